@@ -1,0 +1,10 @@
+#!/usr/bin/env python
+"""Django's own commands, for developers. Operators use `okulo`."""
+
+from django.core.management import execute_from_command_line
+
+from okulo.project.data_folder import start_django
+
+if __name__ == "__main__":
+    start_django(create=True)
+    execute_from_command_line()
