@@ -1,0 +1,1 @@
+"""Background analysis of uploaded photographs."""

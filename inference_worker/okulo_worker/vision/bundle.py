@@ -1,0 +1,45 @@
+"""Running a bundle's network."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from okulo_worker.vision.enhance import enhance
+from okulo_worker.vision.field import Field
+from okulo_worker.vision.manifest import BundleError, Manifest, find_bundle, read_bundle
+from okulo_worker.vision.photo import Pixels
+
+# ONNX Runtime reads this once, on import, and otherwise reports home.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
+
+
+@dataclass(frozen=True)
+class Prediction:
+    probabilities: dict[str, float]
+    evidence: NDArray[np.float32]
+
+
+class Bundle:
+    """Make one only after any fork: a session doesn't survive it."""
+
+    def __init__(self, manifest: Manifest, weights: bytes) -> None:
+        self.manifest, self.id = manifest, manifest.id
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+
+    @classmethod
+    def named(cls, name: str, role: str) -> "Bundle":
+        return cls(*read_bundle(find_bundle(name), role))
+
+    def predict(self, rgb: Pixels, field: Field) -> Prediction:
+        return self.predict_prepared(enhance(*field.square(rgb, self.manifest.size), self.manifest.enhancement))
+
+    def predict_prepared(self, pixels: Pixels) -> Prediction:
+        probabilities, evidence = self._session.run(None, {"pixels": pixels[None]})
+        if not np.isfinite(probabilities).all():
+            raise BundleError(f"{self.id} gave a probability that is not a number.")
+        return Prediction(dict(zip(self.manifest.outputs, probabilities[0].tolist(), strict=True)), evidence[0])

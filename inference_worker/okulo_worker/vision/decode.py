@@ -1,0 +1,57 @@
+"""Turn a file into upright 8-bit RGB, judging its format by content alone."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pi_heif
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from okulo_worker.vision.photo import Photo, UnreadableImageError, check_byte_count, check_pixel_count, to_eight_bits
+
+FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "HEIF")
+
+pi_heif.register_heif_opener(thumbnails=False)
+# Our own limit is checked before any pixel is decoded, and has a plainer message.
+Image.MAX_IMAGE_PIXELS = None
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        check_byte_count(path.stat().st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableImageError(f"The file can't be opened: {error.strerror}.") from error
+
+
+def decode(data: bytes, at_least: int | None = None) -> Photo:
+    """With `at_least`, a JPEG is decoded at the smallest scale that keeps both sides that long."""
+    check_byte_count(len(data))
+    try:
+        if data[128:132] == b"DICM":
+            from okulo_worker.vision.dicom import decode_dicom  # noqa: PLC0415 - pydicom is slow to import
+
+            return decode_dicom(data)
+        return _decode_picture(data, at_least)
+    except (UnreadableImageError, MemoryError):
+        raise
+    except UnidentifiedImageError as error:
+        what = "is a PDF document, not a photograph" if data.startswith(b"%PDF") else "is not a readable image"
+        raise UnreadableImageError(f"The file {what}. Use JPEG, PNG, TIFF, WebP, BMP, HEIC or DICOM.") from error
+    except Exception as error:  # Decoders raise almost any type on damaged input.
+        raise UnreadableImageError("The image is damaged or cut short. Copy or take it again.") from error
+
+
+def _decode_picture(data: bytes, at_least: int | None) -> Photo:
+    image: Image.Image = Image.open(io.BytesIO(data), formats=FORMATS)
+    check_pixel_count(image.width * image.height)
+    full_size = image.size
+    if at_least:
+        image.draft("RGB", (at_least, at_least))
+    reduced = image.size != full_size
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith("I"):
+        image = Image.fromarray(to_eight_bits(np.asarray(image), 16))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+    return Photo(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), reduced=reduced)

@@ -1,0 +1,95 @@
+"""From the networks' probabilities to what a person is told. Pure, so each rule has a table of tests."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from okulo_worker.vision.outputs import FAULTS, FINDINGS, STAGE_OUTPUTS
+from okulo_worker.vision.photo import Side
+
+Modality = Literal["fundus", "oct", "other"]
+Triage = Literal["urgent", "refer", "retake", "routine"]
+Oedema = Literal["none", "non_centre", "centre"]
+Scores = Mapping[str, float]
+
+# Fewer pixels than this across the field can't show a haemorrhage, however sharp they look.
+SMALLEST_FIELD = 128
+# The referral threshold is low, to miss little. Noise on a poor image can reach it, so there we ask for more.
+SEEN_DESPITE_POOR_IMAGE = 0.7
+SURE_OF_SIDE = 0.95
+
+ADVICE = {
+    "blurred": "The image is blurred or hazy. Clean the lens, refocus and hold still.",
+    "dark": "The image is too dark. Dim the room, let the pupil widen and centre the light on it.",
+    "glare": "Glare hides the retina. Lower the light, or change the distance or angle a little.",
+    "off_centre": "The disc and macula are not both in view. Ask the person to look at the target.",
+    "small": "The retina is too small in the image. Move closer, or send the full-size file.",
+    "no_retina": "No retina shows in this picture. Check that it is the right file and that the light was on.",
+    "oct": "This is an OCT scan, which the model does not grade. Add a photograph of the retina.",
+}
+
+
+@dataclass(frozen=True)
+class Quality:
+    modality: Modality
+    p_gradable: float
+    fault: str | None
+    looks_like: Side | None = None
+
+    @property
+    def gradable(self) -> bool:
+        return self.fault is None
+
+
+@dataclass(frozen=True)
+class Disease:
+    grade: int
+    p_any: float
+    p_referable: float
+    referable: bool
+    oedema: Oedema | None = None
+    findings: list[str] = field(default_factory=list)
+    doubtful: bool = False
+
+
+def judge_quality(scores: Scores, thresholds: Scores, field_width: int) -> Quality:
+    shares: dict[Modality, float] = {"other": 1 - scores["fundus"] - scores["oct"], "oct": scores["oct"]}
+    shares["fundus"] = scores["fundus"]
+    modality = max(shares, key=shares.__getitem__)
+    if modality != "fundus":
+        return Quality(modality, 0.0, "oct" if modality == "oct" else "no_retina")
+    if field_width < SMALLEST_FIELD:
+        return Quality(modality, 0.0, "small")
+    p_gradable = scores["gradable"] * scores["fundus"]
+    if p_gradable < thresholds["gradable"]:
+        return Quality(modality, p_gradable, max(FAULTS, key=scores.__getitem__))
+    left = scores["left_eye"]
+    side: Side | None = "left" if left > SURE_OF_SIDE else "right" if left < 1 - SURE_OF_SIDE else None
+    return Quality(modality, p_gradable, None, side)
+
+
+def judge_disease(scores: Scores, thresholds: Scores) -> Disease:
+    """An output without a threshold was not shown to be good enough, and is not reported."""
+
+    def reached(name: str) -> bool:
+        return name in thresholds and scores[name] >= thresholds[name]
+
+    grade = max((stage for stage, name in enumerate(STAGE_OUTPUTS, 1) if reached(name)), default=0)
+    # A model that knows only "any retinopathy" must refer all of it.
+    p_referable = scores.get("referable", scores["any"])
+    referable = p_referable >= thresholds["refer"] or grade >= 2
+    oedema: Oedema | None = None
+    if "oedema" in thresholds:
+        oedema = "none" if not reached("oedema") else "centre" if reached("centre_oedema") else "non_centre"
+    findings = [name for name in FINDINGS if reached(name)]
+    return Disease(grade, scores["any"], p_referable, referable, oedema, findings, referable and grade < 2)
+
+
+def triage(quality: Quality, disease: Disease | None) -> Triage:
+    if disease is None or (not quality.gradable and disease.p_referable < SEEN_DESPITE_POOR_IMAGE):
+        return "retake"
+    if disease.grade == 4 or disease.oedema == "centre":
+        return "urgent"
+    if disease.referable or disease.oedema == "non_centre" or disease.findings:
+        return "refer"
+    return "routine" if quality.gradable else "retake"
