@@ -1,0 +1,1 @@
+"""Okulo: diabetic retinopathy screening, from phone to referral."""

@@ -1,0 +1,1 @@
+"""The sealed REST API for phones and scripts, and its client."""

@@ -1,0 +1,105 @@
+"""A client of the sealed API. Free of Django."""
+
+import hashlib
+import json
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+import httpx
+
+from okulo.api.wire import CLOCK_HEADER, SEALED_TYPE
+from okulo.errors import OperatorError
+from okulo.vault import envelope
+
+RETRY_PAUSES = (0.5, 1, 2, 4)
+LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+
+
+class ServerError(OperatorError):
+    pass
+
+
+class NotFoundError(ServerError):
+    pass
+
+
+class UnreachableError(OperatorError):
+    pass
+
+
+class Client:
+    def __init__(self, server: str, token: str) -> None:
+        try:
+            url = httpx.URL(server)
+            # Over plain HTTP, anyone on the way could read the token and swap the key that we seal to.
+            if url.scheme != "https" and not (url.scheme == "http" and url.host in LOOPBACK):
+                raise ServerError("The server's address must start with https://, or be http://127.0.0.1:PORT.")
+            self._http = httpx.Client(
+                base_url=url.copy_with(path="/api/v1/"),
+                headers={"Authorization": f"Bearer {token.strip()}"},
+                timeout=60,
+                trust_env=url.scheme == "https",
+            )
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise ServerError(f"The address or token is mistyped: {error}") from error
+        device = self._request("GET", "device/")
+        self.campaign = UUID(device["campaign"])
+        self._key = envelope.public_key(bytes.fromhex(device["public_key"]))
+
+    def close(self) -> None:
+        self._http.close()
+
+    def start_visit(self, visit: UUID, document: Mapping[str, object]) -> bool:
+        return self._put(f"visits/{visit}/", "visit", visit, document)
+
+    def add_capture(self, capture: UUID, visit: UUID, eye: str, image: bytes) -> bool:
+        return self._put(f"captures/{capture}/", "capture", capture, {"visit": visit, "eye": eye}, image)
+
+    def finish_visit(self, visit: UUID) -> bool:
+        return self._put(f"visits/{visit}/finish/", "finish", visit, {})
+
+    def has(self, collection: str, identifier: UUID) -> bool:
+        try:
+            self._request("GET", f"{collection}/{identifier}/")
+        except NotFoundError:
+            return False
+        return True
+
+    def capture_state(self, capture: UUID) -> dict[str, Any]:
+        return self._request("GET", f"captures/{capture}/")
+
+    def _put(self, path: str, kind: str, identifier: UUID, document: Mapping[str, object], image: bytes = b"") -> bool:
+        """Returns whether the server already had it."""
+        content = json.dumps(document, default=str).encode() + b"\n" + image
+        sealed = envelope.seal(content, self._key, f"{kind}/{identifier}")
+        receipt = self._request("PUT", path, sealed)
+        if receipt.get("sha256") != hashlib.sha256(sealed).hexdigest():
+            raise ServerError("The server's receipt doesn't match what was sent.")
+        return bool(receipt["duplicate"])
+
+    def _request(self, method: str, path: str, content: bytes | None = None) -> dict[str, Any]:
+        for pause in (*RETRY_PAUSES, 0):
+            headers = {"Content-Type": SEALED_TYPE, CLOCK_HEADER: datetime.now(UTC).isoformat()}
+            try:
+                response = self._http.request(method, path, content=content, headers=headers)
+            except httpx.TransportError as error:
+                problem = str(error)
+            else:
+                if not response.is_server_error:
+                    return _answer(response)
+                problem = f"status {response.status_code}"
+            time.sleep(pause)
+        raise UnreachableError(f"The server isn't answering ({problem}). Run this again later: nothing is sent twice.")
+
+
+def _answer(response: httpx.Response) -> dict[str, Any]:
+    try:
+        body = dict(response.json())
+        if response.is_success:
+            return body
+        raise (NotFoundError if body["code"] == "not_found" else ServerError)(body["message"])
+    except (ValueError, TypeError, KeyError) as error:
+        raise ServerError(f"That is not an Okulo server's answer (status {response.status_code}).") from error

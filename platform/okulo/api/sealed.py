@@ -1,0 +1,64 @@
+"""Reading a sealed request body, and answering with a receipt."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from uuid import UUID
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from okulo.api import documents
+from okulo.api.wire import LARGEST_DOCUMENT, SEALED_TYPE
+from okulo.errors import Refusal, RefusedError
+from okulo.vault import keys
+from okulo.vault.envelope import UnopenableError
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Opened:
+    """Inside an envelope: one line of JSON, then, for a capture, the image."""
+
+    id: UUID
+    sha256: str
+    document: dict[str, Any]
+    image: bytes
+
+    def receipt(self, *, duplicate: bool) -> Response:
+        return Response({"id": self.id, "sha256": self.sha256, "duplicate": duplicate}, 200 if duplicate else 201)
+
+
+def open_body(
+    request: Request, kind: str, identifier: UUID, document: type[documents.Document], limit: int = LARGEST_DOCUMENT
+) -> Opened:
+    """Opening it now means that nothing is acknowledged which couldn't be opened later."""
+    length = request.headers.get("Content-Length", "")
+    if not length.isdecimal():
+        raise RefusedError(Refusal.invalid, "The request needs a Content-Length.")
+    if int(length) > limit:
+        raise RefusedError(Refusal.too_large, f"The upload is larger than the limit of {limit:,} bytes.")
+    sealed = request.read()
+    if len(sealed) < int(length):
+        raise RefusedError(Refusal.unavailable, "The upload was cut short. Send it again.")
+    try:
+        line, _, image = keys.unseal(sealed, f"{kind}/{identifier}").partition(b"\n")
+        fields = json.loads(line[:LARGEST_DOCUMENT])
+    except UnopenableError as error:
+        raise RefusedError(Refusal.unopenable) from error
+    except (ValueError, RecursionError) as error:
+        raise RefusedError(Refusal.invalid, "The envelope must begin with one line of JSON.") from error
+    return Opened(identifier, hashlib.sha256(sealed).hexdigest(), document.read(fields), image)
+
+
+def sealed_schema(*parameters: OpenApiParameter) -> Callable[[Handler], Handler]:
+    return extend_schema(
+        request={SEALED_TYPE: OpenApiTypes.BINARY},
+        parameters=list(parameters),
+        responses={200: documents.Receipt, 201: documents.Receipt, "default": documents.Problem},
+    )

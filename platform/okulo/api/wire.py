@@ -1,0 +1,8 @@
+"""What the server and its Python client must agree on. Free of Django."""
+
+from okulo_worker.vision.photo import MAX_BYTES
+
+SEALED_TYPE = "application/vnd.okulo.sealed"
+CLOCK_HEADER = "X-Device-Time"
+LARGEST_DOCUMENT = 16_384
+LARGEST_CAPTURE = MAX_BYTES + LARGEST_DOCUMENT

@@ -1,0 +1,1 @@
+"""Campaigns, and the people and devices that work in them."""

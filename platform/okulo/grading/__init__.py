@@ -1,0 +1,1 @@
+"""The reading queue and readers' grades."""

@@ -1,0 +1,20 @@
+from argparse import Namespace
+
+from django.conf import settings
+
+from okulo.errors import OperatorError
+from okulo.project.data_folder import start_django
+
+
+def run(options: Namespace) -> int:
+    start_django(options.data)
+    from okulo.accounts.models import User
+    from okulo.accounts.users import password_link
+    from okulo.project import installation
+
+    installation.check()
+    user = User.objects.filter(username__iexact=options.username).first()
+    if user is None:
+        raise OperatorError(f"There is no user named {options.username}.")
+    print(f"{settings.PUBLIC_URL or 'http://127.0.0.1:8000'}{password_link(user)}")
+    return 0

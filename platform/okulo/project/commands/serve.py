@@ -1,0 +1,83 @@
+import multiprocessing
+import socket
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connections
+from granian import Granian
+from granian.constants import Interfaces
+from granian.log import LogLevels
+
+from okulo.errors import OperatorError
+from okulo.project import processes
+from okulo.project.data_folder import data_folder, start_django
+
+WEB_THREADS = 16
+
+
+def run(options: Namespace) -> int:
+    multiprocessing.set_start_method("spawn")
+    _check_port(options.host, options.port)
+    start_django(options.data or data_folder("okulo-demo" if options.demo else "okulo"), create=True)
+    from okulo.accounts.users import first_administrator_link
+    from okulo.project import installation
+
+    installation.upgrade()
+    url = settings.PUBLIC_URL or f"http://127.0.0.1:{options.port}"
+    print(f"Okulo is decision support, not an approved medical device.\n\nData       {settings.DATA_FOLDER}")
+    print(f"Dashboard  {url}/\nPhone app  {url}/capture/\n")
+    if options.demo:
+        _prepare_demo(options.demo)
+    elif link := first_administrator_link():
+        print(f"Set the first administrator's password here:\n{url}{link}\n")
+    if settings.REDIS_URL:
+        print("Server mode: photographs are analysed by `okulo worker`, with `okulo beat` beside it.")
+    else:
+        installation.check_models()
+        processes.keep_workers_running(options.workers)
+    sys.stdout.flush()
+    connections.close_all()
+
+    server = Granian(
+        "okulo",
+        options.host,
+        options.port,
+        interface=Interfaces.WSGI,
+        workers=options.web_processes,
+        blocking_threads=WEB_THREADS,
+        websockets=False,
+        respawn_failed_workers=True,
+        workers_kill_timeout=5,
+        log_level=LogLevels.warning,
+    )
+    server.serve(target_loader=processes.load_web_application, wrap_loader=False)
+    return 0
+
+
+def _check_port(host: str, port: int) -> None:
+    """The web server would share a port that another Okulo holds, and each would get half the requests."""
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        raise OperatorError(f"Can't listen on {host}, port {port}: {error.strerror}. Try another --port.") from error
+
+
+def _prepare_demo(folder: Path | bool) -> None:  # noqa: FBT001 - as argparse gives it
+    from okulo.image_files import find_files
+    from okulo.project import demo
+    from okulo_worker.vision.photo import UnreadableImageError
+
+    secrets = demo.prepare()
+    if isinstance(folder, Path):
+        for path in find_files([folder]):
+            try:
+                demo.add_file(path)
+            except UnreadableImageError as error:
+                print(f"Left out {str(path)!r}: {error}", file=sys.stderr)
+    demo.add_sample_case()
+    print(f"{'Username':<17}Password")
+    for account in secrets["accounts"].values():
+        print(f"{account['username']:<17}{account['password']}")
+    print(f"\nDevice token for `okulo upload`: {secrets['device_token']}\n")

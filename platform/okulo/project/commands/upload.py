@@ -1,0 +1,70 @@
+import time
+from argparse import Namespace
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+from okulo.api.client import Client, ServerError
+from okulo.image_files import find_files
+from okulo.project.file_report import Row, report, row_for
+from okulo.project.folder_upload import plan_upload
+from okulo_worker.vision.photo import UnreadableImageError
+
+POLL_SECONDS = 0.1
+# Longer than the server takes to give up on an image, so running out means that no worker is running.
+PATIENCE_SECONDS = 600
+
+
+def run(options: Namespace) -> int:
+    files = find_files(options.paths)
+    with closing(Client(options.server, options.token)) as client:
+        rows: Iterable[Row] = (_send(client, path, options) for path in files)
+        return report(_with_results(client, rows) if options.wait else rows, len(files), jsonl=options.jsonl)
+
+
+def _send(client: Client, path: Path, options: Namespace) -> Row:
+    try:
+        upload = plan_upload(path, client.campaign, options.participant, options.eye)
+        duplicate = client.has("captures", upload.capture)
+        if duplicate and options.eye and client.capture_state(upload.capture)["eye"] != options.eye:
+            raise ServerError("This file was already sent as another eye. A reader can correct its side.")
+        if not duplicate:
+            if not client.has("visits", upload.visit):
+                person = {"participant": upload.participant, "identity": {"name": upload.name}}
+                client.start_visit(
+                    upload.visit, person | {"consent": "held_by_sender", "captured_at": upload.captured_at}
+                )
+            duplicate = client.add_capture(upload.capture, upload.visit, upload.eye, upload.image)
+        # A copied file has a new date, which may name a visit that was never started.
+        if not duplicate or client.has("visits", upload.visit):
+            client.finish_visit(upload.visit)
+    except (UnreadableImageError, ServerError) as error:
+        return row_for(path, {"error": str(error), "capture_id": None, "duplicate": False})
+    return row_for(path, {"capture_id": str(upload.capture), "duplicate": duplicate})
+
+
+def _with_results(client: Client, rows: Iterable[Row]) -> Iterator[Row]:
+    """In order, and without holding back an upload for an earlier one's result."""
+    waiting: deque[Row] = deque()
+    for row in rows:
+        waiting.append(row)
+        while waiting and _fill_in(client, waiting[0]):
+            yield waiting.popleft()
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    for row in waiting:
+        while not (done := _fill_in(client, row)) and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS)
+        if done:
+            deadline = time.monotonic() + PATIENCE_SECONDS
+        else:
+            row["error"] = "The server has this image but has not analysed it yet. Check that its workers are running."
+        yield row
+
+
+def _fill_in(client: Client, row: Row) -> bool:
+    if row["capture_id"] is None:
+        return True
+    state = client.capture_state(row["capture_id"])
+    row.update(state["result"] or {}, error=state["error"])
+    return state["result"] is not None

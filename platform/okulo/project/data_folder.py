@@ -1,0 +1,33 @@
+"""The data folder, and starting Django on it."""
+
+import os
+import secrets
+from pathlib import Path
+
+import platformdirs
+
+from okulo.errors import OperatorError
+from okulo.vault.durable import write_durably
+
+SITE_SECRET = "keys/site.secret"  # noqa: S105 - a file's name
+
+
+def data_folder(default_name: str = "okulo") -> Path:
+    return Path(os.environ.get("OKULO_DATA") or platformdirs.user_data_path(default_name)).expanduser().resolve()
+
+
+def start_django(folder: Path | None = None, *, create: bool = False) -> None:
+    import django  # noqa: PLC0415 - commands that need no database start faster without it
+
+    folder = (folder or data_folder()).expanduser().resolve()
+    os.environ.update(OKULO_DATA=str(folder), DJANGO_SETTINGS_MODULE="okulo.project.settings")
+    # The database holds clinical data, and other accounts on a shared laptop have no business with it.
+    os.umask(0o077)
+    try:
+        if not (folder / SITE_SECRET).exists():
+            if not create:
+                raise OperatorError(f"{folder} holds no Okulo data. Point --data at the server's folder.")
+            write_durably(folder / SITE_SECRET, secrets.token_urlsafe(50).encode())
+    except OSError as error:
+        raise OperatorError(f"The data folder {folder} can't be used: {error.strerror}.") from error
+    django.setup()

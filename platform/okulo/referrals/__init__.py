@@ -1,0 +1,1 @@
+"""What follows from a grade: a referral, a retake or a recall."""

@@ -1,0 +1,136 @@
+"""Every figure, derived from a confusion matrix and scores. None stands for a figure that is undefined."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from okulo.stages import REFERABLE, STAGE_NAMES
+
+STAGES = len(STAGE_NAMES)
+UNGRADABLE = -1
+QUESTIONS = {"any_dr": 1, "referable": REFERABLE}
+Figures = dict[str, Any]
+Floats = NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One entry an image. `scores` holds, by question, a number that rises with disease."""
+
+    truth: NDArray[np.int_]
+    predicted: NDArray[np.int_]
+    patients: NDArray[np.int_]
+    scores: dict[str, Floats]
+
+    @cached_property
+    def ranks(self) -> dict[str, NDArray[np.int_]]:
+        return {question: np.unique(score, return_inverse=True)[1] for question, score in self.scores.items()}
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def confusion(truth: NDArray[np.int_], predicted: NDArray[np.int_], weights: Floats | None = None) -> Floats:
+    """Rows are truth and columns prediction."""
+    return np.bincount(truth * STAGES + predicted, weights, STAGES**2).reshape(STAGES, STAGES).astype(float)
+
+
+def quadratic_kappa(matrix: Floats) -> float | None:
+    penalty = np.subtract.outer(range(STAGES), range(STAGES)) ** 2
+    by_chance = (penalty * np.outer(matrix.sum(1), matrix.sum(0))).sum()
+    return ratio(by_chance - (penalty * matrix).sum() * matrix.sum(), by_chance)
+
+
+def yes_or_no(matrix: Floats, least_stage: int, prevalence: float | None) -> Figures:
+    """Precision depends on how common the disease is, so PPV, NPV and F1 are restated at a given prevalence."""
+    well, ill = matrix[:least_stage], matrix[least_stage:]
+    tn, fp = well[:, :least_stage].sum(), well[:, least_stage:].sum()
+    fn, tp = ill[:, :least_stage].sum(), ill[:, least_stage:].sum()
+    sensitivity, specificity = ratio(tp, tp + fn), ratio(tn, tn + fp)
+    figures = {"sensitivity": sensitivity, "specificity": specificity, "accuracy": ratio(tp + tn, matrix.sum())}
+    if prevalence is not None:
+        if sensitivity is None or specificity is None:
+            return figures | dict.fromkeys(("f1", "ppv", "npv"))
+        tp, fn = prevalence * sensitivity, prevalence * (1 - sensitivity)
+        tn, fp = (1 - prevalence) * specificity, (1 - prevalence) * (1 - specificity)
+    return figures | {"f1": ratio(2 * tp, 2 * tp + fp + fn), "ppv": ratio(tp, tp + fp), "npv": ratio(tn, tn + fn)}
+
+
+def area_under_curve(ill: NDArray[np.bool_], ranks: NDArray[np.int_], weights: Floats) -> float | None:
+    positive, negative = np.bincount(ranks, weights * ill), np.bincount(ranks, weights * ~ill)
+    return ratio((positive * (negative.cumsum() - negative / 2)).sum(), positive.sum() * negative.sum())
+
+
+def auc(ill: NDArray[np.bool_], score: Floats) -> float | None:
+    return area_under_curve(ill, np.unique(score, return_inverse=True)[1], np.ones(len(ill)))
+
+
+def calibration(ill: NDArray[np.bool_], probability: Floats) -> Figures:
+    tenth = np.minimum(probability * 10, 9).astype(int)
+    count, said, seen = (np.bincount(tenth, weights) for weights in (None, probability, ill))
+    return {
+        "brier": float(np.mean((probability - ill) ** 2)),
+        "expected_error": float(np.abs(said - seen).sum() / len(ill)),
+        "bins": [{"n": int(n), "said": a / n, "seen": b / n} for n, a, b in zip(count, said, seen, strict=True) if n],
+    }
+
+
+def _figures(data: Predictions, weights: Floats, prevalence: float | None) -> Figures:
+    graded = weights * (data.predicted != UNGRADABLE)
+    matrix = confusion(data.truth, data.predicted.clip(0), graded)
+    figures: Figures = {
+        "accuracy": ratio(matrix.trace(), matrix.sum()),
+        "qwk": quadratic_kappa(matrix),
+        "ungradable_rate": ratio(weights.sum() - graded.sum(), weights.sum()),
+        "stage_sensitivity": {name: ratio(matrix[at, at], matrix[at].sum()) for at, name in enumerate(STAGE_NAMES)},
+    }
+    for question, least_stage in QUESTIONS.items():
+        figures[question] = yes_or_no(matrix, least_stage, prevalence)
+        if question in data.scores:
+            figures[question]["auc"] = area_under_curve(data.truth >= least_stage, data.ranks[question], graded)
+    return figures
+
+
+def _intervals(draws: list[Any]) -> Any:  # noqa: ANN401 - mirrors the nesting of the figures
+    if isinstance(draws[0], dict):
+        return {key: _intervals([draw[key] for draw in draws]) for key in draws[0]}
+    defined = [draw for draw in draws if draw is not None]
+    return np.percentile(defined, (2.5, 97.5)).tolist() if defined else None
+
+
+def evaluate(data: Predictions, prevalence: float | None = None) -> Figures:
+    """With 95% intervals from resampling whole patients, since one person's eyes are alike."""
+    count, people = len(data.truth), int(data.patients.max()) + 1
+    rng = np.random.default_rng(0)
+    draws = [
+        _figures(data, np.bincount(rng.integers(0, people, people), None, people)[data.patients] * 1.0, prevalence)
+        for _ in range(int(np.clip(2e7 / count, 200, 1000)))
+    ]
+    graded = data.predicted != UNGRADABLE
+    return {
+        "n": count,
+        "patients": people,
+        "prevalence": prevalence,
+        **_figures(data, np.ones(count), prevalence),
+        "confusion": confusion(data.truth[graded], data.predicted[graded]).astype(int).tolist(),
+        "calibration": _calibration_of(data, graded),
+        "intervals": _intervals(draws),
+    }
+
+
+def _calibration_of(data: Predictions, graded: NDArray[np.bool_]) -> Figures | None:
+    question = "referable" if data.truth.max() >= REFERABLE else "any_dr"
+    score = data.scores.get(question, np.empty(0))
+    if not len(score) or not graded.any() or score.min() < 0 or score.max() > 1:
+        return None
+    return {"of": question} | calibration(data.truth[graded] >= QUESTIONS[question], score[graded])
+
+
+def number_patients(names: list[str]) -> NDArray[np.int_]:
+    """An image with no patient named counts as a patient of its own."""
+    numbers: dict[str | int, int] = {}
+    return np.array([numbers.setdefault(name.casefold() or row, len(numbers)) for row, name in enumerate(names)])

@@ -1,0 +1,1 @@
+"""Participants, visits, photographs and their analysis jobs."""

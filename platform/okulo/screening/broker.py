@@ -1,0 +1,46 @@
+"""Redis only wakes workers. What it loses, the sweep sends again from the job table."""
+
+import logging
+from functools import cache
+from typing import TYPE_CHECKING
+from uuid import UUID
+
+from django.conf import settings
+
+if TYPE_CHECKING:
+    from celery import Celery
+
+ANALYSE_TASK = "okulo.analyse"
+SWEEP_TASK = "okulo.sweep"
+
+logger = logging.getLogger(__name__)
+
+
+@cache
+def celery_app() -> "Celery":
+    from celery import Celery  # noqa: PLC0415 - embedded mode never needs it
+
+    app = Celery("okulo", broker=settings.REDIS_URL)
+    sweep_seconds = settings.JOB_SECONDS / 4
+    app.conf.update(
+        task_ignore_result=True,
+        task_publish_retry=False,
+        task_time_limit=settings.JOB_SECONDS,
+        worker_prefetch_multiplier=1,
+        worker_hijack_root_logger=False,
+        broker_connection_max_retries=None,
+        broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 5},
+        beat_schedule={"sweep": {"task": SWEEP_TASK, "schedule": sweep_seconds, "options": {"expires": sweep_seconds}}},
+    )
+    return app
+
+
+def wake_worker(capture_id: UUID) -> None:
+    if not settings.REDIS_URL:
+        return
+    try:
+        with celery_app().pool.acquire(block=True, timeout=1) as connection:
+            connection.ensure_connection(max_retries=0)
+            celery_app().send_task(ANALYSE_TASK, [str(capture_id)], connection=connection)
+    except Exception:  # noqa: BLE001 - the upload is already durable, and must be acknowledged whatever went wrong
+        logger.warning("The broker is unreachable; capture %s waits for the sweep.", capture_id)

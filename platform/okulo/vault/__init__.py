@@ -1,0 +1,1 @@
+"""Keys, sealing and the store of sealed files."""
