@@ -1,0 +1,1 @@
+"""Training and export of model bundles. The only package that imports torch."""

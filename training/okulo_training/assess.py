@@ -1,0 +1,118 @@
+"""Scoring a bundle on a data set, through the pipeline that serves it. Needs no torch."""
+
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from os import cpu_count
+
+import numpy as np
+
+from okulo.errors import OperatorError
+from okulo.reporting import metrics
+from okulo.reporting.metrics import Figures, Predictions
+from okulo.stages import REFERABLE, SIGHT_THREATENING
+from okulo_training.conditions import CONDITIONS
+from okulo_training.examples import Example
+from okulo_training.targets import gate_targets, grader_targets
+from okulo_worker.vision.analyser import Analyser, Analysis
+from okulo_worker.vision.decode import decode, read_file
+from okulo_worker.vision.field import find_field
+from okulo_worker.vision.outputs import FINDINGS, OEDEMA_OUTPUTS
+from okulo_worker.vision.photo import Photo, UnreadableImageError
+
+
+def analyse_all(analyser: Analyser, examples: Sequence[Example], condition: str | None = None) -> Iterable[Analysis]:
+    pool = ThreadPoolExecutor(cpu_count())
+    try:
+        yield from pool.map(partial(_analyse, analyser, condition), examples)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _analyse(analyser: Analyser, condition: str | None, example: Example) -> Analysis:
+    try:
+        data = read_file(example.path)
+        if condition is None:
+            return analyser.analyse_bytes(data)
+        rgb = decode(data).rgb
+    except UnreadableImageError as error:
+        raise OperatorError(f"{example.path}: {error}") from error
+    field = find_field(rgb)
+    square, mask = field.square(rgb, min(1024, field.width_in(rgb)))
+    rgb = CONDITIONS[condition](square, mask, np.random.default_rng(zlib.crc32(data)))
+    return analyser.analyse(Photo(rgb), find_field(rgb))
+
+
+def assess(
+    examples: Sequence[Example], analyses: Sequence[Analysis], prevalence: float | None = None
+) -> tuple[Figures, Predictions | None]:
+    """Stage figures cover every image taken for a fundus, however poor. Triage figures cover every image."""
+    pairs = list(zip(examples, analyses, strict=True))
+    graded = [(example, analysis) for example, analysis in pairs if example.labels.get("grade")]
+    data = _predictions(graded) if graded else None
+    figures = metrics.evaluate(data, prevalence) if data else {"n": len(pairs)}
+    extras = {"triage": _triage(graded), "gate": _gate(pairs), "auc": _other_outputs(pairs)}
+    figures |= {name: {key: value for key, value in part.items() if value is not None} for name, part in extras.items()}
+    return {"name": examples[0].source, "bundle": analyses[0].bundle} | figures, data
+
+
+Pairs = Sequence[tuple[Example, Analysis]]
+
+
+def _predictions(pairs: Pairs) -> Predictions:
+    diseases = [analysis.disease for _, analysis in pairs]
+    return Predictions(
+        np.array([int(example.number("grade")) for example, _ in pairs]),
+        np.array([disease.grade if disease else metrics.UNGRADABLE for disease in diseases]),
+        metrics.number_patients([example.patient for example, _ in pairs]),
+        {
+            "any_dr": np.array([disease.p_any if disease else 0 for disease in diseases]),
+            "referable": np.array([disease.p_referable if disease else 0 for disease in diseases]),
+        },
+    )
+
+
+def _share(pairs: Pairs, among: Callable[[Example], bool], counts: Callable[[Analysis], bool]) -> float | None:
+    outcomes = [counts(analysis) for example, analysis in pairs if among(example)]
+    return metrics.ratio(sum(outcomes), len(outcomes))
+
+
+def _triage(pairs: Pairs) -> Figures:
+    def held(analysis: Analysis) -> bool:
+        return analysis.triage != "routine"
+
+    def threatens_sight(example: Example) -> bool:
+        return example.number("grade") >= SIGHT_THREATENING or example.number("dme_risk") == 2
+
+    return {
+        "referable_not_routine": _share(pairs, lambda each: each.number("grade") >= REFERABLE, held),
+        "sight_threatening_not_routine": _share(pairs, threatens_sight, held),
+        "healthy_routine": _share(pairs, lambda each: each.number("grade") == 0, lambda each: not held(each)),
+        "retake": _share(pairs, lambda _: True, lambda each: each.triage == "retake"),
+    }
+
+
+def _gate(pairs: Pairs) -> Figures:
+    def marked(name: str, value: float) -> Callable[[Example], bool]:
+        return lambda example: gate_targets(example).get(name) == value
+
+    sided = [(example, analysis) for example, analysis in pairs if gate_targets(example).get("left_eye") in {0, 1}]
+    wrong = [each.quality.looks_like == ("left", "right")[int(gate_targets(ex)["left_eye"])] for ex, each in sided]
+    return {
+        "taken_for_fundus": _share(pairs, lambda _: True, lambda each: each.quality.modality == "fundus"),
+        "taken_for_oct": _share(pairs, lambda _: True, lambda each: each.quality.modality == "oct"),
+        "good_passed": _share(pairs, marked("gradable", 1), lambda each: each.quality.gradable),
+        "rejects_caught": _share(pairs, marked("gradable", 0), lambda each: not each.quality.gradable),
+        "false_side_warnings": metrics.ratio(sum(wrong), len(wrong)),
+    }
+
+
+def _other_outputs(pairs: Pairs) -> Figures:
+    figures = {}
+    for name in OEDEMA_OUTPUTS + FINDINGS:
+        known = [(grader_targets(ex, infer=False).get(name), each.scores.get(name)) for ex, each in pairs]
+        if usable := [(truth, score) for truth, score in known if truth in {0, 1} and score is not None]:
+            truths, scores = np.array(usable).T
+            figures[name] = metrics.auc(truths == 1, scores)
+    return figures

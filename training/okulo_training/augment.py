@@ -1,0 +1,70 @@
+"""Random changes that leave an eye's grade as it was."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from okulo_training import degrade
+from okulo_worker.vision.field import keep_inside, resize
+from okulo_worker.vision.photo import Pixels
+
+# Chance, and the greatest strength at which a reader could still grade the image.
+MILD: tuple[tuple[degrade.Degradation, float, float], ...] = (
+    (degrade.colour_cast, 0.8, 0.7),
+    (degrade.dust, 0.15, 1.0),
+    (degrade.haze, 0.15, 0.45),
+    (degrade.glare, 0.12, 0.25),
+    (degrade.shadow, 0.15, 0.3),
+    (degrade.darkness, 0.12, 0.25),
+    (degrade.blur, 0.15, 0.14),
+    (degrade.sharpening, 0.2, 0.7),
+    (degrade.noise, 0.2, 0.25),
+    (degrade.jpeg, 0.3, 0.7),
+)
+
+
+@dataclass(frozen=True)
+class Pose:
+    """A change of viewpoint about the centre of a square image, in units of its side."""
+
+    linear: NDArray[np.float64]
+    shift: NDArray[np.float64]
+
+    @classmethod
+    def random(cls, rng: Generator, degrees: float, zoom: tuple[float, float], *, mirror: bool) -> "Pose":
+        angle = np.radians(rng.uniform(-degrees, degrees))
+        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+        stretch = np.exp(rng.uniform(-0.1, 0.1)) ** np.array([1, -1])
+        scale = stretch * rng.uniform(*zoom) * (-1 if mirror else 1, 1)
+        return cls(turn * scale, rng.uniform(-0.03, 0.03, 2))
+
+    def apply(self, image: Pixels, size: int) -> Pixels:
+        if image.shape[0] > 1.3 * size:
+            image = resize(image, size, size)
+        side = image.shape[0]
+        linear = self.linear * size / side
+        offset = (size - 1) / 2 + self.shift * size - linear @ np.full(2, (side - 1) / 2)
+        return np.asarray(cv2.warpAffine(image, np.column_stack([linear, offset]), (size, size)))
+
+
+def reframe(square: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
+    """Give the field another camera's outline, since in some sets the outline goes with the grade."""
+    size = square.shape[0]
+    mask: Pixels = (square[..., 3] > 250) * np.uint8(255)
+    if rng.random() < 0.5:
+        radius = round(size * rng.uniform(0.46, 0.54))
+        mask &= degrade.circle_mask(size, radius)
+    if rng.random() < 0.25:
+        band = 1 + int(size * rng.uniform(0, 0.09))
+        mask[:band] = mask[-band:] = 0
+    return np.asarray(cv2.cvtColor(square, cv2.COLOR_RGBA2RGB)), mask
+
+
+def degrade_mildly(rgb: Pixels, mask: Pixels, rng: Generator, share: float = 1.0) -> Pixels:
+    for degradation, chance, most in MILD:
+        if rng.random() < chance * share:
+            rgb = degradation(rgb, rng.uniform(0, most), rng)
+    return keep_inside(rgb, mask)

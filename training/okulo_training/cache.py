@@ -1,0 +1,33 @@
+"""Each image is decoded and cropped to its field once, by the code that serves it, and kept on disk."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+
+from okulo_worker.vision.decode import decode, read_file
+from okulo_worker.vision.field import find_field
+from okulo_worker.vision.photo import Pixels
+
+LARGEST = 640
+
+
+class SquareCache:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def load(self, path: Path) -> Pixels:
+        """RGB, with the field's mask as a fourth channel."""
+        status = path.stat()
+        key = hashlib.sha256(f"{path.resolve()} {status.st_size} {status.st_mtime_ns}".encode()).hexdigest()
+        stored = self.folder / f"{key[:32]}.npy"
+        if stored.exists():
+            return np.asarray(np.load(stored))
+        rgb = decode(read_file(path), LARGEST).rgb
+        field = find_field(rgb)
+        square = np.dstack(field.square(rgb, min(LARGEST, field.width_in(rgb))))
+        partial = stored.with_suffix(f".{np.random.default_rng().integers(2**62)}.npy")
+        np.save(partial, square)
+        partial.replace(stored)
+        return square

@@ -1,0 +1,107 @@
+"""Calibration and thresholds, from the validation split alone. Each source counts equally, however large."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from okulo.reporting.metrics import Floats, auc, confusion, quadratic_kappa
+from okulo_worker.vision.outputs import FINDINGS, OEDEMA_OUTPUTS, STAGE_OUTPUTS
+
+REFERABLE_CAUGHT = 0.95
+GOOD_PASSED = 0.97
+LEAST_FINDING_AUC = 0.9
+# Pulls the scale towards 1 and the shift towards 0, as hard as this many images would.
+PRIOR_IMAGES = 3
+
+
+@dataclass(frozen=True)
+class Column:
+    """One output's values and truths, over the images where the truth is certain."""
+
+    values: Floats
+    truth: Floats
+    sources: Sequence[str]
+
+    @classmethod
+    def known(cls, values: Floats, truth: Floats, sources: Sequence[str]) -> "Column":
+        certain = np.isin(truth, (0, 1))
+        return cls(values[certain], truth[certain], np.array(sources)[certain].tolist())
+
+    @property
+    def has_both(self) -> bool:
+        return len(set(self.truth)) == 2
+
+    @property
+    def weights(self) -> Floats:
+        sizes = Counter(self.sources)
+        return np.array([len(self.sources) / len(sizes) / sizes[source] for source in self.sources])
+
+
+def platt(logits: Column) -> tuple[float, float]:
+    if not logits.has_both:
+        return 1.0, 0.0
+    weights = logits.weights
+
+    def loss(fit: Floats) -> float:
+        moved = fit[0] * logits.values + fit[1]
+        penalty = PRIOR_IMAGES * ((fit[0] - 1) ** 2 + fit[1] ** 2 / 4)
+        return float((weights * (np.logaddexp(0, moved) - logits.truth * moved)).sum() + penalty)
+
+    scale, shift = minimize(loss, (1, 0), bounds=((0.05, 20), (None, None))).x
+    return float(scale), float(shift)
+
+
+def calibrated(logits: Column, fit: tuple[float, float]) -> Column:
+    return Column(expit(fit[0] * logits.values + fit[1]), logits.truth, logits.sources)
+
+
+def keeping(column: Column, share: float) -> float:
+    """The highest threshold that the given share of positives still reach, and never above one half."""
+    positive = column.truth == 1
+    if not positive.any():
+        return 0.0
+    lowest = np.quantile(column.values[positive], 1 - share, weights=column.weights[positive], method="inverted_cdf")
+    return min(0.5, float(lowest))
+
+
+def gate_thresholds(columns: Mapping[str, Column]) -> dict[str, float]:
+    return {"gradable": keeping(columns["gradable"], GOOD_PASSED)}
+
+
+def grader_thresholds(columns: Mapping[str, Column]) -> dict[str, float]:
+    thresholds = _stage_thresholds([columns[name] for name in STAGE_OUTPUTS if name in columns])
+    thresholds["refer"] = keeping(columns.get("referable", columns["any"]), REFERABLE_CAUGHT)
+    for name in OEDEMA_OUTPUTS + FINDINGS:
+        if name in columns and (auc(columns[name].truth == 1, columns[name].values) or 0) >= (
+            LEAST_FINDING_AUC if name in FINDINGS else 0.7
+        ):
+            thresholds[name] = 0.5
+    return thresholds
+
+
+def _stage_thresholds(columns: Sequence[Column]) -> dict[str, float]:
+    """The cuts that give the best kappa, with some credit for naming each stage exactly."""
+    probabilities = np.minimum.accumulate([column.values for column in columns])
+    truth = np.sum([column.truth for column in columns], axis=0).astype(int)
+    sources, weights = np.array(columns[0].sources), columns[0].weights
+    stages = np.arange(1, len(columns) + 1)[:, None]
+
+    def merit(cuts: Floats) -> float:
+        predicted = ((probabilities >= cuts[:, None]) * stages).max(axis=0)
+        kappas = [quadratic_kappa(confusion(truth[sources == s], predicted[sources == s])) or 0 for s in set(sources)]
+        matrix = confusion(truth, predicted, weights)
+        return float(np.mean(kappas) + 0.25 * np.mean(matrix.diagonal() / matrix.sum(1).clip(1e-9)))
+
+    cuts, grid = np.full(len(columns), 0.5), np.arange(0.2, 0.71, 0.05).round(2)
+    for index in list(range(len(columns))) * 2:
+        # Averaged with its neighbours, so that a cut doesn't settle on one lucky image.
+        merits = [
+            np.mean([merit(np.where(stages[:, 0] == index + 1, cut + nudge, cuts)) for nudge in (-0.05, 0, 0.05)])
+            for cut in grid
+        ]
+        cuts[index] = grid[np.argmax(merits)]
+    return dict(zip(STAGE_OUTPUTS, cuts.tolist(), strict=False))

@@ -1,0 +1,93 @@
+"""From a trained network to a bundle's manifest and weights, checked against the original."""
+
+import hashlib
+import logging
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from onnx import numpy_helper
+from torch import Tensor, nn
+
+from okulo.errors import OperatorError
+from okulo_training.network import Network
+from okulo_training.recipes import Recipe
+from okulo_worker.vision.bundle import Bundle
+from okulo_worker.vision.manifest import FORMAT, Manifest
+from okulo_worker.vision.outputs import STAGE_OUTPUTS
+from okulo_worker.vision.photo import Pixels
+
+LARGEST_DIFFERENCE = 0.02
+
+
+class Calibrated(nn.Module):
+    """The served graph: pixels in, calibrated probabilities and the evidence map out."""
+
+    def __init__(self, network: Network, recipe: Recipe, fits: Sequence[tuple[float, float]]) -> None:
+        super().__init__()
+        self.network, self.fits = network, nn.Parameter(torch.tensor(fits).T)
+        self.stages = sum(name in STAGE_OUTPUTS for name in recipe.outputs)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        logits, evidence, _ = self.network(pixels)
+        columns = list(torch.sigmoid(logits * self.fits[0] + self.fits[1]).unbind(1))
+        # A worse stage can't be likelier than a milder one that it implies.
+        for stage in range(1, self.stages):
+            columns[stage] = torch.minimum(columns[stage], columns[stage - 1])
+        return torch.stack(columns, 1), evidence
+
+
+def export(
+    model: Calibrated, recipe: Recipe, thresholds: dict[str, float], images: Sequence[Pixels]
+) -> tuple[Manifest, bytes]:
+    model = model.cpu().eval()
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        example = (torch.tensor(images[0][None]),)
+        names = ["probabilities", "evidence"]
+        program = torch.onnx.export(model, example, input_names=["pixels"], output_names=names, verbose=False)
+    if program is None:
+        raise OperatorError("The network could not be exported.")
+    weights = _compact(program.model_proto)
+    manifest = Manifest(
+        format=FORMAT,
+        name=recipe.name,
+        role=recipe.role,
+        backbone=recipe.backbone,
+        size=recipe.size,
+        enhancement=list(recipe.enhancement),
+        outputs=list(recipe.outputs),
+        thresholds={name: round(value, 4) for name, value in thresholds.items()},
+        sha256=hashlib.sha256(weights).hexdigest(),
+        terms="The weights take the terms of their training data; see card.md.",
+    )
+    check_matches(model, Bundle(manifest, weights), images)
+    return manifest, weights
+
+
+@torch.no_grad()
+def check_matches(model: Calibrated, bundle: Bundle, images: Sequence[Pixels]) -> None:
+    for image in images:
+        exported = list(bundle.predict_prepared(image).probabilities.values())
+        difference = np.abs(model(torch.tensor(image[None]))[0][0].numpy() - exported).max()
+        if difference > LARGEST_DIFFERENCE:
+            raise OperatorError(f"The ONNX file differs from the trained network by {difference:.3f} in a probability.")
+
+
+def _compact(model: onnx.ModelProto) -> bytes:
+    """Stores large weights as 16-bit floats, widened again on loading, and drops the exporter's notes."""
+    graph = model.graph
+    # The notes hold stack traces, with the paths of whoever trained it.
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
+        part.ClearField("metadata_props")
+    graph.ClearField("value_info")
+    for tensor in graph.initializer:
+        values, name = numpy_helper.to_array(tensor), tensor.name
+        if values.dtype == np.float32 and values.size > 16_000:
+            tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
+    return bytes(model.SerializeToString())

@@ -1,0 +1,82 @@
+"""Samples for the quality gate: what a picture shows, whether it can be graded, why not, and which eye."""
+
+from collections.abc import Sequence
+
+from numpy.random import Generator
+
+from okulo_training import degrade
+from okulo_training.augment import Pose, degrade_mildly, reframe
+from okulo_training.cache import SquareCache
+from okulo_training.examples import Example
+from okulo_training.other_pictures import OtherPictures
+from okulo_training.targets import SOUND, gate_targets
+from okulo_training.task import Sample, tempered_chances
+from okulo_worker.vision.enhance import green_channel
+from okulo_worker.vision.field import keep_inside, resize
+from okulo_worker.vision.outputs import GATE_OUTPUTS
+from okulo_worker.vision.photo import Pixels
+
+OTHER_CHANCE = 0.13
+RUIN_CHANCE = 0.3
+# Or being grey would be enough to pass for an OCT scan.
+RED_FREE_CHANCE = 0.04
+# The fault that a field worker is told of, and the least strength that spoils an image.
+RUINS: tuple[tuple[degrade.Degradation, str, float], ...] = (
+    (degrade.blur, "blurred", 0.33),
+    (degrade.blur, "blurred", 0.33),
+    (degrade.haze, "blurred", 0.72),
+    (degrade.darkness, "dark", 0.58),
+    (degrade.shadow, "dark", 0.55),
+    (degrade.glare, "glare", 0.5),
+    (degrade.overexposure, "glare", 0.62),
+)
+
+
+class GateTask:
+    def __init__(self, examples: Sequence[Example], cache: SquareCache) -> None:
+        self.examples, self.cache, self.others = examples, cache, OtherPictures()
+        self.chances = tempered_chances([(each.source, gate_targets(each).get("gradable")) for each in examples])
+        self.loss_weights = dict.fromkeys(GATE_OUTPUTS, 0.5) | {"gradable": 2.0, "fundus": 1.0}
+
+    def draw(self, size: int, rng: Generator) -> Sample:
+        mirror = rng.random() < 0.5
+        if rng.random() < OTHER_CHANCE:
+            square, targets = self.others.draw(size, rng), {"fundus": 0.0, "oct": 0.0}
+        else:
+            example = self.examples[rng.choice(len(self.examples), p=self.chances)]
+            square, targets = self.cache.load(example.path), gate_targets(example)
+        if mirror and "left_eye" in targets:
+            targets["left_eye"] = 1 - targets["left_eye"]
+        degrees = 15 if rng.random() < 0.7 or targets["oct"] else 180
+        if degrees > 15:
+            targets.pop("left_eye", None)
+
+        ruin = rng.integers(len(RUINS) + 1) if targets.get("gradable", 0) > 0.9 and rng.random() < RUIN_CHANCE else None
+        if ruin == len(RUINS):
+            square, targets = _periphery(square, rng), _spoilt("off_centre")
+        rgb, mask = reframe(Pose.random(rng, degrees, (0.98, 1.15), mirror=mirror).apply(square, size), rng)
+        rgb = degrade_mildly(rgb, mask, rng, share=0.6)
+        if rng.random() < RED_FREE_CHANCE:
+            rgb = green_channel(rgb, mask)
+        if ruin is not None and ruin < len(RUINS):
+            degradation, fault, least = RUINS[ruin]
+            rgb, targets = keep_inside(degradation(rgb, rng.uniform(least, 1), rng), mask), _spoilt(fault)
+        return Sample(rgb, targets)
+
+    def plain(self, example: Example, size: int) -> Sample:
+        return Sample(resize(self.cache.load(example.path), size, size)[..., :3], gate_targets(example))
+
+
+def _spoilt(fault: str) -> dict[str, float]:
+    return SOUND | {"fundus": 1.0, "oct": 0.0, "gradable": 0.0, fault: 1.0}
+
+
+def _periphery(square: Pixels, rng: Generator) -> Pixels:
+    """What the camera sees when it is aimed above or below both disc and macula."""
+    size = square.shape[0]
+    side = int(size * rng.uniform(0.38, 0.46))
+    top = int(size * 0.02) if rng.random() < 0.5 else int(size * 0.98) - side
+    left = int((size - side) * rng.uniform(0.35, 0.65))
+    part = square[top : top + side, left : left + side].copy()
+    part[..., 3] &= degrade.circle_mask(side, side // 2)
+    return part

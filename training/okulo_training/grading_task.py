@@ -1,0 +1,81 @@
+"""Samples for a grader: stage, macular oedema and other findings."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from okulo.errors import OperatorError
+from okulo_training.augment import Pose, degrade_mildly, reframe
+from okulo_training.cache import SquareCache
+from okulo_training.examples import Example
+from okulo_training.lesions import KINDS, LesionLibrary, choose_kinds, mask_paths
+from okulo_training.recipes import Recipe
+from okulo_training.targets import grader_targets, stage_targets
+from okulo_training.task import Sample, tempered_chances
+from okulo_worker.vision.enhance import enhance
+from okulo_worker.vision.field import resize
+from okulo_worker.vision.outputs import FINDINGS, STAGE_OUTPUTS
+
+LOSS_WEIGHTS = {
+    **dict.fromkeys(STAGE_OUTPUTS, 1.0),
+    "oedema": 0.4,
+    "centre_oedema": 0.4,
+    **dict.fromkeys(FINDINGS, 0.4),
+}
+PASTE_CHANCE = 0.25
+OUTLINED_CHANCE = 0.04
+FINE_DETAIL = 380
+
+
+def is_labelled(example: Example) -> bool:
+    return not all(map(math.isnan, grader_targets(example).values()))
+
+
+class GradingTask:
+    def __init__(self, recipe: Recipe, examples: Sequence[Example], cache: SquareCache) -> None:
+        self.recipe, self.cache = recipe, cache
+        self.examples = [example for example in examples if is_labelled(example)]
+        if not any(each.labels.get("grade") for each in self.examples):
+            raise OperatorError("No training image has a grade. Name that column grade.")
+        groups = [(each.source, each.labels.get("grade")) if recipe.favour_rare else None for each in self.examples]
+        self.chances = tempered_chances(groups)
+        self.loss_weights = {name: LOSS_WEIGHTS[name] for name in recipe.outputs}
+        outlined = [each.path for each in examples if any(path.exists() for path in mask_paths(each.path))]
+        self.library = LesionLibrary(outlined) if outlined and recipe.use_lesions else None
+
+    def draw(self, size: int, rng: Generator) -> Sample:
+        sample = self._choose(size, rng)
+        pose = Pose.random(rng, self.recipe.degrees, (0.92, 1.12), mirror=rng.random() < 0.5)
+        rgb, mask = reframe(pose.apply(sample.image, size), rng)
+        if self.recipe.handheld_augmentation:
+            rgb = degrade_mildly(rgb, mask, rng)
+        lesions = None if sample.lesions is None else pose.apply(sample.lesions, size)
+        return Sample(enhance(rgb, mask, self.recipe.enhancement), sample.targets, lesions)
+
+    def plain(self, example: Example, size: int) -> Sample:
+        square = resize(self.cache.load(example.path), size, size)
+        mask = np.where(square[..., 3] > 127, 255, 0).astype(np.uint8)
+        return Sample(
+            enhance(square[..., :3].copy(), mask, self.recipe.enhancement), grader_targets(example, infer=False)
+        )
+
+    def _choose(self, size: int, rng: Generator) -> Sample:
+        if self.library and rng.random() < OUTLINED_CHANCE:
+            path = list(self.library.outlines)[rng.integers(len(self.library.outlines))]
+            return Sample(self.cache.load(path), {"any": 1.0}, self.library.outlines[path])
+        example = self.examples[rng.choice(len(self.examples), p=self.chances)]
+        square, targets = self.cache.load(example.path), grader_targets(example)
+        if not self.library or example.number("grade") != 0:
+            return Sample(square, targets)
+        if rng.random() > PASTE_CHANCE:
+            return Sample(square, targets, np.zeros((32, 32, len(KINDS)), np.uint8))
+
+        kinds = choose_kinds(rng, fine_detail=min(size, square.shape[0]) >= FINE_DETAIL)
+        square, outlines = self.library.paste(square, kinds, rng)
+        shown = {kind for index, kind in enumerate(KINDS) if outlines[..., index].any()}
+        targets |= stage_targets(2 if shown - {"microaneurysm"} else len(shown))
+        if "hard_exudate" in shown:
+            targets |= {"oedema": 1.0, "centre_oedema": math.nan}
+        return Sample(square, targets, outlines)

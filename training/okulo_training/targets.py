@@ -1,0 +1,53 @@
+"""What each network should answer for a labelled image. A missing or NaN answer is unknown."""
+
+import math
+
+import numpy as np
+
+from okulo_training.examples import Example
+from okulo_worker.vision.outputs import FAULTS, FINDINGS, STAGE_OUTPUTS
+
+OCT_CLASSES_COLUMN = "label"
+SOUND = dict.fromkeys(FAULTS, 0.0)
+
+
+def stage_targets(stage: float) -> dict[str, float]:
+    return {} if math.isnan(stage) else {name: float(stage > below) for below, name in enumerate(STAGE_OUTPUTS)}
+
+
+def grader_targets(example: Example, *, infer: bool = True) -> dict[str, float]:
+    stage, risk = example.number("grade"), example.number("dme_risk")
+    # Hard exudates make an eye at least moderate, so milder eyes have none.
+    if infer and math.isnan(risk) and stage <= 1:
+        risk = 0
+    oedema = {} if math.isnan(risk) else {"oedema": float(risk >= 1), "centre_oedema": float(risk >= 2)}
+    return stage_targets(stage) | oedema | {name: example.number(name) for name in FINDINGS}
+
+
+def _quality(example: Example) -> dict[str, float]:
+    """Readers' labels of several kinds on one scale. Only 0 and 1 are certain; the rest are our estimates."""
+    if verdict := example.labels.get("quality"):
+        return {"good": SOUND | {"gradable": 1.0}, "usable": {"gradable": 0.75}, "reject": {"gradable": 0.0}}[verdict]
+    if example.number("good_quality") == 1:
+        return SOUND | {"gradable": 1.0}
+    if example.number("good_quality") == 0:
+        clarity, field, artefact = map(example.number, ("clarity", "field_definition", "artefact"))
+        gradable = min(
+            np.interp(clarity, (4, 6, 8), (0, 0.6, 0.9)),
+            np.interp(field, (1, 4, 6), (0, 0.3, 0.9)),
+            np.interp(artefact, (6, 8, 10), (0.9, 0.6, 0.2)),
+        )
+        return {"gradable": float(gradable), "off_centre": float(field <= 4)}
+    if example.number("cataract") == 1:
+        return {"gradable": 0.15, "blurred": 0.85}
+    # In a set that rates quality, the unrated images are as often poor as the rated ones.
+    return {} if "quality" in example.labels else {"gradable": 0.92} | dict.fromkeys(FAULTS, 0.02)
+
+
+def gate_targets(example: Example) -> dict[str, float]:
+    if OCT_CLASSES_COLUMN in example.labels and "grade" not in example.labels:
+        return {"fundus": 0.0, "oct": 1.0}
+    left = {"left": 1.0, "right": 0.0}.get(example.labels.get("eye", ""), math.nan)
+    if not math.isnan(towards_nose := example.number("fovea_x") - example.number("disc_x")):
+        left = float(towards_nose > 0)
+    return {"fundus": 1.0, "oct": 0.0, "left_eye": left} | _quality(example)
