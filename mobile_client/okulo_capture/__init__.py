@@ -1,0 +1,1 @@
+"""The installable web app that field workers use."""
