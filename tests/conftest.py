@@ -1,0 +1,66 @@
+import os
+import shutil
+from pathlib import Path
+
+import hypothesis
+import pytest
+from django.conf import settings
+from playwright.sync_api import expect, sync_playwright
+
+from tests.deployment import Deployment
+from tests.services import run_postgres
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the labelled images in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with run_postgres(settings.POSTGRES_PORT) as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        arguments = ["--disable-quic", "--host-resolver-rules=MAP clinic.test 127.0.0.1", "--no-proxy-server"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=arguments)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a page in a profile of its own, and fails the test on any uncaught script error."""
+    errors = []
+
+    def open_one(**options):
+        context = browser.new_context(**options)
+        context.set_default_timeout(30_000)
+        context.on("weberror", lambda error: errors.append(error.error))
+        return context.new_page()
+
+    yield open_one
+    for context in browser.contexts:
+        context.close()
+    assert not errors
+
+
+@pytest.fixture(scope="module")
+def embedded(tmp_path_factory):
+    with Deployment(tmp_path_factory.mktemp("embedded")) as deployment:
+        yield deployment.start()
+
+
+@pytest.fixture(params=["embedded", "server"])
+def either_mode(request, tmp_path):
+    postgres = request.getfixturevalue("postgres") if request.param == "server" else None
+    with Deployment(tmp_path, postgres) as deployment:
+        yield deployment

@@ -1,0 +1,115 @@
+"""Okulo as real processes. Server mode runs the commands that docker-compose.yml names."""
+
+import json
+import os
+import shlex
+import signal
+import sqlite3
+import subprocess
+import sys
+import uuid
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+import httpx
+import psycopg2
+import yaml
+
+from tests.services import eventually, free_port, run_redis
+
+ROOT = Path(__file__).parents[1]
+OKULO = str(Path(sys.executable).with_name("okulo"))
+COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+
+
+def okulo(*arguments, env=None, program=OKULO):
+    command = [program, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=env, check=False)
+
+
+def json_lines(finished):
+    assert "Traceback" not in finished.stderr, finished.stderr
+    return [json.loads(line) for line in finished.stdout.splitlines()]
+
+
+class Deployment(ExitStack):
+    def __init__(self, folder, postgres=None, program=OKULO):
+        super().__init__()
+        self.folder, self.data, self.port, self.program = folder, folder / "data", free_port(), program
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.env = os.environ | {"OKULO_DATA": str(self.data), "OKULO_JOB_SECONDS": "12"}
+        self.processes = {}
+        self.server_mode = bool(postgres)
+        if postgres:
+            name, self.redis_port = f"okulo_{uuid.uuid4().hex}", free_port()
+            with closing(psycopg2.connect(f"{postgres}/postgres")) as connection:
+                connection.autocommit = True
+                connection.cursor().execute(f"CREATE DATABASE {name}")
+            self.env |= {"DATABASE_URL": f"{postgres}/{name}", "REDIS_URL": f"redis://127.0.0.1:{self.redis_port}"}
+            self.start_redis()
+
+    def start_redis(self):
+        self.redis = self.enter_context(run_redis(self.redis_port))
+
+    def start(self, *extra, under=()):
+        web = ["serve"]
+        if self.server_mode:
+            migrated = self.run(*self._composed("migrate"))
+            assert migrated.returncode == 0, migrated.stderr
+            self.spawn("worker", *self._composed("worker"))
+            self.spawn("beat", *self._composed("beat"))
+            web = self._composed("web")
+        self.spawn("web", *web, "--host=127.0.0.1", f"--port={self.port}", *(extra or ["--demo"]), under=under)
+        eventually(self._healthy)
+        return self
+
+    def _composed(self, service):
+        return shlex.split(COMPOSE[service]["command"])[1:]
+
+    def _healthy(self):
+        assert self.processes["web"].poll() is None, self.log()
+        with suppress(httpx.TransportError):
+            return httpx.get(f"{self.url}/healthz").status_code == 200
+        return False
+
+    def spawn(self, name, *arguments, under=()):
+        with (self.folder / "log").open("a") as log:
+            command = [*under, self.program, *arguments]
+            self.processes[name] = subprocess.Popen(
+                command, env=self.env, stdout=log, stderr=log, start_new_session=True, cwd=self.folder
+            )
+        self.callback(self._kill, self.processes[name])
+
+    def kill(self, *names):
+        for name in names or self.processes:
+            self._kill(self.processes[name])
+
+    def _kill(self, process):
+        if process.returncode is None:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    @property
+    def demo(self):
+        return json.loads((self.data / "demo.json").read_text())
+
+    def run(self, *arguments):
+        return okulo(*arguments, env=self.env, program=self.program)
+
+    def upload(self, *arguments):
+        return json_lines(
+            self.run("upload", *arguments, "--server", self.url, "--token", self.demo["device_token"], "--jsonl")
+        )
+
+    def query(self, sql):
+        url = self.env.get("DATABASE_URL")
+        with closing(psycopg2.connect(url) if url else sqlite3.connect(self.data / "okulo.sqlite3")) as connection:
+            cursor = connection.cursor()
+            cursor.execute(sql)
+            return cursor.fetchall()
+
+    def count(self, table):
+        return self.query(f"SELECT count(*) FROM {table}")[0][0]

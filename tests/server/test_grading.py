@@ -1,0 +1,160 @@
+import uuid
+from datetime import timedelta
+
+from dateutil.relativedelta import relativedelta
+from django.utils import timezone
+
+from okulo.audit.models import Action, Event
+from okulo.campaigns.models import Role
+from okulo.grading import queue
+from okulo.grading.models import Lease, Reading
+from okulo.referrals.models import FollowUp
+from okulo.screening.models import Visit
+from tests import images
+from tests.server.world import healthy, run_jobs, signed_in
+
+
+def days_ago(days):
+    return timezone.now() - timedelta(days)
+
+
+def standing():
+    return list(FollowUp.objects.filter(outcome="").values_list("kind", "reason"))
+
+
+def test_the_queue_runs_by_urgency_then_age(world, shared_data):
+    def visit(image, age):
+        return world.visit({"left": image}, ["right"], captured_at=days_ago(age))
+
+    new, old = visit(healthy(), 1), visit(healthy(), 9)
+    dark = visit(images.encode(images.retina().point(lambda value: value // 16)), 0)
+    sick = visit((shared_data / "captures" / "test_IDRiD_001.jpg").read_bytes(), 0)
+    assert list(queue.waiting_for(world.reader)) == [sick, dark, old, new]
+
+
+def test_a_visit_whose_phone_goes_quiet_is_still_read(world, monkeypatch):
+    visit = uuid.uuid4()
+    world.put_visit(visit)
+    world.put_capture(visit, "left", healthy())
+    run_jobs()
+    assert not queue.waiting_for(world.reader).exists()
+    later = timezone.now() + timedelta(minutes=16)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    assert queue.take_next(world.reader).id == visit
+
+
+def test_the_due_date_runs_from_capture_not_upload(world):
+    visit = world.visit(captured_at=days_ago(20))
+    world.grade(visit, right=0, left={"stage": 2, "oedema": "centre"})
+    assert FollowUp.objects.get().due_on == days_ago(20).date() + relativedelta(months=1)
+    assert world.api.get(f"/api/v1/visits/{visit.id}/").json()["follow_up"]["kind"] == "urgent"
+
+
+def test_the_models_opinion_is_hidden_until_the_reader_has_saved(world):
+    visit, reader = world.visit(), signed_in(world.reader)
+    heat_map = f"/images/{visit.captures.first().id}/heat-map/"
+    assert "Model:" not in reader.get(f"/cases/{visit.id}/").text
+    assert reader.get(heat_map).status_code == 403
+    assert "Model:" in world.grade(visit, right=0, left=0).text
+    assert reader.get(heat_map).content.startswith(b"\x89PNG")
+
+
+def test_a_skipped_eye_is_not_saved_as_healthy(world):
+    assert "Choose a stage" in world.grade(world.visit(), right=0, left={}).text
+    assert not Reading.objects.exists()
+
+
+def test_a_missing_eye_is_incomplete_unless_recorded_absent(world):
+    world.grade(world.visit(["left"]), left=0)
+    world.grade(world.visit(["left"], ["right"]), left=0)
+    world.grade(world.visit(["unknown"]), unknown=0)
+    assert standing() == [("retake", "incomplete"), ("recall", "none"), ("retake", "incomplete")]
+
+
+def test_an_eye_still_ungradable_after_its_retake_is_referred(world):
+    visit = world.visit()
+    world.grade(visit, right=0, left="ungradable")
+    assert standing() == [("retake", "ungradable")]
+    world.put_capture(visit.id, "left", healthy())
+    run_jobs()
+    assert queue.take_next(world.reader) == visit
+    world.grade(visit, right=0, left="ungradable")
+    assert standing() == [("refer", "ungradable")]
+
+
+def test_grades_are_not_saved_over_an_image_that_the_reader_has_not_seen(world):
+    visit = world.visit()
+    seen = visit.revision
+    world.put_capture(visit.id, "left", healthy())
+    assert "changed while you had it open" in world.grade(visit, revision=seen, right=0, left=0).text
+    assert not Reading.objects.exists()
+
+
+def test_a_milder_second_reading_never_cancels_a_referral_but_a_worse_one_hastens_it(world):
+    visit = world.visit()
+    for stage, expected in [(3, ("refer", "severe")), (0, ("refer", "severe")), (4, ("urgent", "proliferative"))]:
+        world.put_capture(visit.id, "left", healthy())
+        run_jobs()
+        world.grade(visit, right=0, left=stage)
+        assert standing() == [expected]
+
+
+def test_a_later_visit_closes_a_recall_but_not_a_referral(world):
+    first = world.visit(captured_at=days_ago(400))
+    world.grade(first, right=0, left=0)
+    for age, stage in [(30, 2), (0, 0)]:
+        world.grade(world.visit(participant=first.participant_id, captured_at=days_ago(age)), right=0, left=stage)
+    assert standing() == [("refer", "moderate"), ("recall", "none")]
+
+
+def test_two_readers_get_different_cases_and_an_abandoned_one_comes_back(world):
+    first, second = world.visit(), world.visit()
+    colleague = world.member("colleague", Role.OPHTHALMOLOGIST)
+    assert (queue.take_next(world.reader), queue.take_next(colleague)) == (first, second)
+    assert "Your grades were not saved" in world.grade(first, colleague, right=0, left=0).text
+    world.grade(second, colleague, right=0, left=0)
+    assert queue.take_next(colleague) is None
+
+    Lease.objects.update(until=timezone.now())
+    assert queue.take_next(colleague) == first
+    world.grade(first, colleague, right=4, left=0)
+    assert "already been graded" in world.grade(first, right=0, left=0).text
+    assert first.readings.get().reader == colleague
+
+
+def test_a_wrong_side_is_pointed_out_and_its_correction_audited(world):
+    visit, reader = world.visit(["right"]), signed_in(world.reader)
+    assert "looks like a left eye" in reader.get(f"/cases/{visit.id}/").text
+    page = reader.post(f"/images/{visit.captures.get().id}/side/", {"eye": "left"}, follow=True)
+    assert "looks like" not in page.text
+    assert Event.objects.get(action=Action.SIDE_CORRECTED).detail.endswith("from right to left")
+
+
+def test_a_referral_closes_only_with_an_outcome(world):
+    world.grade(world.visit(), right=3, left=0)
+    client, url = signed_in(world.administrator), f"/referrals/{FollowUp.objects.get().id}/"
+    client.post(url, {"outcome": ""})
+    assert standing()
+    client.post(url, {"outcome": "treated"})
+    assert client.post(url, {"outcome": "declined"}).status_code == 409
+    assert FollowUp.objects.get().outcome == "treated"
+
+
+def test_a_name_shows_only_on_request_as_text_and_is_audited(world):
+    visit = world.visit(identity={"name": "<b>Abena</b>"})
+    assert "Abena" not in world.grade(visit, right=3, left=0).text
+    client, url = signed_in(world.reader), f"/referrals/{FollowUp.objects.get().id}/"
+    assert all("Abena" not in client.get(page).text for page in (url, "/referrals/", "/queue/"))
+    response = client.post(f"{url}contact/")
+    assert "&lt;b&gt;Abena" in response.text
+    assert "no-store" in response["Cache-Control"]
+    assert Event.objects.get(action=Action.IDENTITY_VIEWED).actor == world.reader.username
+
+
+def test_the_queue_page_takes_a_fixed_number_of_queries(world, django_assert_max_num_queries):
+    for _ in range(12):
+        world.visit(analysed=False)
+    Visit.objects.update(ready_at=timezone.now())
+    reader = signed_in(world.reader)
+    with django_assert_max_num_queries(11):
+        assert reader.get("/queue/").text.count("/cases/") == 12

@@ -1,0 +1,75 @@
+import shutil
+
+import pytest
+from django.utils import timezone
+
+from okulo.audit.models import Action, Event
+from okulo.grading.queue import waiting_for
+from okulo.screening import jobs
+from okulo.screening.models import Capture, Job, Priority, Result, Visit
+from okulo.vault import store
+from okulo_worker.jobs.process import process
+from okulo_worker.vision.analyser import shared_analyser
+from okulo_worker.vision.manifest import SHIPPED, BundleError
+from tests.server.world import healthy, run_jobs, signed_in
+
+
+def end_leases():
+    Job.objects.update(due_at=timezone.now())
+
+
+def test_a_task_delivered_twice_gives_one_result_that_names_its_bundle(world):
+    capture = world.visit(["left"], analysed=False).captures.get()
+    process(capture.id)
+    process(capture.id)
+    assert shared_analyser().grader.id in Result.objects.get().bundle
+    assert Event.objects.filter(action=Action.CAPTURE_ANALYSED).count() == 1
+    assert not Job.objects.exists()
+
+
+def test_a_dead_workers_job_waits_for_its_lease_then_runs(world):
+    capture = world.visit(["left"], analysed=False).captures.get()
+    assert jobs.lease(capture.id)
+    process(capture.id)
+    assert not Result.objects.exists()
+    end_leases()
+    run_jobs()
+    assert Result.objects.get().summary["triage"] == "routine"
+
+
+def test_a_failing_model_sends_the_image_to_a_person_and_is_never_stage_0(world, settings, tmp_path):
+    settings.GRADER = str(shutil.copytree(SHIPPED / "mobilenet", tmp_path / "broken"))
+    (tmp_path / "broken" / "model.onnx").write_bytes(b"")
+    visit = world.visit(["left"], ["right"], analysed=False)
+    for _ in range(jobs.MOST_ATTEMPTS):
+        with pytest.raises(BundleError):
+            run_jobs()
+        end_leases()
+    run_jobs()
+
+    assert Result.objects.get().summary == {"triage": "retake"}
+    assert waiting_for(world.reader).get().priority == Priority.UNCERTAIN
+    reader = signed_in(world.reader)
+    assert "Not analysed" in reader.get(f"/cases/{visit.id}/").text
+    assert reader.get(f"/images/{visit.captures.get().id}/").status_code == 200
+
+
+def test_an_unreadable_upload_is_kept_and_explained(world):
+    visit = world.visit({"left": healthy()[:5000]})
+    assert "cut short" in world.api.get(f"/api/v1/visits/{visit.id}/").json()["captures"][0]["error"]
+    assert store.get(Capture.objects.get().upload) == healthy()[:5000]
+    assert "no image to see" in world.grade(visit, left=0).text
+    assert waiting_for(world.reader).count() == 1
+
+
+def test_one_photograph_for_both_eyes_or_two_people_is_kept_and_flagged(world):
+    twice, shared = healthy(), healthy()
+    both_eyes = world.visit({"right": twice, "left": twice})
+    first = world.visit({"left": shared}, ["right"])
+    world.grade(first, left=0)
+    second, innocent = world.visit({"left": shared}, ["right"]), world.visit(["left"], ["right"])
+
+    assert {each.visit for each in Capture.objects.filter(repeated=True)} == {both_eyes, first, second}
+    assert list(waiting_for(world.reader)) == [both_eyes, first, second, innocent]
+    assert Visit.objects.get(id=innocent.id).priority == Priority.ROUTINE
+    assert "also given for another eye or person" in signed_in(world.reader).get(f"/cases/{first.id}/").text

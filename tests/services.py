@@ -1,0 +1,63 @@
+"""Real PostgreSQL and Redis, on loopback, for the length of a test run."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(check, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (outcome := check()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return outcome
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def running(command, port, **options):
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, **options) as process:
+        try:
+            eventually(lambda: listening(port) or process.poll() is not None)
+            assert process.poll() is None, f"{command[0]} did not start"
+            yield process
+        finally:
+            process.terminate()
+
+
+def run_redis(port):
+    return running(["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""], port)
+
+
+@contextmanager
+def run_postgres(port):
+    with tempfile.TemporaryDirectory() as folder:
+        # PostgreSQL refuses to run as root.
+        user = "nobody" if os.geteuid() == 0 else None
+        if user:
+            shutil.chown(folder, user)
+
+        def call(*command):
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL, user=user, cwd=folder)
+
+        data = Path(folder, "data")
+        call("initdb", data, "--username=okulo", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync")
+        call("pg_ctl", "start", "-D", data, "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}")
+        try:
+            yield f"postgres://okulo@127.0.0.1:{port}"
+        finally:
+            call("pg_ctl", "stop", "-D", data, "-m", "immediate")

@@ -1,0 +1,20 @@
+"""The product's settings, on a throwaway data folder and database."""
+
+import os
+import tempfile
+
+from tests.services import free_port
+
+POSTGRES_PORT = free_port()
+_folder = tempfile.TemporaryDirectory()
+for _name in ("DATABASE_URL", "REDIS_URL", "OKULO_URL", "OKULO_S3_BUCKET", "OKULO_GRADER", "OKULO_TIME_ZONE"):
+    os.environ.pop(_name, None)
+os.environ["OKULO_DATA"] = _folder.name
+if os.environ.get("OKULO_TEST_DATABASE") != "sqlite":
+    os.environ["DATABASE_URL"] = f"postgres://okulo@127.0.0.1:{POSTGRES_PORT}/postgres"
+
+from okulo.project.settings import *  # noqa: E402, F403
+
+os.environ.pop("DATABASE_URL", None)
+SECRET_KEY = "for tests only"
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,0 +1,86 @@
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import UTC, datetime
+
+import psutil
+import pytest
+
+from okulo.api.client import Client
+from tests.deployment import Deployment
+from tests.images import RETINA, encode, retina
+from tests.services import eventually, listening
+
+
+def fill(folder, count):
+    folder.mkdir()
+    image = encode(retina(1400))
+    for number in range(count):
+        (folder / f"{number}.jpg").write_bytes(image + str(number).encode())
+    return folder
+
+
+def assert_each_has_one_result(system, captures):
+    eventually(lambda: system.count("screening_job") == 0)
+    assert system.count("screening_capture") == system.count("screening_result WHERE error = ''") == captures
+    assert system.count("audit_event WHERE action = 'capture.analysed'") == captures
+    assert system.run("verify").returncode == 0
+
+
+def test_ten_identical_uploads_at_once_are_one_capture(either_mode):
+    system, visit, capture = either_mode.start(), uuid.uuid4(), uuid.uuid4()
+    document = {"participant": visit, "identity": {"name": "A"}, "consent": "given", "captured_at": datetime.now(UTC)}
+
+    def send(client):
+        with closing(client):
+            client.start_visit(visit, document)
+            return client.add_capture(capture, visit, "left", RETINA.read_bytes() + b"!")
+
+    clients = [Client(system.url, system.demo["device_token"]) for _ in range(10)]
+    with ThreadPoolExecutor(10) as pool:
+        assert sorted(pool.map(send, clients)) == [False] + [True] * 9
+    assert_each_has_one_result(system, 2)
+    assert len(list(system.data.rglob("*.sealed"))) == 2
+    assert "Traceback" not in system.log()
+
+
+def test_killing_everything_during_a_load_loses_and_doubles_nothing(either_mode, tmp_path):
+    system, folder = either_mode.start(), fill(tmp_path / "files", 30)
+    with ThreadPoolExecutor() as pool:
+        sending = pool.submit(system.upload, folder)
+        eventually(lambda: system.count("screening_result") > 2 and system.count("screening_job WHERE attempts > 0"))
+        system.kill()
+        system.start()
+        acknowledged = {row["capture_id"] for row in sending.result()}
+    assert acknowledged <= {row["capture_id"] for row in system.upload(folder) if row["duplicate"]}
+    assert_each_has_one_result(system, 31)
+
+
+def test_uploads_go_on_without_redis_and_are_analysed_when_it_returns_empty(tmp_path, postgres):
+    with Deployment(tmp_path, postgres) as system:
+        system.start()
+        eventually(lambda: system.count("screening_job") == 0)
+        system.redis.kill()
+        system.redis.wait()
+        assert [row["error"] for row in system.upload(fill(tmp_path / "files", 3))] == [None] * 3
+        assert system.count("screening_job") == 3
+        system.start_redis()
+        assert_each_has_one_result(system, 4)
+
+
+@pytest.mark.parametrize("victim", ["children", "parent"])
+def test_serve_replaces_killed_children_and_leaves_no_orphans(tmp_path, victim):
+    with Deployment(tmp_path) as system:
+        parent = psutil.Process(system.start().processes["web"].pid)
+        children = [child for child in parent.children() if "spawn_main" in " ".join(child.cmdline())]
+        assert len(children) == 2
+        if victim == "parent":
+            parent.kill()
+            eventually(lambda: not listening(system.port))
+            eventually(lambda: all(not each.is_running() or each.status() == "zombie" for each in children))
+        else:
+            eventually(lambda: system.count("screening_job") == 0)
+            for child in children:
+                child.kill()
+            [row] = eventually(lambda: system.upload(fill(tmp_path / uuid.uuid4().hex, 1), "--wait"))
+            assert row["triage"] == "routine"

@@ -1,0 +1,95 @@
+import re
+import shutil
+import signal
+import ssl
+import sys
+from pathlib import Path
+
+import boto3
+import httpx
+import psutil
+
+from tests import images
+from tests.deployment import ROOT, Deployment
+from tests.services import eventually, free_port, running
+
+
+def submit(client, path, **fields):
+    client.get(path)
+    return client.post(path, data=fields | {"csrfmiddlewaretoken": client.cookies["csrftoken"]})
+
+
+def test_a_first_start_has_no_password_but_a_link_to_set_one(tmp_path):
+    with Deployment(tmp_path) as system, httpx.Client(base_url=system.url, follow_redirects=True) as client:
+        link = re.search(r"/set-password/\S+", system.start("--workers=1").log())[0]
+        password = "correct horse battery"
+        submit(client, link, new_password1=password, new_password2=password)
+        assert "There is no campaign yet" in submit(client, "/sign-in/", username="admin", password=password).text
+        assert "URLconf" not in client.get("/nowhere/").text
+        assert not [path for path in system.data.rglob("*") if path.stat().st_mode & 0o077]
+
+        assert "Try another --port" in system.run("serve", "--port", system.port).stderr
+        system.processes["web"].send_signal(signal.SIGINT)
+        assert system.processes["web"].wait(30) == 0
+        assert "accounts of its own" in system.run("serve", "--demo", "--port", system.port).stderr
+        next(system.data.glob("keys/*.pem")).unlink()
+        assert "keys are not in" in system.run("serve", "--port", system.port).stderr
+
+
+def test_the_demo_loads_a_folder_and_keeps_its_secrets_across_restarts(tmp_path):
+    (tmp_path / "mine").mkdir()
+    for size in (400, 500):
+        (tmp_path / "mine" / f"{size}.jpg").write_bytes(images.encode(images.retina(size)))
+    with Deployment(tmp_path) as system:
+        secrets = system.start("--demo", str(tmp_path / "mine")).demo
+        assert all(account["password"] in system.log() for account in secrets["accounts"].values())
+        system.kill()
+        assert system.start("--demo", str(tmp_path / "mine")).demo == secrets
+        eventually(lambda: system.count("screening_result") == system.count("screening_capture") == 2)
+        eventually(lambda: system.count("screening_job") == 0)
+        next(system.data.rglob("*.sealed")).write_bytes(b"")
+        assert system.run("verify").returncode == 1
+
+
+def test_serving_and_analysing_open_no_outside_connection(tmp_path):
+    trace = tmp_path / "trace"
+    with Deployment(tmp_path) as system:
+        calls = "trace=bind,connect,sendto,sendmsg,sendmmsg"
+        system.start(under=["strace", "--seccomp-bpf", "-f", "-o", trace, "-e", calls])
+        assert system.upload(images.RETINA, "--wait")[0]["triage"] == "routine"
+        psutil.Process(system.processes["web"].pid).children()[0].terminate()
+        system.processes["web"].wait(30)
+    text = trace.read_text()
+    assert set(re.findall(r'(?:inet_addr\(|AF_INET6, )"(.+?)"', text)) - {"::1"} == {"127.0.0.1"}
+    assert not re.search(r"connect\(.*AF_INET", text)
+
+
+def test_server_mode_works_behind_the_tls_proxy_with_an_s3_store(tmp_path, postgres):
+    s3_port, tls_port = free_port(), free_port()
+    endpoint, public = f"http://127.0.0.1:{s3_port}", f"https://localhost:{tls_port}"
+    with Deployment(tmp_path, postgres) as system:
+        moto = [Path(sys.executable).with_name("moto_server"), "-H", "127.0.0.1", "-p", str(s3_port)]
+        system.enter_context(running(moto, s3_port))
+        s3 = boto3.client("s3", "us-east-1", endpoint_url=endpoint, aws_access_key_id="a", aws_secret_access_key="b")
+        s3.create_bucket(Bucket="images")
+        system.env |= {"AWS_ENDPOINT_URL": endpoint, "AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b"}
+        system.env |= {"AWS_EC2_METADATA_DISABLED": "true", "OKULO_S3_BUCKET": "images", "OKULO_URL": public}
+        system.start()
+
+        proxy = {"OKULO_UPSTREAM": f"127.0.0.1:{system.port}", "XDG_DATA_HOME": tmp_path, "XDG_CONFIG_HOME": tmp_path}
+        proxy["OKULO_PROXY_OPTIONS"] = "auto_https disable_redirects\ndefault_bind 127.0.0.1"
+        caddy = [shutil.which("caddy"), "run", "--adapter=caddyfile", f"--config={ROOT / 'deploy/Caddyfile'}"]
+        system.enter_context(running(caddy, tls_port, env=system.env | proxy))
+        eventually(lambda: list(tmp_path.glob("caddy/certificates/**/localhost.crt")))
+        system.url, system.env["SSL_CERT_FILE"] = public, str(tmp_path / "caddy/pki/authorities/local/root.crt")
+
+        assert system.upload(images.RETINA, "--wait")[0]["triage"] == "routine"
+        trust = ssl.create_default_context(cafile=system.env["SSL_CERT_FILE"])
+        with httpx.Client(base_url=public, verify=trust, headers={"Origin": public}, trust_env=False) as client:
+            response = submit(client, "/sign-in/", **system.demo["accounts"]["ophthalmologist"])
+            assert "Secure" in response.headers["Set-Cookie"]
+            assert "/cases/" in client.get("/queue/").text
+        eventually(lambda: system.count("screening_job") == 0)
+        [stored] = s3.list_objects_v2(Bucket="images")["Contents"]
+        assert s3.get_object(Bucket="images", Key=stored["Key"])["Body"].read().startswith(b"OKULO")
+        assert system.run("verify").returncode == 0

@@ -1,0 +1,53 @@
+import re
+import shutil
+
+import pytest
+
+from tests import images
+from tests.deployment import okulo
+
+
+def eyes_of(system, rows):
+    sql = "SELECT eye, visit_id FROM screening_capture WHERE id = '{}'"
+    return [system.query(sql.format(row["capture_id"].replace("-", "")))[0] for row in rows]
+
+
+def test_a_mixed_batch_keeps_each_side_and_a_bad_file_stops_nothing(embedded, tmp_path):
+    for number, side in enumerate("LRRL"):
+        (tmp_path / f"{number}.dcm").write_bytes(images.dicom(images.retina(400 + number), side, jpeg=number > 1))
+    (tmp_path / "4.jpg").write_bytes(b"")
+    (tmp_path / "5.png").write_bytes(images.encode(images.retina(405), "PNG"))
+
+    rows = embedded.upload(tmp_path, "--wait")
+
+    assert rows.pop(4)["error"] == "The file is empty."
+    eyes, visits = zip(*eyes_of(embedded, rows), strict=True)
+    assert eyes == ("left", "right", "right", "left", "unknown")
+    assert len(set(visits)) == 5
+    assert {row["modality"] for row in rows} == {"fundus"}
+
+
+def test_a_renamed_copy_is_the_same_capture(embedded, tmp_path):
+    (tmp_path / "a.jpg").write_bytes(images.encode(images.retina(410)))
+    shutil.copy(tmp_path / "a.jpg", tmp_path / "b.jpg")
+    first, second = embedded.upload(tmp_path)
+    assert (first["duplicate"], second["duplicate"], second["capture_id"]) == (False, True, first["capture_id"])
+
+
+def test_a_participants_eyes_share_a_visit_and_a_contradiction_is_refused(embedded, tmp_path):
+    rows = []
+    for size, eye in ((420, "right"), (421, "left")):
+        (tmp_path / eye).write_bytes(images.encode(images.retina(size)))
+        rows += embedded.upload(tmp_path / eye, "--participant", "MRN 1", "--eye", eye)
+    (right, visit), (left, same_visit) = eyes_of(embedded, rows)
+    assert (right, left, visit) == ("right", "left", same_visit)
+    assert "another eye" in embedded.upload(tmp_path / "left", "--participant", "MRN 1", "--eye", "right")[0]["error"]
+    (tmp_path / "dicom").write_bytes(images.dicom(images.retina(), "L"))
+    assert "left eye" in embedded.upload(tmp_path / "dicom", "--eye", "right")[0]["error"]
+
+
+@pytest.mark.parametrize(("scheme", "message"), [("http://", "not signed in"), ("", "https://")])
+def test_a_wrong_token_or_address_gets_one_plain_line(embedded, scheme, message):
+    finished = okulo("upload", images.RETINA, "--server", f"{scheme}127.0.0.1:{embedded.port}", "--token", "wrong")
+    assert finished.returncode == 2
+    assert re.fullmatch(f"okulo: .*{message}.*\n", finished.stderr)

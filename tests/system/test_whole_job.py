@@ -1,0 +1,98 @@
+"""From a phone to a referral, through real processes and Chromium, in both modes."""
+
+import csv
+import re
+from datetime import UTC, datetime
+
+from dateutil.relativedelta import relativedelta
+from playwright.sync_api import expect
+
+from tests import pages
+from tests.deployment import json_lines, okulo
+from tests.images import NAME, RETINA, encode, retina
+
+OEDEMA = {"0": "None", "1": "Away from centre", "2": "At the centre"}
+STEPS = (
+    *("Device signed in", "Participant registered", "Visit started, with consent", "Photograph received"),
+    *("Photograph analysed", "Signed in", "Case opened", "Photograph viewed", "Case graded"),
+    *("Referral or recall made", "Identity viewed"),
+)
+
+
+def test_a_visit_goes_from_phone_to_referral_and_into_the_audit_log(either_mode, open_page):
+    system = either_mode.start()
+    phone = pages.open_phone(open_page, system)
+    code = pages.register(phone, NAME)
+    pages.photograph(phone, "right", pages.as_file(encode(retina().transpose(0))))
+    pages.photograph(phone, "left", RETINA)
+    expect(phone.get_by_text("Good photograph")).to_have_count(2)
+    pages.finish(phone)
+    expect(phone.get_by_text("Sent, waiting for the eye doctor")).to_be_visible()
+
+    reader = pages.sign_in(open_page(), system, "ophthalmologist")
+    reader.get_by_role("link", name=code).click()
+    due = datetime.now(UTC) + relativedelta(months=3)
+    assert pages.grade(reader, 0, (2, "Away from centre")).startswith(f"Referral, due by {due.day} {due:%B %Y}")
+    expect(reader.get_by_text(re.compile(r"Model: (none|mild), \d+% referable"))).to_have_count(2)
+    reader.get_by_role("link", name="Referral", exact=True).click()
+    reader.get_by_role("button", name="Show contact details").click()
+    expect(reader.get_by_text(NAME)).to_be_visible()
+
+    phone.get_by_role("button", name="Sync now").click()
+    expect(phone.get_by_text(f"Referral by {due.day} {due:%B %Y}")).to_be_visible()
+
+    administrator = pages.sign_in(open_page(), system, "administrator")
+    administrator.get_by_role("link", name="Demo campaign").click()
+    expect(administrator.locator(".totals")).to_contain_text("Open referrals1")
+    administrator.get_by_role("link", name="Audit log").click()
+    for step in STEPS:
+        expect(administrator.get_by_role("cell", name=step, exact=True).first).to_be_visible()
+
+    assert system.run("verify").returncode == 0
+    assert "Traceback" not in system.log()
+    identities = b"".join(bytes(row[0]) for row in system.query("SELECT sealed_identity FROM screening_participant"))
+    for content in (
+        identities,
+        system.log().encode(),
+        *(p.read_bytes() for p in system.data.rglob("*") if p.is_file()),
+    ):
+        assert not re.search(rb"Abena|555 0147|JFIF\0|\x89PNG", content)
+
+
+def test_ten_camera_files_reach_a_decision_by_browser_and_by_command(either_mode, open_page, shared_data):
+    system, folder = either_mode.start(), shared_data / "captures"
+    labels = {row["file"]: row for row in csv.DictReader((folder / "labels.csv").read_text().splitlines())}
+    names, cases = list(labels), {}
+    phone = pages.open_phone(open_page, system)
+    for right, left in zip(names[::2], names[1::2], strict=True):
+        cases[pages.register(phone, right)] = [right, left]
+        pages.photograph(phone, "right", folder / right)
+        pages.photograph(phone, "left", folder / left)
+        expect(phone.get_by_text("Good photograph")).to_have_count(2)
+        pages.finish(phone)
+    expect(phone.get_by_text("Everything is sent")).to_be_visible()
+
+    rows = system.upload(folder, "--wait")
+    for row, local in zip(rows, json_lines(okulo("analyse", folder, "--jsonl")), strict=True):
+        name = row["file"].rpartition("/")[2]
+        assert row == local | {"capture_id": row["capture_id"], "duplicate": False}
+        assert int(labels[name]["grade"]) < 2 or row["triage"] in {"refer", "urgent"}
+        [[person]] = system.query(
+            "SELECT participant_id FROM screening_visit JOIN screening_capture ON visit_id = screening_visit.id"
+            f" WHERE screening_capture.id = '{row['capture_id'].replace('-', '')}'"
+        )
+        digits = str(person).replace("-", "").upper()
+        cases[f"{digits[:5]}-{digits[5:10]}"] = [name]
+    assert [(row["capture_id"], True) for row in rows] == [
+        (r["capture_id"], r["duplicate"]) for r in system.upload(folder)
+    ]
+
+    reader, decisions = pages.sign_in(open_page(), system, "ophthalmologist"), []
+    for _ in range(len(cases) + 1):
+        reader.get_by_role("button", name="Next case").click()
+        files = cases.get(reader.locator("h1.code").inner_text())
+        grades = [(labels[name]["grade"], OEDEMA[labels[name]["dme_risk"]]) for name in files] if files else [0]
+        decisions.append(pages.grade(reader, *grades).partition(",")[0])
+    # The nine referable cases were also the first nine in the queue.
+    assert sorted(decisions[:9]) == ["Referral"] * 3 + ["Urgent referral"] * 6
+    assert sorted(decisions[9:]) == ["Recall"] * 2 + ["Retake"] * 5

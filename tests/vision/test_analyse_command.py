@@ -1,0 +1,44 @@
+import shutil
+
+from tests.deployment import json_lines, okulo
+from tests.images import RETINA
+
+FIXED_KEYS = {"file", "error", "modality", "gradable", "p_gradable", "triage", "oct_label"}
+FIXED_KEYS |= {"grade", "p_any", "p_referable", "referable"}
+
+
+def test_a_camera_folder_is_read_by_content_and_a_bad_file_stops_nothing(tmp_path):
+    (tmp_path / "DCIM").mkdir()
+    good = ["DCIM/IMG 1.JPG", "no extension", "œil é.png", "عين.jpeg"]
+    for name in good:
+        shutil.copy(RETINA, tmp_path / name)
+    for name in ("Thumbs.db", "._IMG 1.JPG", ".DS_Store", "notes.txt", "broken.jpg"):
+        (tmp_path / name).write_bytes(b"clutter")
+
+    finished = okulo("analyse", tmp_path, tmp_path / "missing.jpg", "--jsonl", "--workers", 2)
+
+    rows = {row["file"].removeprefix(f"{tmp_path}/"): row for row in json_lines(finished)}
+    assert finished.returncode == 1
+    assert all(set(row) >= FIXED_KEYS for row in rows.values())
+    assert {name: row["triage"] for name, row in rows.items() if not row["error"]} == dict.fromkeys(good, "routine")
+    assert {name for name, row in rows.items() if row["error"]} == {"broken.jpg", "missing.jpg"}
+
+
+def test_heic_named_jpg_is_read(tmp_path, shared_data):
+    shutil.copy(shared_data / "not-fundus" / "IMG_5195.HEIC", tmp_path / "photo.jpg")
+    [row] = json_lines(okulo("analyse", tmp_path, "--jsonl"))
+    assert (row["error"], row["modality"], row["grade"]) == (None, "other", None)
+
+
+def test_the_table_prints_file_names_as_text(tmp_path):
+    shutil.copy(RETINA, tmp_path / "[red]eye.jpg")
+    finished = okulo("analyse", tmp_path)
+    assert finished.returncode == 0
+    assert "[red]eye.jpg" in finished.stdout
+    assert "1 routine" in finished.stdout
+
+
+def test_an_empty_folder_is_an_error(tmp_path):
+    finished = okulo("analyse", tmp_path)
+    assert (finished.returncode, finished.stdout) == (2, "")
+    assert "no images" in finished.stderr

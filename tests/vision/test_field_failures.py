@@ -1,0 +1,197 @@
+import io
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageFilter, ImageOps
+
+from okulo_worker.vision.analyser import shared_analyser
+from okulo_worker.vision.anonymise import anonymise
+from okulo_worker.vision.decode import decode
+from okulo_worker.vision.field import find_field
+from okulo_worker.vision.photo import UnreadableImageError
+from tests import images
+from tests.images import encode, retina
+
+
+def analyse(data):
+    return shared_analyser().analyse_bytes(data).summary()
+
+
+@pytest.fixture(scope="module", params=["healthy", "diseased"])
+def eye(request):
+    """A picture, and whether it should be cleared."""
+    if request.param == "healthy":
+        return retina(900), True
+    path = request.getfixturevalue("shared_data") / "captures" / "test_IDRiD_008.jpg"
+    return ImageOps.contain(Image.open(path), (1200, 1200)), False
+
+
+def sixteen_bit(image, extension):
+    return cv2.imencode(extension, np.asarray(image)[..., ::-1].astype(np.uint16) * 257)[1].tobytes()
+
+
+def hidden_by_alpha(image):
+    rgba = np.dstack([np.asarray(image), np.full(image.size[::-1], 255, np.uint8)])
+    rgba[rgba[..., 0] < 8] = (0, 255, 0, 0)
+    return encode(Image.fromarray(rgba), "PNG")
+
+
+FORMATS = {
+    "progressive": lambda image: encode(image, progressive=True),
+    "cmyk": lambda image: encode(image.convert("CMYK")),
+    "webp": lambda image: encode(image, "WEBP"),
+    "bmp": lambda image: encode(image, "BMP"),
+    "tiff": lambda image: encode(image, "TIFF", compression="tiff_lzw"),
+    "alpha": hidden_by_alpha,
+    "16-bit png": lambda image: sixteen_bit(image, ".png"),
+    "16-bit tiff": lambda image: sixteen_bit(image, ".tiff"),
+    "dicom rgb": images.dicom,
+    "dicom jpeg": lambda image: images.dicom(image, jpeg=True),
+}
+
+
+def tight(image):
+    return image.crop(find_field(np.asarray(image)).box(np.asarray(image)))
+
+
+FRAMINGS = {
+    "600 px": lambda image: ImageOps.contain(image, (600, 600), Image.Resampling.LANCZOS),
+    "4000 px": lambda image: ImageOps.contain(image, (4000, 4000)),
+    "tight": tight,
+    "padded": images.padded,
+    "grey padding": lambda image: images.padded(image, (20, 20, 20)),
+    "letterbox": lambda image: ImageOps.expand(image, (0, 300), (128, 128, 128)),
+    "white border": lambda image: images.padded(image, "white"),
+    "small in a large frame": lambda image: ImageOps.expand(image, 1700),
+    "name in a corner": images.with_burned_name,
+}
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_every_format_gives_the_same_colours_and_verdict(eye, form):
+    image, healthy = eye
+    data = FORMATS[form](image)
+    assert images.difference(decode(data).rgb, image) < 1.5
+    result = analyse(data)
+    assert (result["gradable"], result["triage"] == "routine") == (True, healthy)
+    assert result["triage"] == analyse(encode(image, "PNG"))["triage"]
+
+
+@pytest.mark.parametrize("framing", FRAMINGS)
+def test_size_and_padding_do_not_change_the_verdict(eye, framing):
+    result, plain = analyse(encode(FRAMINGS[framing](eye[0]))), analyse(encode(eye[0]))
+    assert (result["gradable"], result["triage"]) == (True, plain["triage"])
+    assert result["p_referable"] == pytest.approx(plain["p_referable"], abs=0.1)
+
+
+def test_sixteen_bit_grey_is_scaled_not_clipped():
+    grey = np.asarray(retina().convert("L"))
+    assert (decode(encode(Image.fromarray(grey.astype(np.uint16) * 257), "PNG")).rgb[..., 0] == grey).all()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "faults"),
+    [
+        (lambda image: image.point(lambda _: 0), {"no_retina", "dark"}),
+        (lambda image: image.point(lambda _: 255), {"no_retina", "glare"}),
+        (lambda image: image.point(lambda value: value // 16), {"dark"}),
+        (lambda image: image.point(lambda value: min(255, value * 7)), {"glare", "no_retina"}),
+        (lambda image: image.filter(ImageFilter.GaussianBlur(image.height / 70)), {"blurred"}),
+        (lambda image: ImageOps.contain(image, (100, 100)), {"small"}),
+    ],
+    ids=["black", "white", "dim", "clipped", "blurred", "thumbnail"],
+)
+def test_a_spoilt_photograph_gets_a_reason_and_is_never_routine(eye, spoil, faults):
+    result = analyse(encode(spoil(eye[0])))
+    assert not result["gradable"]
+    assert result["fault"] in faults
+    assert result["advice"]
+    assert result["triage"] == "retake" if eye[1] else result["triage"] != "routine"
+
+
+def test_a_borderless_photograph_is_graded(eye):
+    image, healthy = tight(eye[0]), eye[1]
+    result = analyse(encode(ImageOps.crop(image, (image.width // 6, image.height // 6))))
+    assert result["modality"] == "fundus"
+    assert healthy or result["triage"] in {"refer", "urgent"}
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 2000), (2000, 3)])
+def test_a_sliver_is_a_retake(size):
+    data = encode(Image.new("RGB", size, "orange"), "PNG")
+    assert analyse(data)["triage"] == "retake"
+    assert images.pixels(anonymise(data)).size
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_the_kept_copy_is_upright_unmirrored_and_bare(orientation):
+    original = images.with_metadata(retina(), orientation)
+    kept = anonymise(original)
+    assert images.difference(images.pixels(kept), images.pixels(anonymise(encode(retina())))) < 1.5
+    assert analyse(original)["looks_like"] == "left"
+    assert images.NAME.encode() in original
+    assert images.NAME.encode() not in kept
+    assert [marker for marker, _ in Image.open(io.BytesIO(kept)).applist] == ["APP0"]
+
+
+@pytest.mark.parametrize("jpeg", [False, True])
+def test_dicom_gives_its_eye_and_keeps_no_tag(jpeg):
+    data = images.dicom(retina(), "R", jpeg=jpeg)
+    assert decode(data).eye == "right"
+    assert images.NAME.encode() not in anonymise(data)
+
+
+@pytest.mark.parametrize("label", [False, True])
+@pytest.mark.parametrize(
+    "frame",
+    [tight, images.padded, lambda image: images.padded(image, "white"), lambda image: ImageOps.crop(image, 150)],
+    ids=["tight", "padded", "white", "borderless"],
+)
+def test_a_name_burned_into_a_corner_is_gone(frame, label):
+    kept = anonymise(encode(images.with_burned_name(frame(retina(900)), label=label)))
+    assert images.name_traces(images.pixels(kept)) == 0
+
+
+def test_anonymising_keeps_the_retina(eye):
+    def lit(rgb):
+        return (rgb[..., 0] > 40).sum()
+
+    assert lit(images.pixels(anonymise(encode(eye[0])))) > 0.985 * lit(np.asarray(eye[0]))
+
+
+def huge_png():
+    def chunk(kind, body):
+        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+    return (
+        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", struct.pack(">2I5B", 10_001, 10_000, 8, 2, 0, 0, 0)) + chunk(b"IDAT", b"")
+    )
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (bytes, "empty"),
+        (lambda: encode(retina())[:20_000], "cut short"),
+        (lambda: encode(retina(), "PNG")[:20_000], "cut short"),
+        (lambda: images.dicom(retina())[:20_000], "cut short"),
+        (lambda: encode(retina(), "PDF"), "PDF"),
+        (lambda: b"name,grade\n", "not a readable image"),
+        (lambda: bytes(50_000_001), "50 MB"),
+        # It has no pixel data, so only a check made before decoding can give this reason.
+        (huge_png, "100 megapixels"),
+    ],
+)
+def test_a_bad_file_gets_a_plain_reason(make, reason):
+    with pytest.raises(UnreadableImageError, match=reason):
+        analyse(make())
+
+
+def test_other_pictures_and_scans_are_not_graded(shared_data):
+    scan = next((shared_data / "oct" / "images").iterdir())
+    for path, modality in [(scan, "oct"), *((path, "other") for path in (shared_data / "not-fundus").iterdir())]:
+        result = analyse(path.read_bytes())
+        assert (result["modality"], result["triage"], result.get("grade")) == (modality, "retake", None)
