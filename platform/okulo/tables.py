@@ -43,7 +43,7 @@ def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] |
     try:
         text = path.read_text("utf-8-sig", "surrogateescape")
         delimiter, header_line, names = _find_header(path, text, required, aliases or {})
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=False)
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         for cells in reader:
             cells = [cell.strip() for cell in cells]  # noqa: PLW2901
             if reader.line_num <= header_line or not any(cells):
@@ -51,7 +51,7 @@ def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] |
             row = TableRow(path, reader.line_num, dict(zip(names, cells + [""] * len(names), strict=False)))
             if any(cells[len(names) :]):
                 raise row.error("there are more cells than columns; put quotes around a value that has a comma")
-            if any("\n" in row.cells[name] for name in required) or sum(each.count("\n") for each in cells) > 20:
+            if any(cell.count(delimiter) >= len(names) - 1 and "\n" in cell for cell in cells):
                 raise row.error("a quotation mark before here is never closed")
             yield row
     except OSError as error:

@@ -121,6 +121,8 @@ CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
         "img-src": [SELF, "blob:"],
+        # The one rule that OpenSeadragon adds to a page.
+        "style-src": [SELF, "'sha256-9xTiqzfwFaL2SGb1rmr8gysEwVVjIvqWAgmZgqFqpEE='"],
         "object-src": [NONE],
         "base-uri": [NONE],
         "form-action": [SELF],

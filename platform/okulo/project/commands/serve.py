@@ -50,7 +50,7 @@ def run(options: Namespace) -> int:
         websockets=False,
         respawn_failed_workers=True,
         workers_kill_timeout=5,
-        log_level=LogLevels.warning,
+        log_level=LogLevels.error,
     )
     server.serve(target_loader=processes.load_web_application, wrap_loader=False)
     return 0

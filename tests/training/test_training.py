@@ -1,0 +1,98 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from okulo.errors import OperatorError
+from okulo_training import calibrate, loop
+from okulo_training.cache import SquareCache
+from okulo_training.examples import Example, read_examples
+from okulo_training.export import Calibrated, check_matches, export
+from okulo_training.gate_task import GateTask
+from okulo_training.grading_task import GradingTask
+from okulo_training.lesions import LesionLibrary
+from okulo_training.recipes import RECIPES, Phase
+from okulo_worker.vision.bundle import Bundle
+from tests.deployment import json_lines, okulo
+from tests.images import RETINA
+
+TINY = {"phases": (Phase(64, 16),), "batch": 4}
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return SquareCache(tmp_path / "cache")
+
+
+def task_for(recipe, cache):
+    examples = [Example(RETINA, "demo", "train", "a", {"grade": grade}) for grade in "024"]
+    return GateTask(examples, cache) if recipe.role == "gate" else GradingTask(recipe, examples, cache)
+
+
+def test_a_users_folders_become_a_bundle_that_analyse_can_use(shared_data, tmp_path):
+    for example in read_examples(shared_data / "aptos")[:60]:
+        (folder := tmp_path / "clinic" / example.labels["grade"]).mkdir(parents=True, exist_ok=True)
+        shutil.copy(example.path, folder)
+    bundle = tmp_path / "bundle"
+    options = ["--out", bundle, "--work", tmp_path / "work", "--images", 32, "--enhancement", "median,clahe"]
+
+    [trained] = json_lines(okulo("train", "trial", tmp_path / "clinic", *options, "--jsonl"))
+
+    assert 0 < trained["n"] < 15
+    assert "Enhancement: median, clahe" in (bundle / "card.md").read_text()
+    [row] = json_lines(okulo("analyse", RETINA, "--grader", bundle, "--jsonl"))
+    assert row["bundle"] == trained["bundle"]
+    [scored] = json_lines(okulo("evaluate", tmp_path / "clinic", "--bundle", bundle, "--condition", "blur", "--jsonl"))
+    assert scored["n"] == 60
+
+
+@pytest.mark.parametrize("name", ["gate", "paper-densenet", "paper-efficientnet"])
+def test_a_recipe_trains_and_exports_and_a_mismatch_is_caught(name, cache, tmp_path):
+    recipe = replace(RECIPES[name], **TINY)
+    task = task_for(recipe, cache)
+    network = loop.fit(recipe, task, tmp_path / "checkpoint.pt", lambda *_: None)
+    model = Calibrated(network, recipe, [(0.1, 0.0)] * len(recipe.outputs))
+    images = [task.draw(64, np.random.default_rng(0)).image]
+    bundle = Bundle(*export(model, recipe, {}, images))
+    model.fits.data[1] += 1
+    with pytest.raises(OperatorError, match="differs from the trained network"):
+        check_matches(model, bundle, images)
+
+
+def test_an_interrupted_run_goes_on_from_its_checkpoint(cache, tmp_path, monkeypatch):
+    recipe, steps = replace(RECIPES["trial"], **TINY), []
+    monkeypatch.setattr(loop, "SAVE_EVERY_SECONDS", 0)
+
+    def stop_once(step, _steps, _loss):
+        steps.append(step)
+        if len(steps) == 3:
+            raise InterruptedError
+
+    arguments = (recipe, task_for(recipe, cache), tmp_path / "checkpoint.pt", stop_once)
+    with pytest.raises(InterruptedError):
+        loop.fit(*arguments)
+    finished, reloaded = loop.fit(*arguments), loop.fit(*arguments)
+    assert steps == [1, 2, 3, 3, 4]
+    assert all(map(torch.equal, finished.state_dict().values(), reloaded.state_dict().values()))
+
+
+def test_calibration_undoes_overconfidence_and_the_threshold_keeps_its_share():
+    rng = np.random.default_rng(0)
+    honest = rng.normal(0, 2, 8000)
+    truth = (rng.random(8000) < 1 / (1 + np.exp(-honest))).astype(float)
+    logits = calibrate.Column.known(3 * honest + 3, truth, ["a"] * 8000)
+    fit = calibrate.platt(logits)
+    assert fit == pytest.approx((1 / 3, -1), abs=0.08)
+    column = calibrate.calibrated(logits, fit)
+    assert (column.values[truth == 1] >= calibrate.keeping(column, 0.95)).mean() == pytest.approx(0.95, abs=0.001)
+
+
+def test_a_pasted_haemorrhage_is_dark_and_lies_where_its_outline_says(shared_data, cache):
+    library = LesionLibrary([shared_data / "idrid-lesions" / "images" / "IDRiD_01.webp"])
+    healthy = cache.load(RETINA)
+    pasted, outlines = library.paste(healthy, ["haemorrhage"] * 5, np.random.default_rng(0))
+    change, outlined = pasted[..., 1].astype(int) - healthy[..., 1], outlines[..., 1] > 0
+    assert change[outlined].mean() < -8
+    assert np.abs(change[~outlined]).mean() < 0.2
