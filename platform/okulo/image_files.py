@@ -20,13 +20,13 @@ SIDECARS = {".csv", ".tsv", ".txt", ".md", ".json", ".xml", ".xmp", ".xlsx", ".a
 
 
 def find_files(paths: Sequence[Path]) -> list[Path]:
-    found = list(dict.fromkeys(file for path in paths for file in (_walk(path) if path.is_dir() else [path])))
+    found = list(dict.fromkeys(file for path in paths for file in (walk(path) if path.is_dir() else [path])))
     if not found:
         raise OperatorError(f"There are no images in {', '.join(map(str, paths))}.")
     return found
 
 
-def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     if folder.resolve() in above:
         return
     if not os.access(folder, os.R_OK | os.X_OK):
@@ -37,6 +37,6 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
         if path.name.startswith(("._", ".DS_Store")) or path.name.lower() in CLUTTER:
             continue
         if path.is_dir():
-            yield from () if path.name.startswith(".") else _walk(path, above | {folder.resolve()})
+            yield from () if path.name.startswith(".") else walk(path, above | {folder.resolve()})
         elif path.suffix.lower() not in SIDECARS and (path.is_file() or path.is_symlink()):
             yield path

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from okulo.errors import OperatorError
-from okulo.image_files import find_files
+from okulo.image_files import find_files, walk
 from okulo.stages import parse_stage
 from okulo.tables import TableRow, parse_number, read_table
 
@@ -69,7 +69,7 @@ def _from_table(table: Path) -> Iterator[Example]:
 
 def _index(folder: Path) -> dict[str, list[Path]]:
     index: dict[str, list[Path]] = {}
-    for image in find_files([folder]):
+    for image in walk(folder):
         for name in {image.name, image.stem}:
             index.setdefault(name.casefold(), []).append(image)
     return index

@@ -17,7 +17,7 @@ from okulo_worker.vision.photo import Pixels
 
 # From the split that must stay cleanest.
 PRECEDENCE = ("test", "val", "train")
-SAME_PICTURE = 0.93
+SAME_PICTURE = 0.85
 SHARES = 7
 
 

@@ -1,0 +1,59 @@
+"""Compares enhancement chains by image measures, and by a small model trained with each. Uses `val` only.
+
+Usage: python benchmarks/enhancement.py OUTPUT_FOLDER DATA_SET...
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from statistics import mean
+
+import numpy as np
+from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+
+from okulo_training.examples import read_examples
+from okulo_worker.vision.decode import decode, read_file
+from okulo_worker.vision.enhance import enhance
+from okulo_worker.vision.field import find_field
+from okulo_worker.vision.photo import Pixels
+
+CHAINS = ("local_mean", "none", "gaussian,clahe,adaptive_gamma", "median,clahe", "green_channel,clahe")
+
+
+def okulo(*arguments: object) -> str:
+    command = [sys.executable, "-m", "okulo", *map(str, arguments), "--jsonl"]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def image_measures(squares: list[tuple[Pixels, Pixels]], chain: str) -> list[str]:
+    """SSIM, PSNR and the gain in the green channel's standard deviation, in the middle of the field."""
+    if chain == "none":
+        return ["", "", ""]
+    middle, rows = np.s_[96:-96, 96:-96], []
+    for rgb, mask in squares:
+        before, after = rgb[middle], enhance(rgb, mask, chain.split(","))[middle]
+        similarity = structural_similarity(before, after, channel_axis=2)
+        rows.append((similarity, peak_signal_noise_ratio(before, after), after[..., 1].std() / before[..., 1].std()))
+    return [f"{value:.2f}" for value in np.mean(rows, axis=0)]
+
+
+def model_measures(out: Path, data_sets: list[Path], chain: str) -> list[str]:
+    if not (out / chain / "card.md").exists():
+        okulo("train", "trial", *data_sets, "--enhancement", chain, "--out", out / chain, "--work", out)
+    results = list(map(json.loads, okulo("evaluate", *data_sets, "--bundle", out / chain, "--split=val").splitlines()))
+    return [f"{mean(each['qwk'] for each in results):.3f}", f"{mean(each['referable']['auc'] for each in results):.3f}"]
+
+
+def main(out: Path, data_sets: list[Path]) -> None:
+    examples = [example for path in data_sets for example in read_examples(path) if example.split == "val"]
+    photos = (decode(read_file(example.path)).rgb for example in examples[::10])
+    squares = [find_field(rgb).square(rgb, 512) for rgb in photos]
+    print("| Chain | SSIM | PSNR, dB | Contrast gain | Kappa | Referable AUC |\n|---|---|---|---|---|---|")
+    for chain in CHAINS:
+        cells = [f"`{chain}`", *image_measures(squares, chain), *model_measures(out, data_sets, chain)]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), list(map(Path, sys.argv[2:])))
