@@ -141,10 +141,13 @@ def test_a_revoked_phone_keeps_its_work_until_it_signs_in_again(phone, embedded,
     expect(phone.get_by_text("Everything is sent")).to_be_visible()
 
 
-def test_plain_http_on_a_network_explains_itself_and_offers_no_form(open_page, tmp_path):
+@pytest.mark.parametrize("named", [False, True], ids=["an unknown address", "the configured address"])
+def test_plain_http_on_a_network_explains_itself_and_offers_no_form(open_page, tmp_path, named):
     with Deployment(tmp_path) as system:
-        system.env["OKULO_URL"] = f"http://clinic.test:{system.port}"
+        url = f"http://clinic.test:{system.port}"
+        system.env["OKULO_URL"] = url if named else ""
+        system.start()
         page = open_page()
-        page.goto(f"{system.start().env['OKULO_URL']}/capture/")
+        page.goto(f"{url}/capture/")
         expect(page.get_by_text("Ask your administrator for the https:// address")).to_be_visible()
         assert page.locator("input").count() == 0

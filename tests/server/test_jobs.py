@@ -54,6 +54,21 @@ def test_a_failing_model_sends_the_image_to_a_person_and_is_never_stage_0(world,
     assert reader.get(f"/images/{visit.captures.get().id}/").status_code == 200
 
 
+def test_a_long_outage_of_the_store_only_delays_the_result(world, monkeypatch):
+    def fail(_descriptor):
+        raise OSError("No space left on device")
+
+    world.visit(["left"], analysed=False)
+    with monkeypatch.context() as outage:
+        outage.setattr("os.fsync", fail)
+        for _ in range(jobs.MOST_ATTEMPTS + 2):
+            with pytest.raises(store.StoreUnavailableError):
+                run_jobs()
+            end_leases()
+    run_jobs()
+    assert Result.objects.get().summary["triage"] == "routine"
+
+
 def test_an_unreadable_upload_is_kept_and_explained(world):
     visit = world.visit({"left": healthy()[:5000]})
     assert "cut short" in world.api.get(f"/api/v1/visits/{visit.id}/").json()["captures"][0]["error"]

@@ -27,7 +27,12 @@ def process(capture_id: UUID) -> None:
     elif job.attempts > jobs.MOST_ATTEMPTS:
         jobs.save_failure(job.capture, "The analysis failed several times, so the model has no opinion.")
     else:
-        _analyse(job.capture)
+        try:
+            _analyse(job.capture)
+        except (store.StoreUnavailableError, FileNotFoundError):
+            # Giving up would leave an image that no reader can see once the store is back.
+            jobs.forgive_attempt(job)
+            raise
     jobs.close(job)
 
 

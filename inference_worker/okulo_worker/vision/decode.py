@@ -1,6 +1,7 @@
 """Turn a file into upright 8-bit RGB, judging its format by content alone."""
 
 import io
+import math
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from okulo_worker.vision.photo import Photo, UnreadableImageError, check_byte_count, check_pixel_count, to_eight_bits
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "HEIF")
+# Beyond this an eye's optics show nothing more, and a worker's memory would go on growing.
+MOST_PIXELS_KEPT = 25_000_000
 
 pi_heif.register_heif_opener(thumbnails=False)
 # Our own limit is checked before any pixel is decoded, and has a plainer message.
@@ -46,12 +49,20 @@ def _decode_picture(data: bytes, at_least: int | None) -> Photo:
     image: Image.Image = Image.open(io.BytesIO(data), formats=FORMATS)
     check_pixel_count(image.width * image.height)
     full_size = image.size
-    if at_least:
-        image.draft("RGB", (at_least, at_least))
+    kept = [max(1, side // _reduction(image)) for side in full_size]
+    image.draft("RGB", (at_least, at_least) if at_least and at_least < min(kept) else (kept[0], kept[1]))
     reduced = image.size != full_size
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I"):
         image = Image.fromarray(to_eight_bits(np.asarray(image), 16))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
-    return Photo(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), reduced=reduced)
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    if (factor := _reduction(image)) > 1:
+        image = image.reduce(factor)
+    return Photo(np.asarray(image), reduced=reduced)
+
+
+def _reduction(image: Image.Image) -> int:
+    return math.ceil(math.sqrt(image.width * image.height / MOST_PIXELS_KEPT))

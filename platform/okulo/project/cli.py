@@ -86,6 +86,8 @@ def build_parser() -> argparse.ArgumentParser:
     worker.add_argument("--workers", type=count, default=os.cpu_count() or 1, metavar="N")
     commands.add_parser("beat", parents=[data], help="run the sweep's timer (server mode)")
     commands.add_parser("verify", parents=[data], help="check the audit chain and every stored image")
+    for name, purpose in (("backup", "write an encrypted backup"), ("restore", "restore into an empty installation")):
+        commands.add_parser(name, parents=[data], help=purpose).add_argument("file", type=Path, metavar="FILE")
     link = commands.add_parser("password-link", parents=[data], help="print a link for a user to set a new password")
     link.add_argument("username")
     return parser

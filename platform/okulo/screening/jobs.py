@@ -32,8 +32,12 @@ def lease(capture_id: UUID) -> Job | None:
     return Job.objects.select_related("capture__visit", "capture__result").filter(pk=capture_id).first()
 
 
+def forgive_attempt(job: Job) -> None:
+    Job.objects.filter(pk=job.pk).update(attempts=F("attempts") - 1)
+
+
 def keep_image(capture: Capture, jpeg: bytes) -> None:
-    capture.image = f"images/{capture.id.hex[:2]}/{capture.id}.sealed"
+    capture.image = capture.image_name
     store.put(capture.image, jpeg)
     capture.save(update_fields=["image"])
 

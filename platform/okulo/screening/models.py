@@ -81,6 +81,10 @@ class Capture(models.Model):
     def __str__(self) -> str:
         return str(self.id)
 
+    @property
+    def image_name(self) -> str:
+        return f"images/{self.id.hex[:2]}/{self.id}.sealed"
+
 
 class Job(models.Model):
     """The queue of record. A worker leases a job by moving `due_at` on, so a dead worker's job comes due again."""

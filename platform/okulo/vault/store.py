@@ -1,5 +1,7 @@
 """Sealed files, on disk or in S3. Nothing reaches the store unsealed, and a name is its file's context."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +13,46 @@ from okulo.vault import keys
 from okulo.vault.durable import write_durably
 
 
+class StoreUnavailableError(OSError):
+    """An outage or a full disk: no fault of the file's."""
+
+
 class DurableStorage(FileSystemStorage):
     def _save(self, name: str, content: "File[Any]") -> str:
         write_durably(Path(self.path(name)), content.read())
         return name
 
 
+@contextmanager
+def _reaching_the_store() -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except Exception as error:  # Each backend has errors of its own.
+        raise StoreUnavailableError(f"the image store is unavailable: {error}") from error
+
+
 def put(name: str, content: bytes) -> None:
     """Returns once the file is durable."""
-    default_storage.save(name, ContentFile(keys.seal(content, name)))
+    put_sealed(name, keys.seal(content, name))
 
 
 def get(name: str) -> bytes:
+    return keys.unseal(get_sealed(name), name)
+
+
+@_reaching_the_store()
+def put_sealed(name: str, sealed: bytes) -> None:
+    default_storage.save(name, ContentFile(sealed))
+
+
+@_reaching_the_store()
+def get_sealed(name: str) -> bytes:
     with default_storage.open(name) as file:
-        return keys.unseal(file.read(), name)
+        return bytes(file.read())
 
 
+@_reaching_the_store()
 def delete(name: str) -> None:
     default_storage.delete(name)

@@ -1,0 +1,73 @@
+import pytest
+
+from tests import pages
+from tests.deployment import Deployment, okulo
+from tests.images import NAME, RETINA, encode, retina
+from tests.services import eventually
+
+TABLES = ("screening_capture", "screening_result", "grading_eyegrade", "referrals_followup", "audit_event")
+
+
+def test_a_laptops_backup_restores_onto_either_database_and_backs_up_again(either_mode, open_page, tmp_path):
+    (tmp_path / "laptop").mkdir()
+    with Deployment(tmp_path / "laptop") as laptop:
+        laptop.env["OKULO_BACKUP_PASSPHRASE"] = "cl\u00e9 du camp"
+        laptop.start().upload(RETINA, "--participant", NAME, "--eye", "left", "--wait")
+        reader = pages.sign_in(open_page(), laptop, "ophthalmologist")
+        for _ in range(2):
+            reader.get_by_role("button", name="Next case").click()
+            pages.grade(reader, 3)
+            pages.wait_for_images(reader)
+        assert laptop.run("backup", tmp_path / "backup").returncode == 0
+        counts, secrets = [laptop.count(table) for table in TABLES], laptop.demo
+    assert secrets["device_token"].encode() not in (tmp_path / "backup").read_bytes()
+
+    system = either_mode
+    system.env["OKULO_BACKUP_PASSPHRASE"] = "cle\u0301 du camp"
+    restored = system.run("restore", tmp_path / "backup")
+    assert restored.returncode == 0, restored.stderr
+    assert [system.count(table) for table in TABLES] == counts
+    assert "never overwrites" in system.run("restore", tmp_path / "backup").stderr
+
+    reader = pages.sign_in(open_page(), system.start(), "ophthalmologist", "/referrals/")
+    reader.locator("a.code").last.click()
+    reader.get_by_role("button", name="Show contact details").click()
+    assert reader.locator("dd[dir]").inner_text() in {NAME, RETINA.name}
+    assert system.upload(RETINA, "--participant", NAME)[0]["duplicate"]
+    assert system.upload(RETINA, "--participant", "A newcomer", "--wait")[0]["triage"] == "routine"
+    assert system.run("verify").returncode == system.run("backup", tmp_path / "second").returncode == 0
+
+
+def test_a_backup_made_while_workers_are_busy_is_whole(either_mode, tmp_path):
+    system = either_mode.start()
+    system.env["OKULO_BACKUP_PASSPHRASE"] = "passphrase"
+    (tmp_path / "files").mkdir()
+    for number in range(25):
+        (tmp_path / "files" / f"{number}.jpg").write_bytes(encode(retina(2400)) + bytes([number]))
+    system.upload(tmp_path / "files")
+    assert system.run("backup", tmp_path / "backup").returncode == 0
+
+    (tmp_path / "copy").mkdir()
+    with Deployment(tmp_path / "copy") as copy:
+        copy.env["OKULO_BACKUP_PASSPHRASE"] = "passphrase"
+        assert copy.run("restore", tmp_path / "backup").returncode == copy.run("verify").returncode == 0
+        copy.start()
+        eventually(lambda: copy.count("screening_result WHERE error = ''") == 26)
+
+
+@pytest.mark.parametrize(
+    ("passphrase", "spoil", "message"),
+    [
+        ("wrong", lambda data: data, "passphrase is wrong"),
+        ("right", lambda data: data[:-24], "cut short"),
+        ("right", lambda data: data[:-900] + bytes([data[-900] ^ 1]) + data[-899:], "damaged"),
+        ("right", lambda _: b"", "not an Okulo backup"),
+    ],
+)
+def test_a_backup_that_cannot_be_trusted_writes_nothing(embedded, tmp_path, passphrase, spoil, message):
+    file = tmp_path / "backup"
+    okulo("backup", file, env=embedded.env | {"OKULO_BACKUP_PASSPHRASE": "right"})
+    file.write_bytes(spoil(file.read_bytes()))
+    finished = okulo("restore", file, "--data", tmp_path / "new", env={"OKULO_BACKUP_PASSPHRASE": passphrase})
+    assert (finished.returncode, message in finished.stderr) == (2, True)
+    assert not (tmp_path / "new").exists()
