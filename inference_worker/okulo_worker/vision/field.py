@@ -38,16 +38,19 @@ class Field:
         left, top, right, bottom = self.box(image)
         return resize(image[top:bottom, left:right], size, size)
 
-    def crop_mask(self, size: int) -> Pixels:
-        low, high = self.outline.min(axis=0), self.outline.max(axis=0)
-        return _fill((self.outline - low) / (high - low), size, size)
-
     def square(self, rgb: Pixels, size: int) -> tuple[Pixels, Pixels]:
-        mask = self.crop_mask(size)
+        mask = self._mask(size, size)
         return keep_inside(self.crop(rgb, size), mask), mask
 
-    def blank_outside(self, rgb: Pixels) -> Pixels:
-        return keep_inside(rgb, _fill(self.outline, rgb.shape[1], rgb.shape[0]))
+    def cut_out(self, rgb: Pixels) -> Pixels:
+        """The field at the photograph's own resolution, on black."""
+        left, top, right, bottom = self.box(rgb)
+        return keep_inside(rgb[top:bottom, left:right], self._mask(right - left, bottom - top))
+
+    def _mask(self, width: int, height: int) -> Pixels:
+        low, high = self.outline.min(axis=0), self.outline.max(axis=0)
+        points = np.round((self.outline - low) / (high - low) * (width, height) - 0.5).astype(np.int32)
+        return np.asarray(cv2.fillPoly(np.zeros((height, width), np.uint8), [points], (255,)))
 
 
 def resize(image: Pixels, width: int, height: int) -> Pixels:
@@ -130,11 +133,6 @@ def _ellipse(low: NDArray[np.floating], high: NDArray[np.floating]) -> Field:
     angles = np.linspace(0, 2 * np.pi, 96, endpoint=False)
     unit = np.stack([np.cos(angles), np.sin(angles)], axis=1) / 2 + 0.5
     return Field((low + unit * (high - low)).astype(np.float32))
-
-
-def _fill(outline: NDArray[np.floating], width: int, height: int) -> Pixels:
-    points = np.round(outline * (width, height) - 0.5).astype(np.int32)
-    return np.asarray(cv2.fillPoly(np.zeros((height, width), np.uint8), [points], (255,)))
 
 
 WHOLE_FRAME = _ellipse(np.zeros(2), np.ones(2))
