@@ -65,6 +65,10 @@ def test_more_images_of_the_same_patients_do_not_narrow_an_interval(score):
     assert once == pytest.approx(ten_times)
 
 
+def test_a_perfect_score_on_few_cases_is_not_given_a_certain_interval(score):
+    assert score(CLEAN)["intervals"]["stage_sensitivity"]["mild"] is None
+
+
 def test_ungradable_images_are_counted_not_dropped(score):
     figures = score(CLEAN + "4,Ungradable,,d\n")
     assert (figures["n"], figures["ungradable_rate"], figures["qwk"]) == (5, 0.2, score(CLEAN)["qwk"])

@@ -99,7 +99,8 @@ def _intervals(draws: list[Any]) -> Any:  # noqa: ANN401 - mirrors the nesting o
     if isinstance(draws[0], dict):
         return {key: _intervals([draw[key] for draw in draws]) for key in draws[0]}
     defined = [draw for draw in draws if draw is not None]
-    return np.percentile(defined, (2.5, 97.5)).tolist() if defined else None
+    # Two of two resamples to 100% every time, and "1 to 1" would claim a certainty that isn't there.
+    return np.percentile(defined, (2.5, 97.5)).tolist() if len(set(defined)) > 1 else None
 
 
 def evaluate(data: Predictions, prevalence: float | None = None) -> Figures:
