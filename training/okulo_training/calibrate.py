@@ -12,8 +12,11 @@ from okulo.reporting.metrics import Floats, auc, confusion, quadratic_kappa
 from okulo_worker.vision.outputs import FINDINGS, OEDEMA_OUTPUTS, STAGE_OUTPUTS
 
 REFERABLE_CAUGHT = 0.95
-GOOD_PASSED = 0.97
+REJECTS_CAUGHT = 0.85
+STRICTEST_GATE = 0.8
 LEAST_FINDING_AUC = 0.9
+# Other findings are far rarer in screening than in the set they are learnt from, so they need more than even odds.
+FINDING_THRESHOLD = 0.7
 # Pulls the scale towards 1 and the shift towards 0, as hard as this many images would.
 PRIOR_IMAGES = 3
 
@@ -69,7 +72,10 @@ def keeping(column: Column, share: float) -> float:
 
 
 def gate_thresholds(columns: Mapping[str, Column]) -> dict[str, float]:
-    return {"gradable": keeping(columns["gradable"], GOOD_PASSED)}
+    """Set by the rejects, since a poor image passed as healthy costs more than a retake."""
+    gradable = columns["gradable"]
+    poor = Column(1 - gradable.values, 1 - gradable.truth, gradable.sources)
+    return {"gradable": min(STRICTEST_GATE, 1 - keeping(poor, REJECTS_CAUGHT))}
 
 
 def grader_thresholds(columns: Mapping[str, Column]) -> dict[str, float]:
@@ -79,7 +85,7 @@ def grader_thresholds(columns: Mapping[str, Column]) -> dict[str, float]:
         if name in columns and (auc(columns[name].truth == 1, columns[name].values) or 0) >= (
             LEAST_FINDING_AUC if name in FINDINGS else 0.7
         ):
-            thresholds[name] = 0.5
+            thresholds[name] = FINDING_THRESHOLD if name in FINDINGS else 0.5
     return thresholds
 
 

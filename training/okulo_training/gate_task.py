@@ -16,7 +16,7 @@ from okulo_worker.vision.field import keep_inside, resize
 from okulo_worker.vision.outputs import GATE_OUTPUTS
 from okulo_worker.vision.photo import Pixels
 
-OTHER_CHANCE = 0.13
+OTHER_CHANCE = 0.16
 RUIN_CHANCE = 0.3
 # Or being grey would be enough to pass for an OCT scan.
 RED_FREE_CHANCE = 0.04
@@ -41,7 +41,7 @@ class GateTask:
     def draw(self, size: int, rng: Generator) -> Sample:
         mirror = rng.random() < 0.5
         if rng.random() < OTHER_CHANCE:
-            square, targets = self.others.draw(size, rng), {"fundus": 0.0, "oct": 0.0}
+            square, targets = self.others.draw(size, rng), {"fundus": 0.0, "oct": 0.0, "gradable": 0.0}
         else:
             example = self.examples[rng.choice(len(self.examples), p=self.chances)]
             square, targets = self.cache.load(example.path), gate_targets(example)

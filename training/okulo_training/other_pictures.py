@@ -6,6 +6,7 @@ import skimage.data
 from numpy.random import Generator
 from sklearn.datasets import load_sample_images
 
+from okulo_training.degrade import blur
 from okulo_worker.vision.field import find_field, resize
 from okulo_worker.vision.photo import Pixels
 
@@ -28,6 +29,11 @@ class OtherPictures:
         rgb = self._drawing(size, rng) if rng.random() < 0.15 else self._crop(size, rng)
         if rng.random() < 0.25:
             rgb = np.asarray(cv2.addWeighted(rgb, 0.6, self._crop(size, rng), 0.4, 0))
+        if rng.random() < 0.25:
+            rgb = self._with_ball(rgb, rng)
+        if rng.random() < 0.25:
+            # Or any picture out of focus would pass for a blurred retina.
+            rgb = blur(rgb, rng.uniform(0.2, 1.5), rng)
         if rng.random() < 0.35:
             tint = np.array([1, rng.uniform(0.35, 0.85), rng.uniform(0.05, 0.6)])
             rgb = ((rgb.mean(axis=2, keepdims=True) * 0.7 + rng.uniform(0, 75)) * tint).astype(np.uint8)
@@ -37,9 +43,25 @@ class OtherPictures:
 
     def _crop(self, size: int, rng: Generator) -> Pixels:
         picture = self.pictures[rng.integers(len(self.pictures))]
-        height, width = (np.array(picture.shape[:2]) * rng.uniform(0.3, 1) * rng.uniform(0.8, 1, 2)).astype(int)
+        height, width = (np.array(picture.shape[:2]) * np.exp(rng.uniform(-2.2, 0)) * rng.uniform(0.8, 1, 2)).astype(
+            int
+        )
         top, left = rng.integers(picture.shape[0] - height + 1), rng.integers(picture.shape[1] - width + 1)
         return resize(picture[top : top + height, left : left + width], size, size)
+
+    def _with_ball(self, rgb: Pixels, rng: Generator) -> Pixels:
+        """Round, warm, smooth and shiny, like a fruit or a face, but with no vessels."""
+        size = len(rgb)
+        centre, radii = rng.uniform(-0.15, 0.15, (2, 1, 1)), rng.uniform(0.55, 0.95, (2, 1, 1))
+        y, x = (np.indices((size, size)) * 2 / size - 1 - centre) / radii
+        inside = x**2 + y**2 < 1
+        light_x, light_y = rng.uniform(-0.7, 0.7, 2)
+        from_light = ((x - light_x) ** 2 + (y - light_y) ** 2)[..., None]
+        colour = rng.uniform(150, 255) * np.array([1, rng.uniform(0.2, 0.8), rng.uniform(0, 0.6)])
+        texture = 1 + rng.uniform(0, 0.6) * (self._crop(size, rng) / 128 - 1)
+        ball = colour * texture / (1 + rng.uniform(0.2, 1.2) * from_light)
+        ball += rng.uniform(0, 200) * np.exp(-from_light * rng.uniform(20, 150))
+        return np.where(inside[..., None], ball.clip(0, 255), rgb).astype(np.uint8)
 
     def _drawing(self, size: int, rng: Generator) -> Pixels:
         grain = int(rng.choice([1, 2, 4, 16, 64, size]))

@@ -61,7 +61,7 @@ RECIPES = {
         Recipe(
             "gate",
             "mobilenetv3_small_100.lamb_in1k",
-            (Phase(224, 51_200),),
+            (Phase(224, 64_000),),
             role="gate",
             outputs=GATE_OUTPUTS,
             enhancement=(),
