@@ -1,9 +1,10 @@
 import pytest
 
-from okulo_worker.vision.outputs import GATE_OUTPUTS, GRADER_OUTPUTS
+from okulo_worker.vision.outputs import FINDINGS, GATE_OUTPUTS, GRADER_OUTPUTS, OEDEMA_OUTPUTS, STAGE_CUTS
 from okulo_worker.vision.verdict import Quality, judge_disease, judge_quality, triage
 
-THRESHOLDS = dict.fromkeys(GRADER_OUTPUTS, 0.5) | {"refer": 0.1}
+THRESHOLDS = dict.fromkeys(OEDEMA_OUTPUTS + FINDINGS, 0.5) | {"refer": 0.1}
+THRESHOLDS |= dict(zip(STAGE_CUTS, (0.5, 1.5, 2.5, 3.5), strict=True))
 GOOD, POOR = Quality("fundus", 0.9, None), Quality("fundus", 0.1, "dark")
 
 
@@ -44,7 +45,7 @@ def test_a_finding_without_a_threshold_is_not_shown():
 
 
 def test_a_binary_model_refers_all_retinopathy():
-    assert triage(GOOD, judge_disease({"any": 0.8}, {"any": 0.5, "refer": 0.4})) == "refer"
+    assert triage(GOOD, judge_disease({"any": 0.8}, {"stage_1": 0.5, "refer": 0.4})) == "refer"
 
 
 def test_a_failed_image_names_its_likeliest_fault():

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from okulo.reporting.metrics import Floats, auc, confusion, quadratic_kappa
-from okulo_worker.vision.outputs import FINDINGS, OEDEMA_OUTPUTS, STAGE_OUTPUTS
+from okulo_worker.vision.outputs import FINDINGS, OEDEMA_OUTPUTS, STAGE_CUTS, STAGE_OUTPUTS
 
 REFERABLE_CAUGHT = 0.95
 REJECTS_CAUGHT = 0.85
@@ -91,23 +91,24 @@ def grader_thresholds(columns: Mapping[str, Column]) -> dict[str, float]:
 
 def _stage_thresholds(columns: Sequence[Column]) -> dict[str, float]:
     """The cuts that give the best kappa, with some credit for naming each stage exactly."""
-    probabilities = np.minimum.accumulate([column.values for column in columns])
+    expected_stage = np.minimum.accumulate([column.values for column in columns]).sum(axis=0)
     truth = np.sum([column.truth for column in columns], axis=0).astype(int)
     sources, weights = np.array(columns[0].sources), columns[0].weights
-    stages = np.arange(1, len(columns) + 1)[:, None]
+    positions = np.arange(len(columns))
 
     def merit(cuts: Floats) -> float:
-        predicted = ((probabilities >= cuts[:, None]) * stages).max(axis=0)
+        predicted = (expected_stage >= cuts[:, None]).sum(axis=0)
         kappas = [quadratic_kappa(confusion(truth[sources == s], predicted[sources == s])) or 0 for s in set(sources)]
         matrix = confusion(truth, predicted, weights)
         return float(np.mean(kappas) + 0.25 * np.mean(matrix.diagonal() / matrix.sum(1).clip(1e-9)))
 
-    cuts, grid = np.full(len(columns), 0.5), np.arange(0.2, 0.71, 0.05).round(2)
-    for index in list(range(len(columns))) * 2:
+    cuts = positions + 0.5
+    for position in [*positions] * 2:
+        grid = position + np.arange(0.1, 0.81, 0.05)
         # Averaged with its neighbours, so that a cut doesn't settle on one lucky image.
         merits = [
-            np.mean([merit(np.where(stages[:, 0] == index + 1, cut + nudge, cuts)) for nudge in (-0.05, 0, 0.05)])
+            np.mean([merit(np.where(positions == position, cut + nudge, cuts)) for nudge in np.linspace(-0.1, 0.1, 5)])
             for cut in grid
         ]
-        cuts[index] = grid[np.argmax(merits)]
-    return dict(zip(STAGE_OUTPUTS, cuts.tolist(), strict=False))
+        cuts[position] = grid[np.argmax(merits)]
+    return dict(zip(STAGE_CUTS, cuts.tolist(), strict=False))

@@ -2,6 +2,8 @@
 
 # Whether the stage is above 0, 1, 2 and 3.
 STAGE_OUTPUTS = ("any", "referable", "severe", "proliferative")
+# Those four sum to the expected stage. These name the thresholds on that sum.
+STAGE_CUTS = ("stage_1", "stage_2", "stage_3", "stage_4")
 OEDEMA_OUTPUTS = ("oedema", "centre_oedema")
 FINDINGS = ("glaucoma", "amd", "cataract", "myopia")
 GRADER_OUTPUTS = STAGE_OUTPUTS + OEDEMA_OUTPUTS + FINDINGS

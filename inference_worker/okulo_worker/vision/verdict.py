@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from okulo_worker.vision.outputs import FAULTS, FINDINGS, STAGE_OUTPUTS
+from okulo_worker.vision.outputs import FAULTS, FINDINGS, STAGE_CUTS, STAGE_OUTPUTS
 from okulo_worker.vision.photo import Side
 
 Modality = Literal["fundus", "oct", "other"]
@@ -74,7 +74,8 @@ def judge_disease(scores: Scores, thresholds: Scores) -> Disease:
     def reached(name: str) -> bool:
         return name in thresholds and scores[name] >= thresholds[name]
 
-    grade = max((stage for stage, name in enumerate(STAGE_OUTPUTS, 1) if reached(name)), default=0)
+    expected_stage = sum(scores.get(name, 0) for name in STAGE_OUTPUTS)
+    grade = sum(expected_stage >= thresholds[cut] for cut in STAGE_CUTS if cut in thresholds)
     # A model that knows only "any retinopathy" must refer all of it.
     p_referable = scores.get("referable", scores["any"])
     referable = p_referable >= thresholds["refer"] or grade >= 2
