@@ -17,6 +17,8 @@ SMALLEST_FIELD = 128
 # The referral threshold is low, to miss little. Noise on a poor image can reach it, so there we ask for more.
 SEEN_DESPITE_POOR_IMAGE = 0.7
 SURE_OF_SIDE = 0.95
+# B-scans are so alike that the gate is all but certain of real ones. Less is some other layered picture.
+SURE_OF_OCT = 0.99
 
 ADVICE = {
     "blurred": "The image is blurred or hazy. Clean the lens, refocus and hold still.",
@@ -53,9 +55,7 @@ class Disease:
 
 
 def judge_quality(scores: Scores, thresholds: Scores, field_width: int) -> Quality:
-    shares: dict[Modality, float] = {"other": 1 - scores["fundus"] - scores["oct"], "oct": scores["oct"]}
-    shares["fundus"] = scores["fundus"]
-    modality = max(shares, key=shares.__getitem__)
+    modality: Modality = "fundus" if scores["fundus"] >= 0.5 else "oct" if scores["oct"] >= SURE_OF_OCT else "other"
     if modality != "fundus":
         return Quality(modality, 0.0, "oct" if modality == "oct" else "no_retina")
     if field_width < SMALLEST_FIELD:
