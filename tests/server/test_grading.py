@@ -99,6 +99,15 @@ def test_a_milder_second_reading_never_cancels_a_referral_but_a_worse_one_hasten
         assert standing() == [expected]
 
 
+def test_a_referral_for_disease_survives_the_retake_of_the_other_eye(world):
+    visit = world.visit()
+    world.grade(visit, right=2, left="ungradable")
+    world.put_capture(visit.id, "left", healthy())
+    run_jobs()
+    world.grade(visit, right=0, left=0)
+    assert standing() == [("refer", "moderate")]
+
+
 def test_a_later_visit_closes_a_recall_but_not_a_referral(world):
     first = world.visit(captured_at=days_ago(400))
     world.grade(first, right=0, left=0)

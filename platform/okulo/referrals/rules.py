@@ -1,7 +1,7 @@
 """The clinical rules, as pure functions. The most urgent eye decides the person."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from dateutil.relativedelta import relativedelta
@@ -97,7 +97,10 @@ def decide(eyes: Sequence[EyeFinding], table: str, *, complete: bool, already_re
         reasons.add(Reason.INCOMPLETE)
     decisions = [Decision(*TABLES[table][reason], reason) for reason in reasons]
     if any(not eye.gradable or eye.stage is None for eye in eyes):
-        going_anyway = any(decision.kind in REFERRALS for decision in decisions)
-        referral = Decision(*TABLES[table][Reason.UNGRADABLE], Reason.UNGRADABLE)
-        decisions.append(referral if already_retaken or going_anyway else FIRST_RETAKE)
+        unseen = Decision(*TABLES[table][Reason.UNGRADABLE], Reason.UNGRADABLE)
+        # An unseen eye hastens a referral for disease, which keeps its reason so that no retake can cancel it.
+        for_disease = [
+            replace(each, months=min(each.months, unseen.months)) for each in decisions if each.kind in REFERRALS
+        ]
+        decisions = for_disease or [*decisions, unseen if already_retaken else FIRST_RETAKE]
     return min(decisions, key=lambda each: (list(Kind).index(each.kind), each.months, list(Reason).index(each.reason)))
