@@ -6,10 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from okulo_worker.vision.decode import decode, read_file
-from okulo_worker.vision.field import find_field
+from okulo_worker.vision.field import find_field, resize
 from okulo_worker.vision.photo import Pixels
 
 LARGEST = 640
+
+
+def at_size(square: Pixels, size: int) -> tuple[Pixels, Pixels]:
+    """A cached square's RGB and mask."""
+    resized = resize(square, size, size)
+    return resized[..., :3].copy(), np.where(resized[..., 3] > 127, 255, 0).astype(np.uint8)
 
 
 class SquareCache:

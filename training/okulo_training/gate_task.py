@@ -6,13 +6,13 @@ from numpy.random import Generator
 
 from okulo_training import degrade
 from okulo_training.augment import Pose, degrade_mildly, reframe
-from okulo_training.cache import SquareCache
+from okulo_training.cache import SquareCache, at_size
 from okulo_training.examples import Example
 from okulo_training.other_pictures import OtherPictures
 from okulo_training.targets import SOUND, gate_targets
 from okulo_training.task import Sample, tempered_chances
 from okulo_worker.vision.enhance import green_channel
-from okulo_worker.vision.field import keep_inside, resize
+from okulo_worker.vision.field import keep_inside
 from okulo_worker.vision.outputs import GATE_OUTPUTS
 from okulo_worker.vision.photo import Pixels
 
@@ -64,7 +64,7 @@ class GateTask:
         return Sample(rgb, targets)
 
     def plain(self, example: Example, size: int) -> Sample:
-        return Sample(resize(self.cache.load(example.path), size, size)[..., :3], gate_targets(example))
+        return Sample(at_size(self.cache.load(example.path), size)[0], gate_targets(example))
 
 
 def _spoilt(fault: str) -> dict[str, float]:

@@ -8,14 +8,13 @@ from numpy.random import Generator
 
 from okulo.errors import OperatorError
 from okulo_training.augment import Pose, degrade_mildly, reframe
-from okulo_training.cache import SquareCache
+from okulo_training.cache import SquareCache, at_size
 from okulo_training.examples import Example
 from okulo_training.lesions import KINDS, LesionLibrary, choose_kinds, mask_paths
 from okulo_training.recipes import Recipe
 from okulo_training.targets import grader_targets, stage_targets
 from okulo_training.task import Sample, tempered_chances
 from okulo_worker.vision.enhance import enhance
-from okulo_worker.vision.field import resize
 from okulo_worker.vision.outputs import FINDINGS, STAGE_OUTPUTS
 
 LOSS_WEIGHTS = {
@@ -55,11 +54,8 @@ class GradingTask:
         return Sample(enhance(rgb, mask, self.recipe.enhancement), sample.targets, lesions)
 
     def plain(self, example: Example, size: int) -> Sample:
-        square = resize(self.cache.load(example.path), size, size)
-        mask = np.where(square[..., 3] > 127, 255, 0).astype(np.uint8)
-        return Sample(
-            enhance(square[..., :3].copy(), mask, self.recipe.enhancement), grader_targets(example, infer=False)
-        )
+        image = enhance(*at_size(self.cache.load(example.path), size), self.recipe.enhancement)
+        return Sample(image, grader_targets(example, infer=False))
 
     def _choose(self, size: int, rng: Generator) -> Sample:
         if self.library and rng.random() < OUTLINED_CHANCE:

@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import StratifiedGroupKFold
 
 from okulo.errors import OperatorError
+from okulo_training.cache import at_size
 from okulo_training.examples import Example
 from okulo_worker.vision.enhance import local_mean
 from okulo_worker.vision.field import resize
@@ -23,8 +24,7 @@ SHARES = 7
 
 def fingerprint(square: Pixels) -> NDArray[np.float32]:
     """The pattern of the vessels, which survives resizing and re-encoding but differs between eyes."""
-    small = resize(square, 128, 128)
-    detail = local_mean(small[..., :3].copy(), np.where(small[..., 3] > 127, 255, 0).astype(np.uint8))
+    detail = local_mean(*at_size(square, 128))
     pattern = resize(detail[16:-16, 16:-16, 1], 48, 48).ravel().astype(np.float32)
     pattern = np.tanh((pattern - np.median(pattern)) / 16)
     return np.asarray(pattern / max(float(np.linalg.norm(pattern)), 1e-6))

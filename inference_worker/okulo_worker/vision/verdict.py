@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from okulo.stages import REFERABLE
 from okulo_worker.vision.outputs import FAULTS, FINDINGS, STAGE_CUTS, STAGE_OUTPUTS
 from okulo_worker.vision.photo import Side
 
@@ -78,12 +79,12 @@ def judge_disease(scores: Scores, thresholds: Scores) -> Disease:
     grade = sum(expected_stage >= thresholds[cut] for cut in STAGE_CUTS if cut in thresholds)
     # A model that knows only "any retinopathy" must refer all of it.
     p_referable = scores.get("referable", scores["any"])
-    referable = p_referable >= thresholds["refer"] or grade >= 2
+    referable = p_referable >= thresholds["refer"] or grade >= REFERABLE
     oedema: Oedema | None = None
     if "oedema" in thresholds:
         oedema = "none" if not reached("oedema") else "centre" if reached("centre_oedema") else "non_centre"
     findings = [name for name in FINDINGS if reached(name)]
-    return Disease(grade, scores["any"], p_referable, referable, oedema, findings, referable and grade < 2)
+    return Disease(grade, scores["any"], p_referable, referable, oedema, findings, referable and grade < REFERABLE)
 
 
 def triage(quality: Quality, disease: Disease | None) -> Triage:
