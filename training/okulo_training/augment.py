@@ -63,6 +63,12 @@ def reframe(square: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
     return np.asarray(cv2.cvtColor(square, cv2.COLOR_RGBA2RGB)), mask
 
 
+def roughen(rgb: Pixels, rng: Generator) -> Pixels:
+    size = rgb.shape[0]
+    side = min(size, round(size * rng.uniform(0.55, 1.3)))
+    return resize(degrade.jpeg(resize(rgb, side, side), rng.uniform(0.5, 1), rng), size, size)
+
+
 def degrade_mildly(rgb: Pixels, mask: Pixels, rng: Generator, share: float = 1.0) -> Pixels:
     for degradation, chance, most in MILD:
         if rng.random() < chance * share:

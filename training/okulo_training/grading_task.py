@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from okulo.errors import OperatorError
-from okulo_training.augment import Pose, degrade_mildly, reframe
+from okulo_training.augment import Pose, degrade_mildly, reframe, roughen
 from okulo_training.cache import SquareCache, at_size
 from okulo_training.examples import Example
 from okulo_training.lesions import KINDS, LesionLibrary, choose_kinds, mask_paths
@@ -48,6 +48,8 @@ class GradingTask:
         sample = self._choose(size, rng)
         pose = Pose.random(rng, self.recipe.degrees, (0.92, 1.12), mirror=rng.random() < 0.5)
         rgb, mask = reframe(pose.apply(sample.image, size), rng)
+        if self.recipe.rough_share and rng.random() < self.recipe.rough_share:
+            rgb = roughen(rgb, rng)
         if self.recipe.handheld_augmentation:
             rgb = degrade_mildly(rgb, mask, rng)
         lesions = None if sample.lesions is None else pose.apply(sample.lesions, size)

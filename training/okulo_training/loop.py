@@ -30,7 +30,7 @@ class Batches(Dataset[tuple[Tensor, Tensor, Tensor]]):
         self.sizes = [phase.size for phase in recipe.phases for _ in range(math.ceil(phase.images / recipe.batch))]
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor, Tensor]:
-        rng, size = np.random.default_rng(step), self.sizes[step]
+        rng, size = np.random.default_rng([step, 1] if self.recipe.starts_from else step), self.sizes[step]
         samples = [self.task.draw(size, rng) for _ in range(self.recipe.batch)]
         return (
             torch.from_numpy(np.stack([sample.image for sample in samples])),
@@ -82,11 +82,18 @@ def _optimiser(recipe: Recipe, network: Network) -> torch.optim.Optimizer:
     return torch.optim.AdamW(groups, fused=True)
 
 
-def fit(recipe: Recipe, task: Task, checkpoint: Path, report: Callable[[int, int, float], None]) -> Network:
+def fit(
+    recipe: Recipe,
+    task: Task,
+    checkpoint: Path,
+    report: Callable[[int, int, float], None],
+    start: Network | None = None,
+) -> Network:
     """Train, or go on from the checkpoint, and return the running average of the weights."""
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
-    network = Network(recipe, pretrained=not checkpoint.exists()).to(DEVICE).to(memory_format=torch.channels_last)
+    network = start or Network(recipe, pretrained=not checkpoint.exists())
+    network = network.train().to(DEVICE).to(memory_format=torch.channels_last)
     batches = Batches(recipe, task)
     steps = len(batches.sizes)
     average = ModelEmaV3(network, decay=1 - min(1, 14 / steps))

@@ -1,6 +1,6 @@
 """Named training recipes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from math import ceil
 from typing import Literal
 
@@ -33,6 +33,15 @@ class Recipe:
     favour_rare: bool = True
     use_lesions: bool = True
     handheld_augmentation: bool = True
+    # The share of images that are shrunk or compressed as a messaging app would.
+    rough_share: float = 0
+    # Another recipe, which is trained first, and whose weights this one goes on from.
+    starts_from: str = ""
+
+    @property
+    def choices(self) -> dict[str, object]:
+        """All that differs from the defaults, so that a new option leaves old checkpoints their names."""
+        return {each.name: value for each in fields(self) if (value := getattr(self, each.name)) != each.default}
 
     @property
     def size(self) -> int:
@@ -59,6 +68,14 @@ RECIPES = {
             (Phase(288, 32_000), Phase(384, 35_200), Phase(512, 44_800)),
         ),
         Recipe(
+            "mobilenet-rough",
+            "mobilenetv3_large_100.ra_in1k",
+            (Phase(512, 25_600),),
+            learning_rate=3e-4,
+            rough_share=0.2,
+            starts_from="mobilenet",
+        ),
+        Recipe(
             "gate",
             "mobilenetv3_small_100.lamb_in1k",
             (Phase(224, 64_000),),
@@ -68,7 +85,13 @@ RECIPES = {
             learning_rate=1e-3,
             batch=32,
         ),
-        Recipe("densenet", "densenet121.ra_in1k", (Phase(288, 32_000), Phase(448, 32_000)), learning_rate=3e-4),
+        Recipe(
+            "densenet",
+            "densenet121.ra_in1k",
+            (Phase(288, 16_000), Phase(384, 19_200)),
+            learning_rate=3e-4,
+            rough_share=0.1,
+        ),
         # Small and quick, for comparing enhancement chains or sources.
         Recipe("trial", "mobilenetv3_small_100.lamb_in1k", (Phase(320, 9_600),), learning_rate=1e-3),
         # Chakour et al., 2025, with the enhancement as its published audit reads it.

@@ -25,7 +25,7 @@ from okulo_training.gate_task import GateTask
 from okulo_training.grading_task import GradingTask
 from okulo_training.loop import DEVICE, fit
 from okulo_training.network import Network
-from okulo_training.recipes import Recipe
+from okulo_training.recipes import RECIPES, Recipe
 from okulo_training.task import Task
 from okulo_worker.vision.analyser import Analyser
 from okulo_worker.vision.bundle import Bundle
@@ -65,15 +65,7 @@ class Run:
         if not training or not validation:
             raise OperatorError("Training needs images in both the train and val splits.")
         recipe = self.recipe
-        task = GateTask(training, self.cache) if recipe.role == "gate" else GradingTask(recipe, training, self.cache)
-        bar = self.progress.add_task("Training")
-
-        def report(step: int, steps: int, loss: float) -> None:
-            self.progress.update(bar, completed=step, total=steps, description=f"Training, loss {loss:.2f}")
-            if not self.progress.console.is_terminal and step % 100 == 0:
-                self.progress.console.log(f"Step {step} of {steps}")
-
-        network = fit(recipe, task, self.checkpoint(training), report)
+        network, task = self._fit(training)
         manifest, weights = self._calibrate_and_export(network, task, validation)
         results = self._test(Bundle(manifest, weights), test)
         # Nothing is tuned here: a finding is only withheld when its test figure doesn't bear it out.
@@ -85,9 +77,22 @@ class Run:
         (folder / "card.md").write_text(write_card(manifest, recipe, examples, results, self.notes), "utf-8")
         return results
 
+    def _fit(self, training: Sequence[Example]) -> tuple[Network, Task]:
+        recipe = self.recipe
+        start = replace(self, recipe=RECIPES[recipe.starts_from])._fit(training)[0] if recipe.starts_from else None  # noqa: SLF001
+        task = GateTask(training, self.cache) if recipe.role == "gate" else GradingTask(recipe, training, self.cache)
+        bar = self.progress.add_task("Training")
+
+        def report(step: int, steps: int, loss: float) -> None:
+            self.progress.update(bar, completed=step, total=steps, description=f"Training, loss {loss:.2f}")
+            if not self.progress.console.is_terminal and step % 100 == 0:
+                self.progress.console.log(f"Step {step} of {steps}")
+
+        return fit(recipe, task, self.checkpoint(training), report, start), task
+
     def checkpoint(self, training: Sequence[Example]) -> Path:
         """Named by recipe and data, so that only the same run resumes from it."""
-        described = repr([self.recipe, [(each.source, each.path.name, each.labels) for each in training]])
+        described = repr([self.recipe.choices, [(each.source, each.path.name, each.labels) for each in training]])
         return self.work / f"{self.recipe.name}-{hashlib.sha256(described.encode()).hexdigest()[:12]}.pt"
 
     @torch.no_grad()
