@@ -13,6 +13,11 @@ x-okulo: &okulo
     DATABASE_URL: postgres://okulo@postgres/okulo
     PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
     REDIS_URL: redis://redis:6379/0
+    OKULO_EMAIL_URL: ${OKULO_EMAIL_URL:-}
+    OKULO_EMAIL_FROM: ${OKULO_EMAIL_FROM:-}
+    OKULO_SMS_URL: ${OKULO_SMS_URL:-}
+    OKULO_SMS_TOKEN: ${OKULO_SMS_TOKEN:-}
+    OKULO_METRICS_TOKEN: ${OKULO_METRICS_TOKEN:-}
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_started}

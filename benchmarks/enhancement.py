@@ -1,6 +1,6 @@
 """Compares enhancement chains by image measures, and by a small model trained with each. Uses `val` only.
 
-Usage: python benchmarks/enhancement.py OUTPUT_FOLDER DATA_SET...
+Usage: python -m benchmarks.enhancement OUTPUT_FOLDER DATA_SET...
 """
 
 import json
@@ -13,6 +13,8 @@ import numpy as np
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from okulo_training.examples import read_examples
+from okulo_training.preparation import local_mean
+from okulo_training.recipes import LOCAL_MEAN
 from okulo_worker.vision.decode import decode, read_file
 from okulo_worker.vision.enhance import enhance
 from okulo_worker.vision.field import find_field
@@ -26,13 +28,17 @@ def okulo(*arguments: object) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def enhanced(rgb: Pixels, mask: Pixels, chain: str) -> Pixels:
+    return local_mean(enhance(rgb, mask, ())) if chain == LOCAL_MEAN else enhance(rgb, mask, chain.split(","))[..., :3]
+
+
 def image_measures(squares: list[tuple[Pixels, Pixels]], chain: str) -> list[str]:
     """SSIM, PSNR and the gain in the green channel's standard deviation, in the middle of the field."""
     if chain == "none":
         return ["", "", ""]
     middle, rows = np.s_[96:-96, 96:-96], []
     for rgb, mask in squares:
-        before, after = rgb[middle], enhance(rgb, mask, chain.split(","))[middle]
+        before, after = rgb[middle], enhanced(rgb, mask, chain)[middle]
         similarity = structural_similarity(before, after, channel_axis=2)
         rows.append((similarity, peak_signal_noise_ratio(before, after), after[..., 1].std() / before[..., 1].std()))
     return [f"{value:.2f}" for value in np.mean(rows, axis=0)]

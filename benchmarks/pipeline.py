@@ -1,6 +1,6 @@
 """Times the published pipeline beside ours on one core, from the bytes of a 2880x2160 JPEG to the result.
 
-Usage: python benchmarks/pipeline.py FOLDER_OF_FUNDUS_PHOTOGRAPHS
+Usage: python -m benchmarks.pipeline FOLDER_OF_FUNDUS_PHOTOGRAPHS
 """
 
 import io
@@ -21,7 +21,7 @@ from PIL import Image, ImageOps
 
 from okulo.image_files import find_files
 from okulo_worker.vision.analyser import shared_analyser
-from okulo_worker.vision.anonymise import anonymise
+from okulo_worker.vision.kept_image import anonymise
 
 ROUNDS = 5
 

@@ -1,6 +1,6 @@
 """Times an embedded server through the interfaces that people use, and reads its memory.
 
-Usage: python benchmarks/serving.py FOLDER_OF_FUNDUS_PHOTOGRAPHS [UPLOADS]
+Usage: python -m benchmarks.serving FOLDER_OF_FUNDUS_PHOTOGRAPHS [UPLOADS]
 """
 
 import json

@@ -1,5 +1,4 @@
 import os
-import shutil
 from pathlib import Path
 
 import hypothesis
@@ -8,7 +7,7 @@ from django.conf import settings
 from playwright.sync_api import expect, sync_playwright
 
 from tests.deployment import Deployment
-from tests.services import run_postgres
+from tests.services import chromium, run_postgres
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -30,10 +29,14 @@ def postgres():
 
 
 @pytest.fixture(scope="module")
-def browser():
+def playwright():
     with sync_playwright() as playwright:
-        arguments = ["--disable-quic", "--host-resolver-rules=MAP clinic.test 127.0.0.1", "--no-proxy-server"]
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=arguments)
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    return playwright.chromium.launch(**chromium("--host-resolver-rules=MAP clinic.test 127.0.0.1"))
 
 
 @pytest.fixture

@@ -84,3 +84,17 @@ def dicom(image, eye="L", *, jpeg=False):
     buffer = io.BytesIO()
     dataset.save_as(buffer, enforce_file_format=True)
     return buffer.getvalue()
+
+
+def oct_volume(scans, eye="L"):
+    frames = [
+        np.asarray((Image.open(each) if isinstance(each, Path) else each).convert("L").resize((512, 384)))
+        for each in scans
+    ]
+    dataset = pydicom.Dataset()
+    dataset.SOPClassUID, dataset.SOPInstanceUID = uid.OphthalmicTomographyImageStorage, uid.generate_uid()
+    dataset.PatientName, dataset.Modality, dataset.ImageLaterality = NAME, "OPT", eye
+    dataset.set_pixel_data(np.stack(frames) if frames[1:] else frames[0], "MONOCHROME2", 8)
+    buffer = io.BytesIO()
+    dataset.save_as(buffer, enforce_file_format=True)
+    return buffer.getvalue()

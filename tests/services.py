@@ -61,3 +61,8 @@ def run_postgres(port):
             yield f"postgres://okulo@127.0.0.1:{port}"
         finally:
             call("pg_ctl", "stop", "-D", data, "-m", "immediate")
+
+
+def chromium(*arguments):
+    """Options for launching the system's Chromium."""
+    return {"executable_path": shutil.which("chromium"), "args": ["--disable-quic", "--no-proxy-server", *arguments]}

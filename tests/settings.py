@@ -7,7 +7,15 @@ from tests.services import free_port
 
 POSTGRES_PORT = free_port()
 _folder = tempfile.TemporaryDirectory()
-for _name in ("DATABASE_URL", "REDIS_URL", "OKULO_URL", "OKULO_S3_BUCKET", "OKULO_GRADER", "OKULO_TIME_ZONE"):
+for _name in (
+    "DATABASE_URL",
+    "REDIS_URL",
+    "OKULO_URL",
+    "OKULO_S3_BUCKET",
+    "OKULO_SMS_URL",
+    "OKULO_EMAIL_URL",
+    "OKULO_TIME_ZONE",
+):
     os.environ.pop(_name, None)
 os.environ["OKULO_DATA"] = _folder.name
 if os.environ.get("OKULO_TEST_DATABASE") != "sqlite":
@@ -17,4 +25,5 @@ from okulo.project.settings import *  # noqa: E402, F403
 
 os.environ.pop("DATABASE_URL", None)
 SECRET_KEY = "for tests only"
+SECOND_FACTOR_REQUIRED = False
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,28 +1,94 @@
+import math
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext as _
 
-from okulo.referrals.rules import EyeFinding, Oedema, Stage
+from okulo.grading.protocol import Opinion
+from okulo.grading.readings import Submission
+from okulo.referrals.findings import STAGE_IMPLIED, EyeFinding, Lesion, Oedema, OtherFinding, Scan, Stage
+
+MOST_MARKS = 50
+LONGEST_MARK_NOTE = 200
+LONGEST_READING_SECONDS = 3600
 
 
 class EyeForm(forms.Form):
     """No stage is ever preselected, so a skipped eye can't be saved as healthy."""
 
-    stage = forms.TypedChoiceField(
-        choices=Stage.choices, coerce=int, empty_value=None, required=False, widget=forms.RadioSelect
-    )
-    oedema = forms.ChoiceField(choices=Oedema.choices, initial=Oedema.NONE, widget=forms.RadioSelect)
+    stage = forms.TypedChoiceField(choices=Stage.choices, coerce=int, empty_value=None, required=False)
+    oedema = forms.ChoiceField(choices=Oedema.choices, required=False)
     ungradable = forms.BooleanField(required=False)
+    laser = forms.BooleanField(required=False)
+    scan = forms.ChoiceField(choices=Scan.choices, required=False)
+    lesions = forms.MultipleChoiceField(choices=Lesion.choices, required=False)
+    others = forms.MultipleChoiceField(choices=OtherFinding.choices, required=False)
+
+    def __init__(self, *arguments: Any, photographed: bool, **options: Any) -> None:  # noqa: ANN401
+        super().__init__(*arguments, **options)
+        self.photographed = photographed
+
+    @staticmethod
+    def initial_from(finding: EyeFinding | None) -> dict[str, object]:
+        return vars(finding) | {"ungradable": not finding.gradable} if finding else {}
 
     def clean(self) -> dict[str, Any]:
-        if self.cleaned_data.get("stage") is None and not self.cleaned_data.get("ungradable"):
-            message = "Choose a stage, or mark this eye ungradable."
-            raise forms.ValidationError(message)
-        return self.cleaned_data
+        given = self.cleaned_data
+        if self.photographed and given.get("stage") is None and not given.get("ungradable"):
+            raise forms.ValidationError(_("Choose a stage, or mark this eye ungradable."))
+        # Lesions have other causes too, so a lower stage is allowed where another finding refers the person.
+        implied = max((STAGE_IMPLIED[lesion] for lesion in given.get("lesions", ())), default=0)
+        if implied > (given.get("stage") or 0) and not given.get("others"):
+            raise forms.ValidationError(
+                _("The ticked lesions mean a higher stage. Raise it, or tick another finding that explains them.")
+            )
+        return given
 
     def finding(self) -> EyeFinding:
-        stage, oedema = self.cleaned_data["stage"], self.cleaned_data["oedema"]
-        if self.cleaned_data["ungradable"]:
+        given = self.cleaned_data
+        stage, oedema = given["stage"], given["oedema"] or Oedema.NONE.value
+        rest = {name: given[name] for name in ("scan", "others", "lesions", "laser")} | {
+            "photographed": self.photographed
+        }
+        if given["ungradable"] or not self.photographed:
             # A poor image can show disease, but can't show its absence.
-            return EyeFinding(gradable=False, stage=stage or None, oedema=None if oedema == Oedema.NONE else oedema)
-        return EyeFinding(gradable=True, stage=stage, oedema=oedema)
+            return EyeFinding(
+                gradable=False, stage=stage or None, oedema="" if oedema == Oedema.NONE else oedema, **rest
+            )
+        return EyeFinding(gradable=True, stage=stage, oedema=oedema, **rest)
+
+
+class CaseForm(forms.Form):
+    revision = forms.IntegerField()
+    seen = forms.IntegerField(required=False)
+    seconds = forms.IntegerField(min_value=0, required=False)
+    note = forms.CharField(max_length=2000, required=False)
+    reason = forms.CharField(max_length=500, required=False)
+    marks = forms.JSONField(required=False)
+
+    def clean_marks(self) -> list[dict[str, object]]:
+        try:
+            marks = [
+                {
+                    "capture": str(each["capture"])[:36],
+                    "x": float(each["x"]),
+                    "y": float(each["y"]),
+                    "note": str(each["note"]),
+                }
+                for each in self.cleaned_data["marks"] or []
+            ]
+        except (TypeError, KeyError, ValueError, OverflowError) as error:
+            raise forms.ValidationError(_("The request is not valid.")) from error
+        if len(marks) > MOST_MARKS or not all(map(_is_sound, marks)):
+            raise forms.ValidationError(_("A case can have 50 marks, each with a note of 200 letters."))
+        return marks
+
+    def submission(self, findings: Opinion) -> Submission:
+        given = self.cleaned_data
+        seconds = given["seconds"] and min(given["seconds"], LONGEST_READING_SECONDS)
+        remarks = {name: given[name] for name in ("note", "reason", "marks")}
+        return Submission(given["revision"], findings, given["seen"], seconds, remarks)
+
+
+def _is_sound(mark: dict[str, Any]) -> bool:
+    return math.isfinite(mark["x"] + mark["y"]) and len(mark["note"]) <= LONGEST_MARK_NOTE

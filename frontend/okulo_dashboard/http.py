@@ -1,12 +1,25 @@
-from typing import TypeVar
+"""What many views share."""
 
-from django.core.paginator import Page, Paginator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from uuid import UUID
+
+import segno
+from django import forms
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, StreamingHttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.http import content_disposition_header
+from django.utils.safestring import SafeString, mark_safe
 
 from okulo.accounts.models import User
+from okulo.campaigns.access import Ability, campaigns_for
+from okulo.campaigns.models import Campaign
 
 PAGE_SIZE = 50
+LAST_PAGE = 200
+MOST_COUNTED = 999
 Row = TypeVar("Row", bound=Model)
 
 
@@ -14,5 +27,48 @@ class SignedInRequest(HttpRequest):
     user: User
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Row]) -> "Page[Row]":
-    return Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+class DateInput(forms.DateInput):
+    input_type = "date"
+
+    def __init__(self) -> None:
+        super().__init__(format="%Y-%m-%d")
+
+
+@dataclass(frozen=True)
+class Page:
+    rows: Sequence[Any]
+    previous: int | None
+    next: int | None
+
+
+def page_of(request: HttpRequest, rows: QuerySet[Row]) -> Page:
+    """Without a total, which would mean reading the whole list."""
+    given = request.GET.get("page", "")
+    number = min(max(int(given[:6]), 1), LAST_PAGE) if given.isdecimal() else 1
+    found = list(rows[(number - 1) * PAGE_SIZE : number * PAGE_SIZE + 1])
+    return Page(found[:PAGE_SIZE], number - 1 or None, number + 1 if found[PAGE_SIZE:] and number < LAST_PAGE else None)
+
+
+def quick_count(rows: QuerySet[Row]) -> str:
+    count = rows.order_by()[: MOST_COUNTED + 1].count()
+    return f"{MOST_COUNTED}+" if count > MOST_COUNTED else str(count)
+
+
+def from_script(request: HttpRequest) -> bool:
+    return request.headers.get("X-Requested-With") == "fetch"
+
+
+def administered(request: SignedInRequest, campaign_id: UUID) -> Campaign:
+    return get_object_or_404(campaigns_for(request.user, Ability.administer), id=campaign_id)
+
+
+def download(
+    name: str, chunks: Iterable[bytes], content_type: str = "application/octet-stream"
+) -> StreamingHttpResponse:
+    """File names are made from codes and fixed words, never from what a user typed."""
+    disposition = content_disposition_header(content_type != "application/pdf", name) or ""
+    return StreamingHttpResponse(chunks, content_type, headers={"Content-Disposition": disposition})
+
+
+def qr_code(text: str) -> SafeString:
+    return mark_safe(segno.make(text, micro=False).svg_inline(omitsize=True, light="#fff", svgclass="qr"))  # noqa: S308 - only squares

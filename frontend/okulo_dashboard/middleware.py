@@ -1,24 +1,66 @@
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import render
+import time
+
+from django.conf import settings
+from django.contrib import auth, messages
+from django.contrib.auth.views import redirect_to_login
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.shortcuts import redirect, render
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
 
+from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.errors import Refusal, RefusedError
+from okulo_dashboard.http import from_script
+
+# Pages ask for these by themselves, so they are no sign that anyone is there.
+UNATTENDED = {"queue-rows", "session"}
+BEFORE_SECOND_FACTOR = {"security", "sign-out", "session"}
+ACTIVE_TO_WITHIN_SECONDS = 20
 
 
 class DashboardMiddleware(MiddlewareMixin):
-    """Turns refusals into pages, and keeps patient data out of the browser's cache."""
+    """Ends idle sessions, insists on a second factor, turns refusals into pages, and keeps pages out of caches."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        length = request.headers.get("Content-Length", "")
+        if (
+            length.isdecimal()
+            and int(length) > settings.FILE_UPLOAD_MAX_MEMORY_SIZE
+            and not request.path.startswith("/api/")
+        ):
+            return self.process_exception(request, RefusedError(Refusal.too_large))
+        return None
+
+    def process_view(self, request: HttpRequest, view: object, *_arguments: object) -> HttpResponse | None:
+        if not getattr(view, "login_required", True) or not isinstance(user := request.user, User):
+            return None
+        name = request.resolver_match and request.resolver_match.url_name
+        idle = time.time() - request.session.setdefault("active_at", time.time())
+        if idle > settings.IDLE_SECONDS:
+            log.record(Action.SIGNED_OUT, user, subject=user, detail="idle")
+            auth.logout(request)
+            messages.info(request, _("You were signed out because nothing happened for a while."))
+            return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")
+        if idle > ACTIVE_TO_WITHIN_SECONDS and (name not in UNATTENDED or request.method == "POST"):
+            request.session["active_at"] = time.time()
+        if settings.SECOND_FACTOR_REQUIRED and not user.has_second_factor and name not in BEFORE_SECOND_FACTOR:
+            return redirect("security")
+        return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, Http404):
-            error = RefusedError(Refusal.not_found, "There is no such page in your campaigns.")
+            error = RefusedError(Refusal.not_found, _("There is no such page in your campaigns."))
         if not isinstance(error, RefusedError):
             return None
         if error.refusal in {Refusal.forbidden, Refusal.not_found} and request.user.is_authenticated:
             log.record(Action.ACCESS_REFUSED, request.user, subject=request.path)
-        return render(request, "dashboard/refused.html", {"message": str(error)}, status=error.status)
+        context = {"message": _(str(error))}
+        if from_script(request):
+            return JsonResponse(context, status=error.status)
+        return render(request, "dashboard/refused.html", context, status=error.status)
 
     def process_response(self, _request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
         add_never_cache_headers(response)

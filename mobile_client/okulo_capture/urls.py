@@ -1,14 +1,17 @@
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.staticfiles.views import serve
-from django.urls import path
+from django.http import HttpRequest, HttpResponseBase
+from django.urls import path, re_path
 from django.views.generic import TemplateView
+
+
+@login_not_required
+def worker_script(request: HttpRequest, name: str) -> HttpResponseBase:
+    """A service worker controls only pages and workers whose address is below its own."""
+    return serve(request, f"capture/{name}", insecure=True)
+
 
 urlpatterns = [
     path("", login_not_required(TemplateView.as_view(template_name="capture/index.html")), name="capture"),
-    # A service worker controls only addresses below its own.
-    path(
-        "service-worker.js",
-        login_not_required(lambda request: serve(request, "capture/service-worker.js", insecure=True)),
-        name="service-worker",
-    ),
+    re_path(r"^(?P<name>\w[\w.-]*\.m?js)$", worker_script, name="worker-script"),
 ]

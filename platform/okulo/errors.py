@@ -2,6 +2,8 @@
 
 from enum import Enum
 
+from okulo.wording import translatable
+
 
 class OperatorError(Exception):
     """Something that whoever runs the command can fix. Printed without a traceback."""
@@ -10,18 +12,20 @@ class OperatorError(Exception):
 class Refusal(Enum):
     """The catalogue of refusals. Clients rely on the names, so they never change."""
 
-    invalid = 400, "The request is not valid."
-    unopenable = 400, "The envelope can't be opened. It is damaged, or was sealed for another server or address."
-    unauthorised = 401, "This device is not signed in, or was revoked. Sign in again."
-    bad_credentials = 401, "The username or password is wrong."
-    forbidden = 403, "You don't have the role that this needs."
-    not_found = 404, "There is no such record in this campaign."
-    conflict = 409, "That id is already used for different content."
-    choose_campaign = 409, "Choose a campaign."
-    stale = 409, "This changed while you had it open."
-    too_large = 413, "The upload is larger than the limit."
-    throttled = 429, "Too many wrong passwords. Wait 15 minutes and try again."
-    unavailable = 503, "The server can't store this just now. Keep it and try again."
+    invalid = 400, translatable("The request is not valid.")
+    unopenable = 400, translatable("The envelope can't be opened. It is damaged, or was sealed for another server.")
+    unauthorised = 401, translatable("This device is not signed in, or was revoked. Sign in again.")
+    bad_credentials = 401, translatable("The username or password is wrong.")
+    second_factor = 401, translatable("Enter the present code from your authenticator app, or a recovery code.")
+    forbidden = 403, translatable("You don't have the role that this needs.")
+    not_found = 404, translatable("There is no such record in this campaign.")
+    conflict = 409, translatable("That id is already used for different content.")
+    choose_campaign = 409, translatable("Choose a campaign.")
+    stale = 409, translatable("This changed while you had it open.")
+    too_large = 413, translatable("The upload is larger than the limit.")
+    throttled = 429, translatable("Too many attempts. Wait 15 minutes and try again.")
+    busy = 429, translatable("The server is busy. Keep this and try again.")
+    unavailable = 503, translatable("The server can't store this just now. Keep it and try again.")
 
 
 class RefusedError(Exception):

@@ -34,9 +34,17 @@ def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
         yield folder
         return
     for path in sorted(folder.iterdir()):
-        if path.name.startswith(("._", ".DS_Store")) or path.name.lower() in CLUTTER:
+        if _is_the_systems(path.name):
             continue
         if path.is_dir():
             yield from () if path.name.startswith(".") else walk(path, above | {folder.resolve()})
-        elif path.suffix.lower() not in SIDECARS and (path.is_file() or path.is_symlink()):
+        elif not is_clutter(path.name) and (path.is_file() or path.is_symlink()):
             yield path
+
+
+def is_clutter(name: str) -> bool:
+    return _is_the_systems(name) or Path(name).suffix.lower() in SIDECARS
+
+
+def _is_the_systems(name: str) -> bool:
+    return name.startswith(("._", ".DS_Store")) or name.lower() in CLUTTER

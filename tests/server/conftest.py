@@ -1,7 +1,13 @@
+import uuid
+from datetime import UTC, datetime, timedelta
+
 import pytest
 from django.conf import settings
+from django.utils import timezone
+from PIL import Image
 
 from okulo.project import installation
+from tests import images
 from tests.server.world import World
 
 
@@ -27,3 +33,19 @@ def world(db, settings, tmp_path):
 @pytest.fixture
 def elsewhere(world):
     return World("south")
+
+
+@pytest.fixture
+def sick(shared_data):
+    """A new file each time, of an eye that the model calls sight-threatening."""
+    image = images.encode(Image.open(shared_data / "captures" / "test_IDRiD_001.jpg").reduce(5))
+    return lambda: image + uuid.uuid4().bytes
+
+
+@pytest.fixture
+def later(monkeypatch):
+    def move_on(**time):
+        ahead = timezone.now() - datetime.now(UTC) + timedelta(**time)
+        monkeypatch.setattr(timezone, "now", lambda: datetime.now(UTC) + ahead)
+
+    return move_on

@@ -52,7 +52,7 @@ def test_sign_in_does_not_forward_to_another_site(world, client):
 
 def test_an_invited_member_sets_a_password_once(world, client):
     form = {"username": "kofi", "role": Role.OPHTHALMOLOGIST}
-    page = signed_in(world.administrator).post(f"/campaigns/{world.campaign.id}/", form)
+    page = signed_in(world.administrator).post(world.url("team/"), form)
     link = re.search(r"/set-password/[\w/-]+", page.text)[0]
     assert "too short" in client.post(link, {"new_password1": "abc", "new_password2": "abc"}).text
     client.post(link, {"new_password1": PASSWORD, "new_password2": PASSWORD})
@@ -64,5 +64,50 @@ def test_an_administrator_gets_no_link_to_another_campaigns_account(world, elsew
     members.add_member(world.administrator, world.campaign, "invited", Role.OPHTHALMOLOGIST)
     client = signed_in(elsewhere.administrator)
     for username in ("invited", "north-reader"):
-        page = client.post(f"/campaigns/{elsewhere.campaign.id}/", {"username": username, "role": Role.FIELD_WORKER})
+        page = client.post(elsewhere.url("team/"), {"username": username, "role": Role.ADMINISTRATOR})
         assert "set-password" not in page.text
+
+
+def act_on(world, user, action):
+    return world.admin.post(f"/campaigns/members/{user.memberships.first().id}/", {"action": action})
+
+
+def enrolment_code(world):
+    return re.search(r"#enrol=([\w-]+)", act_on(world, world.worker, "enrol").text)[1]
+
+
+def redeem(code, **more):
+    return Client().post("/api/v1/devices/", {"enrolment_code": code, **more}, "application/json")
+
+
+def test_an_enrolment_code_works_once_in_its_own_campaign_and_expires(world, elsewhere, later):
+    code, unused = enrolment_code(world), enrolment_code(world)
+    assert redeem(code, campaign=elsewhere.campaign.id).json()["code"] == "conflict"
+    assert redeem(code).json()["username"] == "north-worker"
+    assert redeem(code).status_code == 401
+    later(days=4)
+    assert redeem(unused).status_code == 401
+
+
+def test_an_administrator_cannot_give_themselves_the_right_to_grade(world):
+    assert (
+        world.admin.post(world.url("team/"), {"username": "North-Admin", "role": "ophthalmologist"}).status_code == 403
+    )
+    assert world.admin.get("/queue/").status_code == 403
+
+
+def test_disabling_ends_sessions_and_phones_until_enabled(world):
+    reader = signed_in(world.reader)
+    for user in (world.reader, world.worker):
+        act_on(world, user, "disable")
+    assert (reader.get("/queue/").status_code, world.api.get("/api/v1/device/").status_code) == (302, 401)
+    act_on(world, world.worker, "enable")
+    assert world.api.get("/api/v1/device/").status_code == 200
+
+
+def test_a_reset_ends_sessions_and_is_refused_for_someone_with_other_campaigns(world, elsewhere):
+    reader = signed_in(world.reader)
+    assert "/set-password/" in act_on(world, world.reader, "reset").text
+    assert reader.get("/queue/").status_code == 302
+    members.add_member(elsewhere.administrator, elsewhere.campaign, "north-worker", Role.OPHTHALMOLOGIST)
+    assert [act_on(world, world.worker, action).status_code for action in ("reset", "disable")] == [403, 403]

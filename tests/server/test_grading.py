@@ -1,3 +1,4 @@
+import re
 import uuid
 from datetime import timedelta
 
@@ -9,27 +10,22 @@ from okulo.campaigns.models import Role
 from okulo.grading import queue
 from okulo.grading.models import Lease, Reading
 from okulo.referrals.models import FollowUp
-from okulo.screening.models import Visit
+from okulo.screening.models import Priority, Visit
 from tests import images
-from tests.server.world import healthy, run_jobs, signed_in
-
-
-def days_ago(days):
-    return timezone.now() - timedelta(days)
-
-
-def standing():
-    return list(FollowUp.objects.filter(outcome="").values_list("kind", "reason"))
+from tests.server.world import days_ago, healthy, run_jobs, signed_in, standing
 
 
 def test_the_queue_runs_by_urgency_then_age(world, shared_data):
     def visit(image, age):
         return world.visit({"left": image}, ["right"], captured_at=days_ago(age))
 
-    new, old = visit(healthy(), 1), visit(healthy(), 9)
+    new, old = visit(healthy(), 1), visit(healthy(), 7)
     dark = visit(images.encode(images.retina().point(lambda value: value // 16)), 0)
     sick = visit((shared_data / "captures" / "test_IDRiD_001.jpg").read_bytes(), 0)
     assert list(queue.waiting_for(world.reader)) == [sick, dark, old, new]
+
+    starving = visit(healthy(), 25)
+    assert list(queue.waiting_for(world.reader))[:3] == [sick, starving, dark]
 
 
 def test_a_visit_whose_phone_goes_quiet_is_still_read(world, monkeypatch):
@@ -133,20 +129,10 @@ def test_two_readers_get_different_cases_and_an_abandoned_one_comes_back(world):
 
 def test_a_wrong_side_is_pointed_out_and_its_correction_audited(world):
     visit, reader = world.visit(["right"]), signed_in(world.reader)
-    assert "looks like a left eye" in reader.get(f"/cases/{visit.id}/").text
+    assert "looks like the other eye" in reader.get(f"/cases/{visit.id}/").text
     page = reader.post(f"/images/{visit.captures.get().id}/side/", {"eye": "left"}, follow=True)
     assert "looks like" not in page.text
     assert Event.objects.get(action=Action.SIDE_CORRECTED).detail.endswith("from right to left")
-
-
-def test_a_referral_closes_only_with_an_outcome(world):
-    world.grade(world.visit(), right=3, left=0)
-    client, url = signed_in(world.administrator), f"/referrals/{FollowUp.objects.get().id}/"
-    client.post(url, {"outcome": ""})
-    assert standing()
-    client.post(url, {"outcome": "treated"})
-    assert client.post(url, {"outcome": "declined"}).status_code == 409
-    assert FollowUp.objects.get().outcome == "treated"
 
 
 def test_a_name_shows_only_on_request_as_text_and_is_audited(world):
@@ -161,9 +147,60 @@ def test_a_name_shows_only_on_request_as_text_and_is_audited(world):
 
 
 def test_the_queue_page_takes_a_fixed_number_of_queries(world, django_assert_max_num_queries):
-    for _ in range(12):
+    for _ in range(30):
         world.visit(analysed=False)
     Visit.objects.update(ready_at=timezone.now())
     reader = signed_in(world.reader)
-    with django_assert_max_num_queries(11):
-        assert reader.get("/queue/").text.count("/cases/") == 12
+    with django_assert_max_num_queries(22):
+        assert reader.get("/queue/").text.count("/cases/") == 30
+
+
+def test_filters_narrow_the_list_and_the_next_case(world, sick):
+    urgent, routine = world.visit({"left": sick()}, ["right"]), world.visit(["left"], ["right"])
+    reader = signed_in(world.reader)
+    listed = reader.get("/queue/rows/?priority=3").text
+    assert (routine.code in listed, urgent.code in listed) == (True, False)
+    assert str(routine.id) in reader.post("/queue/next/?priority=3")["Location"]
+
+
+def test_a_closed_tab_gives_its_case_up_but_not_after_a_reload(world):
+    visit, reader = world.visit(), signed_in(world.reader)
+    old, new = (re.search(r'data-hold="(.+?)"', reader.get(f"/cases/{visit.id}/").text)[1] for _ in range(2))
+    reader.post(old, {"release": 1})
+    assert Lease.objects.exists()
+    reader.post(new, {"release": 1})
+    assert not Lease.objects.exists()
+
+
+def test_a_retina_that_could_not_be_seen_is_ungradable_and_then_referred(world):
+    person = uuid.uuid4()
+    for age, expected in [(20, ("retake", "ungradable")), (0, ("refer", "ungradable"))]:
+        visit = world.visit(["left"], participant=person, captured_at=days_ago(age))
+        world.finish(visit.id, right="no_view")
+        world.grade(visit, left=0)
+        assert standing() == [expected]
+
+
+def test_a_failed_attempt_that_was_taken_again_does_not_raise_the_priority(world):
+    visit = world.visit((), ["right"])
+    for image in (images.encode(images.retina().point(lambda value: value // 16)), healthy()):
+        world.put_capture(visit.id, "left", image, field="macula")
+    run_jobs()
+    assert queue.take_next(world.reader).priority == Priority.ROUTINE
+    assert signed_in(world.reader).get(f"/cases/{visit.id}/").text.count("data-capture=") == 2
+
+
+def test_ticked_lesions_cannot_be_saved_under_a_milder_stage(world):
+    visit = world.visit()
+    assert "mean a higher stage" in world.grade(visit, right=0, left={"stage": 1, "lesions": ["new_vessels"]}).text
+    world.grade(visit, right=0, left={"stage": 0, "lesions": ["haemorrhage"], "others": ["occlusion"], "laser": "on"})
+    assert standing() == [("refer", "other")]
+
+
+def test_assisted_reading_shows_the_model_first_and_is_recorded(world):
+    blind, assisted = world.visit(), world.visit()
+    world.grade(blind, right=0, left=0)
+    world.configure(assisted=True)
+    assert "Model:" in signed_in(world.reader).get(f"/cases/{assisted.id}/").text
+    world.grade(assisted, right=0, left=0)
+    assert list(Reading.objects.values_list("assisted", flat=True)) == [False, True]

@@ -1,16 +1,14 @@
-import shutil
-
 import pytest
 from django.utils import timezone
 
 from okulo.audit.models import Action, Event
 from okulo.grading.queue import waiting_for
-from okulo.screening import jobs
-from okulo.screening.models import Capture, Job, Priority, Result, Visit
+from okulo.screening import job_queue
+from okulo.screening.models import Capture, Job, Lane, Priority, Result, Visit
 from okulo.vault import store
-from okulo_worker.jobs.process import process
+from okulo_worker.jobs.process import process_next
 from okulo_worker.vision.analyser import shared_analyser
-from okulo_worker.vision.manifest import SHIPPED, BundleError
+from okulo_worker.vision.manifest import BundleError
 from tests.server.world import healthy, run_jobs, signed_in
 
 
@@ -19,29 +17,31 @@ def end_leases():
 
 
 def test_a_task_delivered_twice_gives_one_result_that_names_its_bundle(world):
-    capture = world.visit(["left"], analysed=False).captures.get()
-    process(capture.id)
-    process(capture.id)
+    world.visit(["left"], analysed=False)
+    process_next()
+    process_next()
     assert shared_analyser().grader.id in Result.objects.get().bundle
     assert Event.objects.filter(action=Action.CAPTURE_ANALYSED).count() == 1
     assert not Job.objects.exists()
 
 
 def test_a_dead_workers_job_waits_for_its_lease_then_runs(world):
-    capture = world.visit(["left"], analysed=False).captures.get()
-    assert jobs.lease(capture.id)
-    process(capture.id)
+    world.visit(["left"], analysed=False)
+    assert job_queue.lease_next()
+    process_next()
     assert not Result.objects.exists()
     end_leases()
     run_jobs()
     assert Result.objects.get().summary["triage"] == "routine"
 
 
-def test_a_failing_model_sends_the_image_to_a_person_and_is_never_stage_0(world, settings, tmp_path):
-    settings.GRADER = str(shutil.copytree(SHIPPED / "mobilenet", tmp_path / "broken"))
-    (tmp_path / "broken" / "model.onnx").write_bytes(b"")
+def test_a_failing_model_sends_the_image_to_a_person_and_is_never_stage_0(world, monkeypatch):
+    def fail(*_arguments):
+        raise BundleError("It gave a probability that is not a number.")
+
+    monkeypatch.setattr("okulo_worker.vision.bundle.Bundle.predict_prepared", fail)
     visit = world.visit(["left"], ["right"], analysed=False)
-    for _ in range(jobs.MOST_ATTEMPTS):
+    for _ in range(job_queue.MOST_ATTEMPTS):
         with pytest.raises(BundleError):
             run_jobs()
         end_leases()
@@ -61,7 +61,7 @@ def test_a_long_outage_of_the_store_only_delays_the_result(world, monkeypatch):
     world.visit(["left"], analysed=False)
     with monkeypatch.context() as outage:
         outage.setattr("os.fsync", fail)
-        for _ in range(jobs.MOST_ATTEMPTS + 2):
+        for _ in range(job_queue.MOST_ATTEMPTS + 2):
             with pytest.raises(store.StoreUnavailableError):
                 run_jobs()
             end_leases()
@@ -88,3 +88,13 @@ def test_one_photograph_for_both_eyes_or_two_people_is_kept_and_flagged(world):
     assert list(waiting_for(world.reader)) == [both_eyes, first, second, innocent]
     assert Visit.objects.get(id=innocent.id).priority == Priority.ROUTINE
     assert "also given for another eye or person" in signed_in(world.reader).get(f"/cases/{first.id}/").text
+
+
+def test_a_live_upload_goes_before_a_backlog_and_campaigns_take_turns(world, elsewhere):
+    for sender, count, bulk in [(world, 4, True), (elsewhere, 2, True), (world, 1, False)]:
+        visit = sender.visit((), analysed=False)
+        for _ in range(count):
+            sender.put_capture(visit.id, "left", healthy(), bulk=bulk)
+    order = [(job.campaign.name, job.lane) for job in iter(job_queue.lease_next, None)]
+    north, south = ("north", Lane.BULK), ("south", Lane.BULK)
+    assert order == [("north", Lane.LIVE), north, south, north, south, north, north]

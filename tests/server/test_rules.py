@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from okulo.campaigns.models import ReferralTable
-from okulo.referrals.rules import Decision, EyeFinding, Kind, Oedema, Reason, decide
+from okulo.referrals.findings import EyeFinding, Oedema
+from okulo.referrals.rules import Decision, Kind, Reason, decide
 from okulo.screening.clock import true_capture_time
 
 LOW, HIGH = ReferralTable.LOW_RESOURCE, ReferralTable.HIGH_RESOURCE
-UNGRADABLE = EyeFinding(False, None, None)
+UNGRADABLE = EyeFinding(False, None)
 
 
 def eye(stage, oedema="none"):
@@ -31,6 +32,11 @@ def action(*eyes, table=LOW, complete=True, retaken=False):
         (eye(4), ("urgent", 1), ("urgent", 1)),
         (eye(1, "non_centre"), ("refer", 3), ("refer", 3)),
         (eye(2, "centre"), ("urgent", 1), ("urgent", 1)),
+        (EyeFinding(True, 0, "none", scan="normal"), ("recall", 12), ("recall", 12)),
+        (EyeFinding(True, 0, "none", scan="non_centre"), ("refer", 3), ("refer", 3)),
+        (EyeFinding(True, 0, "none", scan="centre"), ("urgent", 1), ("urgent", 1)),
+        (EyeFinding(False, None, scan="new_vessels", photographed=False), ("urgent", 1), ("urgent", 1)),
+        (EyeFinding(True, 0, "none", others=["glaucoma"]), ("refer", 3), ("refer", 3)),
     ],
 )
 def test_the_worse_eye_decides_by_the_table(finding, low, high):
@@ -44,17 +50,17 @@ def test_an_ungradable_eye_is_retaken_then_referred():
 
 
 def test_disease_counts_on_a_poor_image_or_an_incomplete_visit():
-    assert action(eye(0), EyeFinding(False, 4, None)) == ("urgent", 1)
+    assert action(eye(0), EyeFinding(False, 4)) == ("urgent", 1)
     assert action(eye(2), UNGRADABLE) == ("refer", 3)
     assert action(eye(3), complete=False) == ("refer", 3)
 
 
-findings = st.builds(EyeFinding, st.booleans(), st.none() | st.integers(0, 4), st.sampled_from([None, *Oedema]))
+findings = st.builds(EyeFinding, st.booleans(), st.none() | st.integers(0, 4), st.sampled_from(["", *Oedema]))
 
 
 @given(st.lists(findings, max_size=3), st.sampled_from(ReferralTable), st.booleans(), st.booleans())
 def test_only_a_complete_gradable_and_well_person_is_recalled(eyes, table, complete, retaken):
-    well = all(each.gradable and each.stage in {0, 1} and each.oedema in {None, "none"} for each in eyes)
+    well = all(each.gradable and each.stage in {0, 1} and each.oedema in {"", "none"} for each in eyes)
     kind, _ = action(*eyes, table=table, complete=complete, retaken=retaken)
     assert (kind == "recall") == (bool(eyes) and well and complete)
 

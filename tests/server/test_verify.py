@@ -4,6 +4,7 @@ from django.db import DatabaseError, connection, transaction
 from okulo.audit import log
 from okulo.audit.models import Action, ChainHead, Event
 from okulo.screening import images
+from okulo.screening.models import Capture
 
 
 def test_the_database_refuses_to_change_the_log(world):
@@ -29,19 +30,19 @@ def cut_off_and_move_the_head():
     ids=["edited", "removed", "cut off", "cut off with the head moved"],
 )
 def test_damage_to_the_log_is_found_even_after_more_events(world, damage):
-    assert not list(log.find_damage())
+    assert not any(log.check_chain())
     drops = ["audit_event_append_only ON audit_event"]
     for trigger in ["audit_event_no_update", "audit_event_no_delete"] if connection.vendor == "sqlite" else drops:
         connection.cursor().execute(f"DROP TRIGGER {trigger}")
     damage()
-    assert list(log.find_damage())
+    assert any(log.check_chain())
     log.record(Action.SIGNED_IN, world.reader)
-    assert list(log.find_damage())
+    assert any(log.check_chain())
 
 
 def test_a_missing_or_swapped_image_is_found(world, tmp_path):
     world.visit()
-    assert not list(images.find_damage())
+    assert not any(map(images.damage_to, Capture.objects.all()))
     first, second = tmp_path.rglob("*.sealed")
     first.replace(second)
-    assert sorted(problem.split()[-1] for problem in images.find_damage()) == ["damaged.", "missing."]
+    assert sorted(images.damage_to(each).split()[-1] for each in Capture.objects.all()) == ["damaged.", "missing."]

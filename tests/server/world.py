@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from datetime import timedelta
 from itertools import count
 
 from django.test import Client
@@ -10,11 +11,13 @@ from django.utils import timezone
 from okulo.accounts.users import create_user, set_password
 from okulo.api.wire import SEALED_TYPE
 from okulo.campaigns import devices, members
-from okulo.campaigns.models import Role
-from okulo.screening import jobs
-from okulo.screening.models import Visit
-from okulo.vault import keys
-from okulo_worker.jobs.process import process
+from okulo.campaigns.configuration import create_campaign
+from okulo.campaigns.models import Campaign, Facility, Role
+from okulo.referrals.models import FollowUp
+from okulo.screening.job_queue import due_jobs
+from okulo.screening.models import Job, Lane, Visit
+from okulo.vault import keys, store
+from okulo_worker.jobs.process import process_next
 from tests import images
 
 PASSWORD = "a long enough password"
@@ -28,8 +31,24 @@ def healthy():
 
 
 def run_jobs():
-    for capture_id in jobs.due_jobs(100):
-        process(capture_id)
+    """Analyses what is waiting. Lesion maps are slow, and are made only where a test asks for them."""
+    while due_jobs().exclude(lane=Lane.LESIONS).exists():
+        process_next()
+        Job.objects.filter(lane=Lane.LESIONS).update(due_at=timezone.now() + timedelta(days=999))
+    store.delete_doomed()
+
+
+def standing():
+    return list(FollowUp.objects.filter(outcome="").values_list("kind", "reason"))
+
+
+def days_ago(days):
+    return timezone.now() - timedelta(days)
+
+
+def content_of(response):
+    assert response.status_code == 200, response.text
+    return b"".join(response.streaming_content)
 
 
 def signed_in(user):
@@ -41,7 +60,8 @@ def signed_in(user):
 class World:
     def __init__(self, name):
         self.administrator = create_user("test", f"{name}-admin", can_create_campaigns=True)
-        self.campaign = members.create_campaign(self.administrator, name)
+        self.campaign = create_campaign(self.administrator, name)
+        self.facility = Facility.objects.create(campaign=self.campaign, name="Eye clinic", email="clinic@example.org")
         self.worker = self.member(f"{name}-worker", Role.FIELD_WORKER)
         self.reader = self.member(f"{name}-reader", Role.OPHTHALMOLOGIST)
         self.device, token = devices.enrol(self.worker, self.worker, self.campaign, "Phone")
@@ -52,6 +72,20 @@ class World:
         set_password(user, PASSWORD)
         return user
 
+    def readers(self, count):
+        return [self.reader, *(self.member(f"reader-{number}", Role.OPHTHALMOLOGIST) for number in range(2, count + 1))]
+
+    def configure(self, **settings):
+        Campaign.objects.filter(id=self.campaign.id).update(**settings)
+        self.campaign.refresh_from_db()
+
+    @property
+    def admin(self):
+        return signed_in(self.administrator)
+
+    def url(self, rest=""):
+        return f"/campaigns/{self.campaign.id}/{rest}"
+
     def put(self, path, context, document, image=b"", **options):
         sealed = keys.seal(json.dumps(document, default=str).encode() + b"\n" + image, context)
         return self.api.put(f"/api/v1/{path}", sealed, SEALED_TYPE, **options)
@@ -61,12 +95,16 @@ class World:
         document = {"participant": visit_id, "identity": identity, "consent": "given", "captured_at": timezone.now()}
         return self.put(f"visits/{visit_id}/", f"visit/{visit_id}", document | changes, headers=headers)
 
-    def put_capture(self, visit_id, eye, image, capture_id=None):
+    def put_capture(self, visit_id, eye, image, capture_id=None, **more):
         capture_id = capture_id or uuid.uuid4()
-        return self.put(f"captures/{capture_id}/", f"capture/{capture_id}", {"visit": visit_id, "eye": eye}, image)
+        return self.put(
+            f"captures/{capture_id}/", f"capture/{capture_id}", {"visit": visit_id, "eye": eye} | more, image
+        )
 
-    def finish(self, visit_id, *absent):
-        return self.put(f"visits/{visit_id}/finish/", f"finish/{visit_id}", {"absent_eyes": absent})
+    def finish(self, visit_id, *absent, **skipped):
+        return self.put(
+            f"visits/{visit_id}/finish/", f"finish/{visit_id}", {"absent_eyes": absent, "skipped_eyes": skipped}
+        )
 
     def visit(self, eyes=("right", "left"), absent=(), *, analysed=True, **changes):
         visit_id = uuid.uuid4()
@@ -79,13 +117,14 @@ class World:
             run_jobs()
         return Visit.objects.get(id=visit_id)
 
-    def grade(self, visit, reader=None, revision=None, **eyes):
-        """Each eye is a stage, "ungradable", or the form's fields."""
+    def grade(self, visit, reader=None, revision=None, reason=None, **eyes):
+        """Each eye is a stage, "ungradable", or the form's fields. With a reason, it is an amendment."""
         visit.refresh_from_db()
-        form = {"revision": visit.revision if revision is None else revision}
+        form = {"revision": visit.revision if revision is None else revision, "seen": visit.readings.count()}
         for eye, given in eyes.items():
             fields = (
                 {"ungradable": "on"} if given == "ungradable" else given if type(given) is dict else {"stage": given}
             )
             form |= {f"{eye}-{name}": value for name, value in ({"oedema": "none"} | fields).items()}
-        return signed_in(reader or self.reader).post(f"/cases/{visit.id}/", form, follow=True)
+        path, form = ("", form) if reason is None else ("amend/", form | {"reason": reason})
+        return signed_in(reader or self.reader).post(f"/cases/{visit.id}/{path}", form, follow=True)

@@ -1,8 +1,10 @@
 import re
 import shutil
 import signal
+import sqlite3
 import ssl
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import boto3
@@ -88,8 +90,43 @@ def test_server_mode_works_behind_the_tls_proxy_with_an_s3_store(tmp_path, postg
         with httpx.Client(base_url=public, verify=trust, headers={"Origin": public}, trust_env=False) as client:
             response = submit(client, "/sign-in/", **system.demo["accounts"]["ophthalmologist"])
             assert "Secure" in response.headers["Set-Cookie"]
-            assert "/cases/" in client.get("/queue/").text
+            assert client.get("/queue/").headers["Location"] == "/account/"
         eventually(lambda: system.count("screening_job") == 0)
         [stored] = s3.list_objects_v2(Bucket="images")["Contents"]
         assert s3.get_object(Bucket="images", Key=stored["Key"])["Body"].read().startswith(b"OKULO")
         assert system.run("verify").returncode == 0
+
+
+def test_an_upgrade_first_copies_the_database_and_a_newer_database_is_refused(tmp_path):
+    with Deployment(tmp_path) as system:
+        assert system.run("migrate").returncode == 0
+        assert not list(system.data.glob("*upgrad*"))
+        with closing(sqlite3.connect(system.data / "okulo.sqlite3")) as database, database:
+            database.executescript(
+                "DROP TABLE reporting_snapshot; DELETE FROM django_migrations WHERE app = 'reporting'"
+            )
+        assert system.start().count("reporting_snapshot") == 0
+        with closing(sqlite3.connect(system.data / "before-last-upgrade.sqlite3")) as copy:
+            tables = {name for [name] in copy.execute("SELECT name FROM sqlite_master")}
+        assert ("screening_visit" in tables, "reporting_snapshot" in tables) == (True, False)
+
+        system.kill()
+        with closing(sqlite3.connect(system.data / "okulo.sqlite3")) as database, database:
+            database.execute(
+                "INSERT INTO django_migrations (app, name, applied) VALUES ('screening', '9999', '2099-01-01')"
+            )
+        assert "newer version" in system.run("migrate").stderr
+
+
+def test_keys_rotate_and_exports_run_while_serving(either_mode, tmp_path):
+    system = either_mode.start()
+    (tmp_path / "eye.jpg").write_bytes(images.encode(images.retina()))
+    assert system.run("rotate-key", "--reseal").returncode == 0
+    assert system.upload(tmp_path / "eye.jpg", "--wait")[0]["triage"] == "routine"
+    assert system.run("verify").returncode == 0
+    for kind, name in [("csv", "visits.csv"), ("dicom", "dicom")]:
+        assert system.run("export", kind, tmp_path / name).returncode == 0
+    assert len((tmp_path / "visits.csv").read_text().splitlines()) == 3
+    assert sorted(path.suffix for path in (tmp_path / "dicom").glob("*/*")) == [".dcm", ".txt"]
+    assert "exists already" in system.run("export", "csv", tmp_path / "visits.csv").stderr
+    assert eventually(lambda: httpx.get(f"{system.url}/readyz").status_code == 200)

@@ -22,7 +22,8 @@ STEPS = (
 
 def test_a_visit_goes_from_phone_to_referral_and_into_the_audit_log(either_mode, open_page):
     system = either_mode.start()
-    phone = pages.open_phone(open_page, system)
+    administrator = pages.sign_in(open_page(), system, "administrator")
+    phone = pages.open_phone(open_page(**pages.PHONE), system, pages.enrolment_link(administrator))
     code = pages.register(phone, NAME)
     pages.photograph(phone, "right", pages.as_file(encode(retina().transpose(0))))
     pages.photograph(phone, "left", RETINA)
@@ -33,8 +34,8 @@ def test_a_visit_goes_from_phone_to_referral_and_into_the_audit_log(either_mode,
     reader = pages.sign_in(open_page(), system, "ophthalmologist")
     reader.get_by_role("link", name=code).click()
     due = datetime.now(UTC) + relativedelta(months=3)
-    assert pages.grade(reader, 0, (2, "Away from centre")).startswith(f"Referral, due by {due.day} {due:%B %Y}")
-    expect(reader.get_by_text(re.compile(r"Model: (none|mild), \d+% referable"))).to_have_count(2)
+    assert pages.grade(reader, 0, (2, "Away from centre")).startswith(f"Referral · Due by {due.day} {due:%B %Y}")
+    expect(reader.get_by_text(re.compile(r"Model: (None|Mild) · \d+% referable"))).to_have_count(2)
     reader.get_by_role("link", name="Referral", exact=True).click()
     reader.get_by_role("button", name="Show contact details").click()
     expect(reader.get_by_text(NAME)).to_be_visible()
@@ -42,8 +43,7 @@ def test_a_visit_goes_from_phone_to_referral_and_into_the_audit_log(either_mode,
     phone.get_by_role("button", name="Sync now").click()
     expect(phone.get_by_text(f"Referral by {due.day} {due:%B %Y}")).to_be_visible()
 
-    administrator = pages.sign_in(open_page(), system, "administrator")
-    administrator.get_by_role("link", name="Demo campaign").click()
+    pages.open_tab(administrator, "Overview")
     expect(administrator.locator(".totals")).to_contain_text("Open referrals1")
     administrator.get_by_role("link", name="Audit log").click()
     for step in STEPS:
@@ -64,7 +64,8 @@ def test_ten_camera_files_reach_a_decision_by_browser_and_by_command(either_mode
     system, folder = either_mode.start(), shared_data / "captures"
     labels = {row["file"]: row for row in csv.DictReader((folder / "labels.csv").read_text().splitlines())}
     names, cases = list(labels), {}
-    phone = pages.open_phone(open_page, system)
+    link = pages.enrolment_link(pages.sign_in(open_page(), system, "administrator"))
+    phone = pages.open_phone(open_page(**pages.PHONE), system, link)
     for right, left in zip(names[::2], names[1::2], strict=True):
         cases[pages.register(phone, right)] = [right, left]
         pages.photograph(phone, "right", folder / right)
@@ -91,9 +92,9 @@ def test_ten_camera_files_reach_a_decision_by_browser_and_by_command(either_mode
     reader, decisions = pages.sign_in(open_page(), system, "ophthalmologist"), []
     for _ in range(len(cases) + 1):
         reader.get_by_role("button", name="Next case").click()
-        files = cases.get(reader.locator("h1.code").inner_text())
+        files = cases.get(pages.shown_case(reader).locator("h1 .code").inner_text())
         grades = [(labels[name]["grade"], OEDEMA[labels[name]["dme_risk"]]) for name in files] if files else [0]
-        decisions.append(pages.grade(reader, *grades).partition(",")[0])
+        decisions.append(pages.grade(reader, *grades).partition(" ·")[0])
     assert Counter(decisions) == {"Urgent referral": 6, "Referral": 3, "Recall": 2, "Retake": 5}
-    # The queue put the sick first. The model also refers one mild eye, which is here twice.
-    assert set(decisions[11:]) <= {"Recall", "Retake"}
+    # The queue put the most urgent first.
+    assert "Urgent referral" not in decisions[9:]

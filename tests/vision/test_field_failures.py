@@ -7,13 +7,17 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter, ImageOps
 
+from okulo_worker.vision import kept_image
 from okulo_worker.vision.analyser import shared_analyser
-from okulo_worker.vision.anonymise import anonymise
 from okulo_worker.vision.decode import decode
 from okulo_worker.vision.field import find_field
 from okulo_worker.vision.photo import UnreadableImageError
 from tests import images
 from tests.images import encode, retina
+
+
+def anonymise(data):
+    return kept_image.anonymise(data)[0]
 
 
 def analyse(data):

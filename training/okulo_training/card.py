@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from okulo.reporting.figure_table import show
 from okulo.reporting.metrics import Figures
 from okulo_training.examples import Example
-from okulo_training.recipes import Recipe
+from okulo_training.recipes import Recipe, starting_recipe
 from okulo_worker.vision.manifest import Manifest
+from okulo_worker.vision.outputs import LANDMARKS, LESIONS
 
 GRADER_ROWS = {
     "Images": ("n",),
@@ -36,28 +37,55 @@ GATE_ROWS = {
     "Labelled reject, and caught": ("gate", "rejects_caught"),
     "Taken for the other eye": ("gate", "false_side_warnings"),
 }
+MAP_ROWS = {
+    "Images": ("n",),
+    **{f"Area under the precision-recall curve, {kind}": ("aupr", kind) for kind in (*LESIONS, "mean")},
+    **{f"False marks on a healthy eye, {name}": ("false_marks", name) for name in ("median", "mean")},
+    **{f"The {name} within half a disc diameter": ("within_half_a_disc", name) for name in LANDMARKS},
+}
+
+
+def _rows(manifest: Manifest) -> Mapping[str, tuple[str, ...]]:
+    if manifest.role != "oct":
+        return {"grader": GRADER_ROWS, "gate": GATE_ROWS}.get(manifest.role, MAP_ROWS)
+    return {
+        "Scans": ("n",),
+        "Accuracy": ("accuracy",),
+        "Macro AUC": ("macro_auc",),
+        **{
+            f"`{name}`, {figure}": ("classes", name, figure)
+            for name in manifest.outputs
+            for figure in ("sensitivity", "ppv", "auc")
+        },
+        "Diseased scans not called `routine`": ("diseased_not_routine",),
+        "Normal scans called `routine`": ("normal_routine",),
+    }
 
 
 def write_card(
     manifest: Manifest, recipe: Recipe, examples: Sequence[Example], results: Sequence[Figures], notes: str
 ) -> str:
-    schedule = ", then ".join(f"{phase.images:,} at {phase.size} px" for phase in recipe.phases)
+    phases = (starting_recipe(recipe).phases if recipe.starts_from else ()) + recipe.phases
+    schedule = ", then ".join(f"{phase.images:,} at {phase.size} px" for phase in phases)
     counts = Counter((example.source, example.split) for example in examples)
     sources = sorted({source for source, _ in counts})
     data = [[source, *(f"{counts[source, split]:,}" for split in ("train", "val", "test"))] for source in sources]
     thresholds = ", ".join(f"`{name}` {value:g}" for name, value in manifest.thresholds.items())
+    built = f"Built on `{', '.join(recipe.members) or recipe.backbone}`, from ImageNet weights."
+    if recipe.is_hybrid:
+        built = "Two small networks on image measures, trained and tested on a simulated narrow field."
     return f"""# {manifest.id}
 
 Decision support, not an approved medical device. Check it on your own cameras and patients first.
 
-- A {recipe.role} built on `{recipe.backbone}`, from ImageNet weights.
+- Role: `{recipe.role}`. {built}
 - Images drawn in training: {schedule}.
 - Enhancement: {", ".join(recipe.enhancement) or "none"}.
 - Thresholds, set like the calibration on `val`: {thresholds}.
 
 ## Figures on `test`
 
-{_figure_table(results, GRADER_ROWS if recipe.role == "grader" else GATE_ROWS)}
+{_figure_table(results, _rows(manifest))}
 
 ## Data
 
@@ -71,7 +99,7 @@ def _figure_table(results: Sequence[Figures], rows: Mapping[str, tuple[str, ...]
         return "There was no test split."
     cells = [[label, *(_cell(figures, keys) for figures in results)] for label, keys in rows.items()]
     table = _table(["", *(figures["name"] for figures in results)], [row for row in cells if any(row[1:])])
-    return f"Measured through the served pipeline. Brackets are 95% intervals from resampling patients.\n\n{table}"
+    return f"Measured through the served pipeline. Brackets are 95% intervals by patient.\n\n{table}"
 
 
 def _cell(figures: Figures, keys: tuple[str, ...]) -> str:

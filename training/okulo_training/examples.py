@@ -20,7 +20,7 @@ ALIASES = {
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 NUMBERS = (
     *("dme_risk", "glaucoma", "amd", "cataract", "myopia", "good_quality", "clarity", "field_definition"),
-    *("artefact", "disc_x", "fovea_x"),
+    *("artefact", "disc_x", "disc_y", "fovea_x", "fovea_y"),
 )
 WORDS = {"eye": ("left", "right"), "quality": ("good", "usable", "reject"), "split": tuple(SPLITS)}
 PATIENT_AND_EYE = re.compile(r"(.+)_(left|right)", re.IGNORECASE)
@@ -82,6 +82,8 @@ def _labels(row: TableRow) -> dict[str, str]:
             labels[column] = str(row.parse(column, parse_stage))
         elif column in NUMBERS:
             labels[column] = str(row.parse(column, parse_number))
+        elif column == "label":
+            labels[column] = " ".join(labels[column].lower().split())
         elif column in WORDS:
             labels[column] = labels[column].lower()
             if labels[column] not in WORDS[column]:

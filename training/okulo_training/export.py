@@ -10,38 +10,25 @@ import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
-from torch import Tensor, nn
+from torch import nn
 
 from okulo.errors import OperatorError
-from okulo_training.network import Network
+from okulo_training.examples import Example
 from okulo_training.recipes import Recipe
 from okulo_worker.vision.bundle import Bundle
 from okulo_worker.vision.manifest import FORMAT, Manifest
-from okulo_worker.vision.outputs import STAGE_OUTPUTS
-from okulo_worker.vision.photo import Pixels
 
 LARGEST_DIFFERENCE = 0.02
+IMAGES_TO_CHECK = 24
 
 
-class Calibrated(nn.Module):
-    """The served graph: pixels in, calibrated probabilities and the evidence map out."""
-
-    def __init__(self, network: Network, recipe: Recipe, fits: Sequence[tuple[float, float]]) -> None:
-        super().__init__()
-        self.network, self.fits = network, nn.Parameter(torch.tensor(fits).T)
-        self.stages = sum(name in STAGE_OUTPUTS for name in recipe.outputs)
-
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        logits, evidence, _ = self.network(pixels)
-        columns = list(torch.sigmoid(logits * self.fits[0] + self.fits[1]).unbind(1))
-        # A worse stage can't be likelier than a milder one that it implies.
-        for stage in range(1, self.stages):
-            columns[stage] = torch.minimum(columns[stage], columns[stage - 1])
-        return torch.stack(columns, 1), evidence
+def spread(examples: Sequence[Example]) -> Sequence[Example]:
+    """A few from all over, on which to check an export."""
+    return examples[:: 1 + len(examples) // IMAGES_TO_CHECK]
 
 
 def export(
-    model: Calibrated, recipe: Recipe, thresholds: dict[str, float], images: Sequence[Pixels]
+    model: nn.Module, recipe: Recipe, thresholds: dict[str, float], images: Sequence[np.ndarray]
 ) -> tuple[Manifest, bytes]:
     model = model.cpu().eval()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -58,7 +45,7 @@ def export(
         role=recipe.role,
         backbone=recipe.backbone,
         size=recipe.size,
-        enhancement=list(recipe.enhancement),
+        enhancement=list(recipe.steps_before_network),
         outputs=list(recipe.outputs),
         thresholds={name: round(value, 4) for name, value in thresholds.items()},
         sha256=hashlib.sha256(weights).hexdigest(),
@@ -69,7 +56,7 @@ def export(
 
 
 @torch.no_grad()
-def check_matches(model: Calibrated, bundle: Bundle, images: Sequence[Pixels]) -> None:
+def check_matches(model: nn.Module, bundle: Bundle, images: Sequence[np.ndarray]) -> None:
     for image in images:
         exported = list(bundle.predict_prepared(image).probabilities.values())
         difference = np.abs(model(torch.tensor(image[None]))[0][0].numpy() - exported).max()
@@ -87,7 +74,8 @@ def _compact(model: onnx.ModelProto) -> bytes:
     graph.ClearField("value_info")
     for tensor in graph.initializer:
         values, name = numpy_helper.to_array(tensor), tensor.name
-        if values.dtype == np.float32 and values.size > 16_000:
+        # The sparse ones resample the image, and their rounding would be amplified with its contrast.
+        if values.dtype == np.float32 and values.size > 16_000 and (values.ndim > 2 or np.mean(values == 0) < 0.5):
             tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
             graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
     return bytes(model.SerializeToString())

@@ -11,9 +11,8 @@ from okulo_training.examples import Example
 from okulo_training.other_pictures import OtherPictures
 from okulo_training.targets import SOUND, gate_targets
 from okulo_training.task import Sample, tempered_chances
-from okulo_worker.vision.enhance import green_channel
+from okulo_worker.vision.enhance import enhance, green_channel
 from okulo_worker.vision.field import keep_inside
-from okulo_worker.vision.outputs import GATE_OUTPUTS
 from okulo_worker.vision.photo import Pixels
 
 OTHER_CHANCE = 0.16
@@ -36,7 +35,6 @@ class GateTask:
     def __init__(self, examples: Sequence[Example], cache: SquareCache) -> None:
         self.examples, self.cache, self.others = examples, cache, OtherPictures()
         self.chances = tempered_chances([(each.source, gate_targets(each).get("gradable")) for each in examples])
-        self.loss_weights = dict.fromkeys(GATE_OUTPUTS, 0.5) | {"gradable": 2.0, "fundus": 1.0}
 
     def draw(self, size: int, rng: Generator) -> Sample:
         mirror = rng.random() < 0.5
@@ -61,10 +59,10 @@ class GateTask:
         if ruin is not None and ruin < len(RUINS):
             degradation, fault, least = RUINS[ruin]
             rgb, targets = keep_inside(degradation(rgb, rng.uniform(least, 1), rng), mask), _spoilt(fault)
-        return Sample(rgb, targets)
+        return Sample(enhance(rgb, mask, ()), targets)
 
     def plain(self, example: Example, size: int) -> Sample:
-        return Sample(at_size(self.cache.load(example.path), size)[0], gate_targets(example))
+        return Sample(enhance(*at_size(self.cache.load(example.path), size), ()), gate_targets(example))
 
 
 def _spoilt(fault: str) -> dict[str, float]:

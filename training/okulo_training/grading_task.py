@@ -10,19 +10,13 @@ from okulo.errors import OperatorError
 from okulo_training.augment import Pose, degrade_mildly, reframe, roughen
 from okulo_training.cache import SquareCache, at_size
 from okulo_training.examples import Example
-from okulo_training.lesions import KINDS, LesionLibrary, choose_kinds, mask_paths
+from okulo_training.lesions import LesionLibrary, choose_kinds, is_outlined
 from okulo_training.recipes import Recipe
 from okulo_training.targets import grader_targets, stage_targets
 from okulo_training.task import Sample, tempered_chances
 from okulo_worker.vision.enhance import enhance
-from okulo_worker.vision.outputs import FINDINGS, STAGE_OUTPUTS
+from okulo_worker.vision.outputs import LESIONS
 
-LOSS_WEIGHTS = {
-    **dict.fromkeys(STAGE_OUTPUTS, 1.0),
-    "oedema": 0.4,
-    "centre_oedema": 0.4,
-    **dict.fromkeys(FINDINGS, 0.4),
-}
 PASTE_CHANCE = 0.25
 OUTLINED_CHANCE = 0.04
 FINE_DETAIL = 380
@@ -40,8 +34,7 @@ class GradingTask:
             raise OperatorError("No training image has a grade. Name that column grade.")
         groups = [(each.source, each.labels.get("grade")) if recipe.favour_rare else None for each in self.examples]
         self.chances = tempered_chances(groups)
-        self.loss_weights = {name: LOSS_WEIGHTS[name] for name in recipe.outputs}
-        outlined = [each.path for each in examples if any(path.exists() for path in mask_paths(each.path))]
+        outlined = [each.path for each in examples if is_outlined(each.path)]
         self.library = LesionLibrary(outlined) if outlined and recipe.use_lesions else None
 
     def draw(self, size: int, rng: Generator) -> Sample:
@@ -52,11 +45,11 @@ class GradingTask:
             rgb = roughen(rgb, rng)
         if self.recipe.handheld_augmentation:
             rgb = degrade_mildly(rgb, mask, rng)
-        lesions = None if sample.lesions is None else pose.apply(sample.lesions, size)
-        return Sample(enhance(rgb, mask, self.recipe.enhancement), sample.targets, lesions)
+        lesions = None if sample.outlines is None else pose.apply(sample.outlines, size)
+        return Sample(enhance(rgb, mask, self.recipe.steps_before_network), sample.targets, lesions)
 
     def plain(self, example: Example, size: int) -> Sample:
-        image = enhance(*at_size(self.cache.load(example.path), size), self.recipe.enhancement)
+        image = enhance(*at_size(self.cache.load(example.path), size), self.recipe.steps_before_network)
         return Sample(image, grader_targets(example, infer=False))
 
     def _choose(self, size: int, rng: Generator) -> Sample:
@@ -68,11 +61,11 @@ class GradingTask:
         if not self.library or example.number("grade") != 0:
             return Sample(square, targets)
         if rng.random() > PASTE_CHANCE:
-            return Sample(square, targets, np.zeros((32, 32, len(KINDS)), np.uint8))
+            return Sample(square, targets, np.zeros((32, 32, len(LESIONS)), np.uint8))
 
         kinds = choose_kinds(rng, fine_detail=min(size, square.shape[0]) >= FINE_DETAIL)
         square, outlines = self.library.paste(square, kinds, rng)
-        shown = {kind for index, kind in enumerate(KINDS) if outlines[..., index].any()}
+        shown = {kind for index, kind in enumerate(LESIONS) if outlines[..., index].any()}
         targets |= stage_targets(2 if shown - {"microaneurysm"} else len(shown))
         if "hard_exudate" in shown:
             targets |= {"oedema": 1.0, "centre_oedema": math.nan}

@@ -3,31 +3,42 @@
 import torch
 from torch import Tensor, nn
 
+from okulo_training.recipes import Recipe
+
+
+def _towards_disease(recipe: Recipe) -> Tensor:
+    """The mix of outputs that a heat map shows."""
+    if recipe.role == "oct":
+        return torch.tensor([-1.0 if name == "normal" else 1 / (len(recipe.outputs) - 1) for name in recipe.outputs])
+    return (torch.arange(len(recipe.outputs)) < 2) / 2
+
 
 class MeanAndPeak(nn.Module):
     """The mean sees widespread disease; the maximum sees a single small lesion."""
 
-    def __init__(self, channels: int, outputs: int) -> None:
+    def __init__(self, recipe: Recipe, channels: int) -> None:
         super().__init__()
-        self.dropout = nn.Dropout(0.2)
-        self.by_mean = nn.Linear(channels, outputs)
-        self.by_peak = nn.Linear(channels, outputs, bias=False)
+        self.towards = nn.Buffer(_towards_disease(recipe), persistent=False)
+        self.dropout = nn.Dropout(recipe.dropout)
+        self.by_mean = nn.Linear(channels, len(recipe.outputs))
+        self.by_peak = nn.Linear(channels, len(recipe.outputs), bias=False)
         nn.init.zeros_(self.by_peak.weight)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.by_mean(self.dropout(features.mean((2, 3))))
         logits = logits + self.by_peak(self.dropout(features.amax((2, 3)))) / 4
-        towards_disease = (self.by_mean.weight + self.by_peak.weight / 4)[:2].mean(0)
-        return logits, nn.functional.conv2d(features, towards_disease[None, :, None, None])[:, 0]
+        towards = self.towards @ (self.by_mean.weight + self.by_peak.weight / 4)
+        return logits, nn.functional.conv2d(features, towards[None, :, None, None])[:, 0]
 
 
 class Pooled(nn.Module):
-    def __init__(self, layers: nn.Module) -> None:
+    def __init__(self, recipe: Recipe, *layers: nn.Module) -> None:
         super().__init__()
-        self.layers = layers
+        self.towards = nn.Buffer(_towards_disease(recipe), persistent=False)
+        self.layers = nn.Sequential(*layers)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        return self.layers(features.mean((2, 3))), self.layers(features.permute(0, 2, 3, 1))[..., 0]
+        return self.layers(features.mean((2, 3))), self.layers(features.permute(0, 2, 3, 1)) @ self.towards
 
 
 class StagesAbove(nn.Module):
@@ -38,10 +49,12 @@ class StagesAbove(nn.Module):
         return torch.stack([logits[..., cut:].logsumexp(-1) - logits[..., :cut].logsumexp(-1) for cut in cuts], -1)
 
 
-def build_head(kind: str, channels: int, outputs: int) -> nn.Module:
-    if kind == "sigmoid":
-        return Pooled(nn.Sequential(nn.Dropout(0.5), nn.Linear(channels, outputs)))
-    if kind == "softmax":
-        hidden = (nn.Dropout(0.3), nn.Linear(channels, 128), nn.ReLU(), nn.Dropout(0.5))
-        return Pooled(nn.Sequential(*hidden, nn.Linear(128, outputs + 1), StagesAbove()))
-    return MeanAndPeak(channels, outputs)
+def build_head(recipe: Recipe, channels: int) -> nn.Module:
+    """A head with no width of its own becomes a dense one when it is given one."""
+    width, outputs = recipe.head_width, len(recipe.outputs)
+    if recipe.head == "mean_and_peak" and not width:
+        return MeanAndPeak(recipe, channels)
+    layers: list[nn.Module] = [nn.Dropout(0.3)] if recipe.head == "softmax" else []
+    layers += [nn.Linear(channels, width), nn.ReLU()] if width else []
+    layers += [nn.Dropout(recipe.dropout), nn.Linear(width or channels, outputs + (recipe.head == "softmax"))]
+    return Pooled(recipe, *layers, *([StagesAbove()] if recipe.head == "softmax" else []))

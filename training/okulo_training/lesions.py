@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from okulo_worker.vision.decode import decode, read_file
 from okulo_worker.vision.field import Field, find_field
+from okulo_worker.vision.outputs import LESIONS
 from okulo_worker.vision.photo import Pixels
 
-KINDS = ("microaneurysm", "haemorrhage", "hard_exudate", "soft_exudate")
 LIFT_SIZE = 1024
 # Lesions lie this close together within one cluster, as exudates do.
 CLUSTER_GAP = {"microaneurysm": 5, "haemorrhage": 5, "hard_exudate": 21, "soft_exudate": 9}
@@ -26,7 +26,11 @@ Patch = NDArray[np.float32]
 
 
 def mask_paths(image: Path) -> list[Path]:
-    return [image.parent.parent / "masks" / f"{image.stem}_{kind}.png" for kind in KINDS]
+    return [image.parent.parent / "masks" / f"{image.stem}_{kind}.png" for kind in LESIONS]
+
+
+def is_outlined(image: Path) -> bool:
+    return any(path.exists() for path in mask_paths(image))
 
 
 def read_outlines(image: Path, field: Field, size: int) -> Pixels:
@@ -43,7 +47,7 @@ def read_outlines(image: Path, field: Field, size: int) -> Pixels:
 
 class LesionLibrary:
     def __init__(self, images: Sequence[Path]) -> None:
-        self.patches: dict[str, list[Patch]] = {kind: [] for kind in KINDS}
+        self.patches: dict[str, list[Patch]] = {kind: [] for kind in LESIONS}
         self.outlines: dict[Path, Pixels] = {}
         for image in images:
             rgb = decode(read_file(image)).rgb
@@ -57,7 +61,7 @@ class LesionLibrary:
         near, far = (cv2.GaussianBlur(np.dstack([rgb * healthy, healthy]), (0, 0), sigma) for sigma in (4, 16))
         around = near + 0.02 * far + 1e-9
         ratio = np.log((rgb + 4.0) / (around[..., :3] / around[..., 3:] + 4.0)).astype(np.float32)
-        for index, kind in enumerate(KINDS):
+        for index, kind in enumerate(LESIONS):
             lesion = (outlines[..., index] > 64).astype(np.uint8)
             soft = cv2.GaussianBlur(cv2.dilate(lesion, grow).astype(np.float32), (0, 0), 1.2)
             clusters = cv2.dilate(lesion, np.ones((CLUSTER_GAP[kind] + 4,) * 2, np.uint8))
@@ -71,7 +75,7 @@ class LesionLibrary:
     def paste(self, square: Pixels, kinds: Sequence[str], rng: Generator) -> tuple[Pixels, Pixels]:
         """Returns the changed image, and the outlines of those lesions that show in it."""
         size = square.shape[0]
-        square, outlines = square.copy(), np.zeros((size, size, len(KINDS)), np.uint8)
+        square, outlines = square.copy(), np.zeros((size, size, len(LESIONS)), np.uint8)
         for kind in kinds:
             patch = self.patches[kind][rng.integers(len(self.patches[kind]))]
             patch = np.ascontiguousarray(np.rot90(patch, int(rng.integers(4))))
@@ -85,7 +89,7 @@ class LesionLibrary:
             box = np.s_[y : y + shape[1], x : x + shape[0]]
             if showing.any() and square[box][..., 3].all() and square[box][..., 1].mean() > 20:
                 square[box][..., :3] = (square[box][..., :3] * np.exp(patch)).round().clip(0, 255)
-                outlines[box][..., KINDS.index(kind)][showing] = 255
+                outlines[box][..., LESIONS.index(kind)][showing] = 255
         return square, outlines
 
 

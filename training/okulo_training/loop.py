@@ -5,23 +5,24 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import torch
 from timm.utils.model_ema import ModelEmaV3
 from torch import Tensor
-from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 
-from okulo_training.lesions import KINDS
 from okulo_training.network import Network
 from okulo_training.recipes import Recipe
+from okulo_training.segmenter import Segmenter
 from okulo_training.task import Sample, Task
+from okulo_worker.vision.outputs import LESIONS
 
 STRIDE = 32
-LESION_LOSS_WEIGHT = 12
 SAVE_EVERY_SECONDS = 120
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+Trained = TypeVar("Trained", Network, Segmenter)
 
 
 class Batches(Dataset[tuple[Tensor, Tensor, Tensor]]):
@@ -35,28 +36,16 @@ class Batches(Dataset[tuple[Tensor, Tensor, Tensor]]):
         return (
             torch.from_numpy(np.stack([sample.image for sample in samples])),
             torch.tensor([[sample.targets.get(name, math.nan) for name in self.recipe.outputs] for sample in samples]),
-            torch.stack([_lesion_cells(sample, size // STRIDE) for sample in samples]),
+            torch.stack([self._outlines(sample, size // STRIDE) for sample in samples]),
         )
 
-
-def _lesion_cells(sample: Sample, cells: int) -> Tensor:
-    if sample.lesions is None:
-        return torch.full((len(KINDS), cells, cells), math.nan)
-    by_cell = sample.lesions.reshape(cells, STRIDE, -1).max(axis=1).reshape(cells, cells, STRIDE, -1).max(axis=2)
-    return torch.from_numpy(by_cell > 48).permute(2, 0, 1).float()
-
-
-def _known_loss(logits: Tensor, targets: Tensor) -> Tensor:
-    return (
-        functional.binary_cross_entropy_with_logits(logits, targets.nan_to_num(), reduction="none") * ~targets.isnan()
-    )
-
-
-def _softmax_loss(logits: Tensor, targets: Tensor) -> Tensor:
-    """Cross-entropy over stages, from the chances of being above each."""
-    above = functional.pad(functional.pad(logits.sigmoid(), (1, 0), value=1), (0, 1))
-    chance = (-above.diff()).gather(1, targets.nansum(1, keepdim=True).long())
-    return -(chance + 1e-6).log() * ~targets[:, :1].isnan()
+    def _outlines(self, sample: Sample, cells: int) -> Tensor:
+        if sample.outlines is None:
+            return torch.full((len(LESIONS), cells, cells), math.nan)
+        if self.recipe.makes_maps:
+            return torch.from_numpy(sample.outlines).permute(2, 0, 1) / 255
+        by_cell = sample.outlines.reshape(cells, STRIDE, -1).max(axis=1).reshape(cells, cells, STRIDE, -1).max(axis=2)
+        return torch.from_numpy(by_cell > 48).permute(2, 0, 1).float()
 
 
 def _rate_factor(schedule: str, done: float) -> float:
@@ -67,37 +56,31 @@ def _rate_factor(schedule: str, done: float) -> float:
     return min(0.02 + done / 0.05, 0.01 + 0.99 * (1 + math.cos(math.pi * done)) / 2)
 
 
-def _autocast() -> torch.autocast:
+def autocast() -> torch.autocast:
     native = torch.cuda.is_bf16_supported() if DEVICE.type == "cuda" else torch.cpu._is_avx512_bf16_supported()  # noqa: SLF001
     return torch.autocast(DEVICE.type, torch.bfloat16, enabled=native)
 
 
-def _optimiser(recipe: Recipe, network: Network) -> torch.optim.Optimizer:
+def build_optimiser(recipe: Recipe, network: torch.nn.Module) -> torch.optim.Optimizer:
     if recipe.optimiser == "rmsprop":
-        return torch.optim.RMSprop(network.parameters(), alpha=0.9, eps=1e-7)
+        return torch.optim.RMSprop(network.parameters(), recipe.learning_rate, alpha=0.9, eps=1e-7)
     groups = [
         {"params": [each for each in network.parameters() if each.ndim > 1], "weight_decay": 0.05},
         {"params": [each for each in network.parameters() if each.ndim <= 1], "weight_decay": 0.0},
     ]
-    return torch.optim.AdamW(groups, fused=True)
+    return torch.optim.AdamW(groups, recipe.learning_rate, fused=True)
 
 
 def fit(
-    recipe: Recipe,
-    task: Task,
-    checkpoint: Path,
-    report: Callable[[int, int, float], None],
-    start: Network | None = None,
-) -> Network:
+    network: Trained, recipe: Recipe, task: Task, checkpoint: Path, report: Callable[[int, int, float], None]
+) -> Trained:
     """Train, or go on from the checkpoint, and return the running average of the weights."""
-    torch.manual_seed(0)
     torch.set_flush_denormal(True)
-    network = start or Network(recipe, pretrained=not checkpoint.exists())
     network = network.train().to(DEVICE).to(memory_format=torch.channels_last)
     batches = Batches(recipe, task)
     steps = len(batches.sizes)
     average = ModelEmaV3(network, decay=1 - min(1, 14 / steps))
-    optimiser = _optimiser(recipe, network)
+    optimiser = build_optimiser(recipe, network)
     parts: dict[str, torch.nn.Module | torch.optim.Optimizer] = {
         "network": network,
         "average": average.module,
@@ -110,19 +93,15 @@ def fit(
         for name, part in parts.items():
             part.load_state_dict(saved[name])
 
-    weights = torch.tensor([task.loss_weights[name] for name in recipe.outputs], device=DEVICE)
     loaders = min(12, (os.cpu_count() or 1) - 1) if DEVICE.type == "cuda" else 1
     loader = DataLoader(batches, batch_size=None, sampler=range(first, steps), num_workers=loaders)
     saved_at = time.monotonic()
     for step, batch in enumerate(loader, first + 1):
-        pixels, targets, cells = (each.to(DEVICE) for each in batch)
         for group in optimiser.param_groups:
             group["lr"] = recipe.learning_rate * _rate_factor(recipe.schedule, step / steps)
-        with _autocast():
-            logits, _, lesions = network(pixels)
-        losses = _softmax_loss(logits, targets) if recipe.head == "softmax" else _known_loss(logits, targets) * weights
-        loss = losses.sum(1).mean()
-        (loss + LESION_LOSS_WEIGHT * _known_loss(lesions, cells).mean()).backward()
+        with autocast():
+            loss = network.loss(*(each.to(DEVICE) for each in batch))
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 5)
         optimiser.step()
         optimiser.zero_grad()

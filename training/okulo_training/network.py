@@ -1,5 +1,6 @@
 """An ImageNet backbone with our heads. It takes 8-bit pixels, so no caller can normalise them wrongly."""
 
+from collections.abc import Sequence
 from typing import cast
 
 import timm
@@ -7,9 +8,11 @@ import torch
 from timm.models._features import FeatureInfo
 from torch import Tensor, nn
 
+from okulo_training import losses
 from okulo_training.heads import build_head
-from okulo_training.lesions import KINDS
+from okulo_training.preparation import Preparation
 from okulo_training.recipes import Recipe
+from okulo_worker.vision.outputs import LESIONS
 
 
 class FullPrecisionConv(nn.Conv2d):
@@ -18,25 +21,44 @@ class FullPrecisionConv(nn.Conv2d):
             return super().forward(input.float()).to(input.dtype)
 
 
+def build_backbone(recipe: Recipe, levels: Sequence[int], *, pretrained: bool) -> tuple[nn.Module, list[int]]:
+    """The backbone, and its channels at each of the given levels."""
+    backbone = timm.create_model(recipe.backbone, pretrained=pretrained, features_only=True, out_indices=levels)
+    parameters = list(backbone.parameters())
+    for parameter in parameters[: int(recipe.frozen_share * len(parameters))]:
+        parameter.requires_grad = False
+    # On a CPU, the bfloat16 gradients of these depthwise layers are up to 50 times slower than float32.
+    for layer in backbone.modules():
+        if type(layer) is nn.Conv2d and layer.groups > 1 and (layer.stride[0] > 1 or layer.kernel_size[0] > 3):
+            layer.__class__ = FullPrecisionConv
+    return backbone, cast("FeatureInfo", backbone.feature_info).channels()
+
+
+def standardise(prepared: Tensor) -> Tensor:
+    return ((prepared - 128) / 58).contiguous(memory_format=torch.channels_last)
+
+
 class Network(nn.Module):
     def __init__(self, recipe: Recipe, *, pretrained: bool) -> None:
         super().__init__()
-        self.backbone = timm.create_model(recipe.backbone, pretrained=pretrained, features_only=True, out_indices=[-1])
-        channels = cast("FeatureInfo", self.backbone.feature_info).channels()[-1]
-        self.head = build_head(recipe.head, channels, len(recipe.outputs))
-        self.lesions = nn.Conv2d(channels, len(KINDS), 1)
-        self.lesions.bias = nn.Parameter(torch.full((len(KINDS),), -4.0))
-        parameters = list(self.backbone.parameters())
-        for parameter in parameters[: int(recipe.frozen_share * len(parameters))]:
-            parameter.requires_grad = False
-        # On a CPU, the bfloat16 gradients of these depthwise layers are up to 50 times slower than float32.
-        for layer in self.backbone.modules():
-            if type(layer) is nn.Conv2d and layer.groups > 1 and (layer.stride[0] > 1 or layer.kernel_size[0] > 3):
-                layer.__class__ = FullPrecisionConv
+        self.recipe = recipe
+        self.preparation = Preparation(local_mean=recipe.subtracts_local_mean)
+        self.backbone, [self.channels] = build_backbone(recipe, [-1], pretrained=pretrained)
+        self.head = build_head(recipe, self.channels)
+        self.lesions = nn.Conv2d(self.channels, len(LESIONS), 1)
+        self.lesions.bias = nn.Parameter(torch.full((len(LESIONS),), -4.0))
+
+    def features(self, prepared: Tensor) -> Tensor:
+        return cast("Tensor", self.backbone(standardise(prepared))[-1].float())
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits, the evidence for retinopathy in each cell of a grid, and lesion logits on that grid."""
-        features = self.backbone((pixels.permute(0, 3, 1, 2).float() - 128) / 58)[-1].float()
+        """Logits, the evidence for disease in each cell of a grid, and the features on that grid."""
+        features = self.features(self.preparation(pixels))
         with torch.autocast(pixels.device.type, enabled=False):
-            logits, evidence = self.head(features)
-            return logits, evidence, self.lesions(features)
+            return *self.head(features), features
+
+    def loss(self, pixels: Tensor, targets: Tensor, outlines: Tensor) -> Tensor:
+        logits, _, features = self(pixels)
+        with torch.autocast(pixels.device.type, enabled=False):
+            loss = losses.for_outputs(self.recipe, logits, targets)
+            return loss + losses.for_cells(self.lesions(features), outlines) if self.recipe.use_lesions else loss

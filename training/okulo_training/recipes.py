@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, fields, replace
 from math import ceil
-from typing import Literal
+from typing import Any, Literal
 
 from okulo.errors import OperatorError
-from okulo_worker.vision.enhance import STEPS
-from okulo_worker.vision.outputs import GATE_OUTPUTS, GRADER_OUTPUTS, STAGE_OUTPUTS
+from okulo_worker.vision.enhance import HYBRID_FEATURES, STEPS
+from okulo_worker.vision.outputs import GATE_OUTPUTS, GRADER_OUTPUTS, LANDMARKS, LESIONS, STAGE_OUTPUTS
+
+# The one step that runs inside the network's graph, so it comes last in a chain.
+LOCAL_MEAN = "local_mean"
 
 
 @dataclass(frozen=True)
@@ -20,13 +23,15 @@ class Recipe:
     name: str
     backbone: str
     phases: tuple[Phase, ...]
-    role: Literal["grader", "gate"] = "grader"
+    role: Literal["grader", "gate", "oct", "lesions", "landmarks"] = "grader"
     outputs: tuple[str, ...] = GRADER_OUTPUTS
-    enhancement: tuple[str, ...] = ("local_mean",)
+    enhancement: tuple[str, ...] = (LOCAL_MEAN,)
     learning_rate: float = 8e-4
     batch: int = 16
     degrees: float = 180
-    head: Literal["mean_and_peak", "sigmoid", "softmax"] = "mean_and_peak"
+    head: Literal["mean_and_peak", "pooled", "softmax"] = "mean_and_peak"
+    head_width: int = 0
+    dropout: float = 0.2
     optimiser: Literal["adamw", "rmsprop"] = "adamw"
     schedule: Literal["cosine", "constant", "stepped"] = "cosine"
     frozen_share: float = 0
@@ -35,8 +40,12 @@ class Recipe:
     handheld_augmentation: bool = True
     # The share of images that are shrunk or compressed as a messaging app would.
     rough_share: float = 0
-    # Another recipe, which is trained first, and whose weights this one goes on from.
+    # Another recipe, which is trained first, and which this one goes on from. The two are then averaged.
     starts_from: str = ""
+    # The recipes of an ensemble.
+    members: tuple[str, ...] = ()
+    # For a network that trains on crops.
+    served_size: int = 0
 
     @property
     def choices(self) -> dict[str, object]:
@@ -45,7 +54,23 @@ class Recipe:
 
     @property
     def size(self) -> int:
-        return self.phases[-1].size
+        return self.served_size or self.phases[-1].size
+
+    @property
+    def subtracts_local_mean(self) -> bool:
+        return LOCAL_MEAN in self.enhancement
+
+    @property
+    def steps_before_network(self) -> tuple[str, ...]:
+        return tuple(step for step in self.enhancement if step != LOCAL_MEAN)
+
+    @property
+    def is_hybrid(self) -> bool:
+        return HYBRID_FEATURES in self.enhancement
+
+    @property
+    def makes_maps(self) -> bool:
+        return self.role in {"lesions", "landmarks"}
 
 
 _PUBLISHED = Recipe(
@@ -59,21 +84,49 @@ _PUBLISHED = Recipe(
     use_lesions=False,
     handheld_augmentation=False,
 )
+_OCT = Recipe(
+    "oct",
+    "mobilenetv3_large_100.ra_in1k",
+    (Phase(256, 8_000), Phase(352, 9_600)),
+    role="oct",
+    enhancement=(),
+    degrees=12,
+    use_lesions=False,
+)
+# Duah, Nyarko and Lotsi, 2025.
+_PUBLISHED_OCT = [
+    replace(
+        _OCT,
+        name=f"paper-oct-{name}",
+        backbone=backbone,
+        phases=(Phase(224, 4_800),),
+        head="pooled",
+        head_width=512,
+        learning_rate=5e-4,
+        batch=32,
+    )
+    for name, backbone in {
+        "mobilenet": "mobilenetv2_100.ra_in1k",
+        "densenet": "densenet121.ra_in1k",
+        "inception": "inception_v3.tv_in1k",
+        "resnet": "resnet50.a1_in1k",
+    }.items()
+]
 RECIPES = {
     recipe.name: recipe
     for recipe in (
         Recipe(
-            "mobilenet",
+            "mobilenet-base",
             "mobilenetv3_large_100.ra_in1k",
             (Phase(288, 32_000), Phase(384, 35_200), Phase(512, 44_800)),
         ),
         Recipe(
-            "mobilenet-rough",
+            "mobilenet",
             "mobilenetv3_large_100.ra_in1k",
             (Phase(512, 25_600),),
             learning_rate=3e-4,
             rough_share=0.2,
-            starts_from="mobilenet",
+            starts_from="mobilenet-base",
         ),
         Recipe(
             "gate",
@@ -92,6 +145,28 @@ RECIPES = {
             learning_rate=3e-4,
             rough_share=0.1,
         ),
+        _OCT,
+        *_PUBLISHED_OCT,
+        replace(_PUBLISHED_OCT[0], name="paper-oct-ensemble", members=tuple(each.name for each in _PUBLISHED_OCT)),
+        Recipe(
+            "lesions",
+            "mobilenetv3_large_100.ra_in1k",
+            (Phase(256, 40_000),),
+            role="lesions",
+            outputs=LESIONS,
+            learning_rate=2e-3,
+            batch=12,
+            served_size=1280,
+        ),
+        Recipe(
+            "landmarks",
+            "mobilenetv3_small_100.lamb_in1k",
+            (Phase(224, 12_800),),
+            role="landmarks",
+            outputs=LANDMARKS,
+            learning_rate=2e-3,
+        ),
+        Recipe("hybrid", "none", (Phase(160, 60_000),), outputs=STAGE_OUTPUTS, enhancement=(HYBRID_FEATURES,)),
         # Small and quick, for comparing enhancement chains or sources.
         Recipe("trial", "mobilenetv3_small_100.lamb_in1k", (Phase(320, 9_600),), learning_rate=1e-3),
         # Chakour et al., 2025, with the enhancement as its published audit reads it.
@@ -101,7 +176,8 @@ RECIPES = {
             backbone="densenet121.ra_in1k",
             outputs=("any",),
             enhancement=("gaussian", "clahe", "adaptive_gamma"),
-            head="sigmoid",
+            head="pooled",
+            dropout=0.5,
             optimiser="rmsprop",
             schedule="constant",
         ),
@@ -113,6 +189,8 @@ RECIPES = {
             outputs=STAGE_OUTPUTS,
             enhancement=("gaussian",),
             head="softmax",
+            head_width=128,
+            dropout=0.5,
             schedule="stepped",
             frozen_share=0.4,
         ),
@@ -120,16 +198,38 @@ RECIPES = {
 }
 
 
-def choose_recipe(name: str, images: int | None = None, enhancement: str | None = None) -> Recipe:
+def starting_recipe(recipe: Recipe) -> Recipe:
+    """With whatever was changed in the recipe that goes on from it."""
+    first, listed = RECIPES[recipe.starts_from], RECIPES[recipe.name]
+    shared = {name: getattr(recipe, name) for name in ("enhancement", "head_width", "dropout")}
+    rate = first.learning_rate * (recipe.learning_rate / listed.learning_rate)
+    return replace(_scaled(first, _images(recipe) / _images(listed)), learning_rate=rate, **shared)
+
+
+def _images(recipe: Recipe) -> int:
+    return sum(phase.images for phase in recipe.phases)
+
+
+def _scaled(recipe: Recipe, scale: float) -> Recipe:
+    return replace(recipe, phases=tuple(Phase(each.size, ceil(each.images * scale)) for each in recipe.phases))
+
+
+def choose_recipe(name: str, images: int | None = None, enhancement: str | None = None, **settings: Any) -> Recipe:  # noqa: ANN401
+    """Settings that are None are left as the recipe has them."""
     if name not in RECIPES:
         raise OperatorError(f"There is no recipe {name}. Choose from {', '.join(RECIPES)}.")
-    recipe = RECIPES[name]
+    recipe = replace(RECIPES[name], **{key: value for key, value in settings.items() if value is not None})
     if images:
-        scale = images / sum(phase.images for phase in recipe.phases)
-        recipe = replace(recipe, phases=tuple(Phase(each.size, ceil(each.images * scale)) for each in recipe.phases))
+        earlier = _images(RECIPES[recipe.starts_from]) if recipe.starts_from else 0
+        recipe = _scaled(recipe, images / (earlier + _images(recipe)))
     if enhancement:
         chain = () if enhancement == "none" else tuple(enhancement.split(","))
-        if not set(chain) <= set(STEPS) or recipe.role == "gate":
-            raise OperatorError(f"A grader's enhancement is none, or a list like a,b from {', '.join(STEPS)}.")
+        if (
+            not set(chain[: -1 if LOCAL_MEAN in chain else None]) <= set(STEPS)
+            or recipe.role != "grader"
+            or recipe.is_hybrid
+        ):
+            steps = f"{', '.join(STEPS)} and, only last, {LOCAL_MEAN}"
+            raise OperatorError(f"A grader's enhancement is none, or a list like a,b from {steps}.")
         recipe = replace(recipe, enhancement=chain)
     return recipe

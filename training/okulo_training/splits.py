@@ -1,7 +1,7 @@
 """Splitting by patient, before any augmentation, with no picture on both sides of a split."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,8 @@ from sklearn.model_selection import StratifiedGroupKFold
 from okulo.errors import OperatorError
 from okulo_training.cache import at_size
 from okulo_training.examples import Example
-from okulo_worker.vision.enhance import local_mean
+from okulo_training.preparation import local_mean
+from okulo_worker.vision.enhance import enhance
 from okulo_worker.vision.field import resize
 from okulo_worker.vision.photo import Pixels
 
@@ -22,9 +23,20 @@ SAME_PICTURE = 0.85
 SHARES = 7
 
 
+@dataclass(frozen=True)
+class Splits:
+    test: list[Example]
+    val: list[Example]
+    train: list[Example]
+
+    @classmethod
+    def of(cls, examples: Sequence[Example]) -> "Splits":
+        return cls(*([each for each in examples if each.split == split] for split in PRECEDENCE))
+
+
 def fingerprint(square: Pixels) -> NDArray[np.float32]:
     """The pattern of the vessels, which survives resizing and re-encoding but differs between eyes."""
-    detail = local_mean(*at_size(square, 128))
+    detail = local_mean(enhance(*at_size(square, 128), ()))
     pattern = resize(detail[16:-16, 16:-16, 1], 48, 48).ravel().astype(np.float32)
     pattern = np.tanh((pattern - np.median(pattern)) / 16)
     return np.asarray(pattern / max(float(np.linalg.norm(pattern)), 1e-6))
@@ -71,7 +83,7 @@ def _deal(
 ) -> Iterator[tuple[int, int]]:
     if not indices:
         return
-    grades = [examples[index].labels.get("grade", "") for index in indices]
+    grades = [examples[index].labels.get("grade", examples[index].labels.get("label", "")) for index in indices]
     if len(set(groups[indices])) < shares or max(map(grades.count, set(grades))) < shares:
         raise OperatorError(f"There are too few patients to split: at least {shares} of one stage are needed.")
     dealer = StratifiedGroupKFold(shares, shuffle=True, random_state=0)

@@ -1,8 +1,8 @@
-"""What the training loop needs to know about a job: its outputs, and how to draw one sample."""
+"""What the training loop needs to know about a job: how to draw one sample."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -19,14 +19,14 @@ class Sample:
 
     image: Pixels
     targets: Mapping[str, float]
-    lesions: Pixels | None = field(default=None)
+    outlines: Pixels | None = None
 
 
 class Task(Protocol):
-    loss_weights: dict[str, float]
-
     def draw(self, size: int, rng: Generator) -> Sample: ...
 
+
+class ClassifierTask(Task, Protocol):
     def plain(self, example: Example, size: int) -> Sample:
         """The example as it would be served, with no augmentation."""
 

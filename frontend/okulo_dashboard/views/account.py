@@ -1,3 +1,5 @@
+import time
+
 from django import forms
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
@@ -5,10 +7,14 @@ from django.contrib.auth.forms import SetPasswordForm
 from django.contrib.auth.tokens import default_token_generator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from okulo.accounts.models import User
+from okulo.accounts.second_factor import check_code
 from okulo.accounts.sign_in import check_password
 from okulo.accounts.users import set_password
 from okulo.audit import log
@@ -17,17 +23,31 @@ from okulo.errors import Refusal, RefusedError
 from okulo_dashboard.http import SignedInRequest
 from okulo_dashboard.navigation import sections_for
 
+SECONDS_TO_ENTER_CODE = 300
+
 
 class SignInForm(forms.Form):
-    username = forms.CharField(widget=forms.TextInput({"autofocus": True, "autocomplete": "username"}))
-    password = forms.CharField(strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"}))
+    username = forms.CharField(
+        label=gettext_lazy("Username"), widget=forms.TextInput({"autofocus": True, "autocomplete": "username"})
+    )
+    password = forms.CharField(
+        label=gettext_lazy("Password"), strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
+
+
+class CodeForm(forms.Form):
+    code = forms.CharField(
+        label=gettext_lazy("Code"),
+        max_length=40,
+        widget=forms.TextInput({"autofocus": True, "autocomplete": "one-time-code"}),
+    )
 
 
 def home(request: SignedInRequest) -> HttpResponse:
     sections = sections_for(request.user)
     if not sections:
-        raise RefusedError(Refusal.forbidden, "You are not in any campaign. Ask an administrator to add you.")
-    return redirect(sections.get("Queue") or sections.get("Campaigns") or sections["Phone app"])
+        raise RefusedError(Refusal.forbidden, _("You are not in any campaign. Ask an administrator to add you."))
+    return redirect(next(name for name in ("queue", "campaigns", "capture") if name in sections))
 
 
 @login_not_required
@@ -37,13 +57,46 @@ def sign_in(request: HttpRequest) -> HttpResponse:
         try:
             user = check_password(**form.cleaned_data)
         except RefusedError as error:
-            form.add_error(None, str(error))
+            form.add_error(None, _(str(error)))
         else:
-            auth.login(request, user)
-            log.record(Action.SIGNED_IN, user, subject=user)
-            onward = request.GET.get("next", "")
-            return redirect(onward if onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None) else "/")
-    return render(request, "dashboard/account_form.html", {"form": form, "title": "Sign in", "button": "Sign in"})
+            if not user.has_second_factor:
+                return _admit(request, user)
+            request.session.cycle_key()
+            request.session["pending"] = [user.id, user.get_session_auth_hash(), time.time() + SECONDS_TO_ENTER_CODE]
+            return redirect(reverse("sign-in-code", query=request.GET))
+    return render(request, "dashboard/account_form.html", {"form": form, "title": _("Sign in"), "button": _("Sign in")})
+
+
+@login_not_required
+def enter_code(request: HttpRequest) -> HttpResponse:
+    user_id, password_hash, deadline = request.session.get("pending", (None, "", 0))
+    user = User.objects.filter(id=user_id, is_active=True).first()
+    if user is None or user.get_session_auth_hash() != password_hash or time.time() > deadline:
+        return redirect("sign-in")
+    form = CodeForm(request.POST or None, label_suffix="")
+    if form.is_valid():
+        try:
+            check_code(user, form.cleaned_data["code"])
+        except RefusedError as error:
+            form.add_error(None, _(str(error)))
+        else:
+            del request.session["pending"]
+            return _admit(request, user)
+    context = {
+        "form": form,
+        "title": _("Second factor"),
+        "button": _("Continue"),
+        "hint": _(Refusal.second_factor.value[1]),
+    }
+    return render(request, "dashboard/account_form.html", context)
+
+
+def _admit(request: HttpRequest, user: User) -> HttpResponse:
+    auth.login(request, user)
+    request.session["active_at"] = time.time()
+    log.record(Action.SIGNED_IN, user, subject=user)
+    onward = request.GET.get("next", "")
+    return redirect(onward if onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None) else "/")
 
 
 @require_POST
@@ -53,15 +106,20 @@ def sign_out(request: SignedInRequest) -> HttpResponse:
     return redirect("sign-in")
 
 
+def session(_request: SignedInRequest) -> HttpResponse:
+    """A page asks with GET whether it should still be showing, and says with POST that someone is using it."""
+    return HttpResponse(status=204)
+
+
 @login_not_required
 def choose_password(request: HttpRequest, user_id: int, token: str) -> HttpResponse:
     user = User.objects.filter(id=user_id).first()
     if user is None or not default_token_generator.check_token(user, token):
-        raise RefusedError(Refusal.invalid, "This link was used already or has expired. Ask for a new one.")
+        raise RefusedError(Refusal.invalid, _("This link was used already or has expired. Ask for a new one."))
     form = SetPasswordForm(user, request.POST or None, label_suffix="")
     if form.is_valid():
         set_password(user, form.cleaned_data["new_password1"])
-        messages.success(request, f"The password is set. Sign in as {user}.")
+        messages.success(request, _("The password is set. Sign in as %(user)s.") % {"user": user})
         return redirect("sign-in")
-    context = {"form": form, "title": f"Choose a password for {user}", "button": "Set password"}
+    context = {"form": form, "title": _("Choose a password"), "hint": user.username, "button": _("Set password")}
     return render(request, "dashboard/account_form.html", context)

@@ -1,84 +1,75 @@
 from uuid import UUID
 
-from django import forms
-from django.contrib import messages
-from django.http import HttpResponse
+from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from okulo.campaigns.access import Ability, campaigns_for
 from okulo.errors import Refusal, RefusedError
-from okulo.grading import queue, readings
-from okulo.screening import images
-from okulo.screening.models import BOTH_EYES, Capture, Eye, Visit
-from okulo.screening.priority import flags_of
-from okulo.stages import STAGE_NAMES
-from okulo_dashboard.grade_form import EyeForm
-from okulo_dashboard.http import SignedInRequest
+from okulo.grading import opinions, queue, readings
+from okulo.referrals.follow_ups import decided
+from okulo.screening.models import Visit
+from okulo_dashboard.case_page import Shown, describe, model_opinion, read_submission
+from okulo_dashboard.http import SignedInRequest, from_script
 
 
-class RevisionForm(forms.Form):
-    revision = forms.IntegerField()
+def readable(request: SignedInRequest, visit_id: UUID | str) -> Visit:
+    visits = Visit.objects.filter(campaign__in=campaigns_for(request.user, Ability.grade))
+    return get_object_or_404(visits.select_related("campaign"), id=visit_id)
 
 
 def case(request: SignedInRequest, visit_id: UUID) -> HttpResponse:
-    visits = Visit.objects.filter(campaign__in=campaigns_for(request.user, Ability.grade))
-    visit = get_object_or_404(visits.select_related("participant", "campaign"), id=visit_id)
-    captures = list(visit.captures.select_related("result"))
-    photographed = [eye for eye in Eye if any(capture.eye == eye for capture in captures)]
-    eye_forms = {eye: EyeForm(request.POST or None, prefix=eye) for eye in photographed}
-    seen = RevisionForm(request.POST)
-    if seen.is_valid() and all(form.is_valid() for form in eye_forms.values()):
-        try:
-            findings = {eye: form.finding() for eye, form in eye_forms.items()}
-            readings.save_reading(request.user, visit, seen.cleaned_data["revision"], findings)
-            return redirect("case", visit.id)
-        except RefusedError as error:
-            messages.error(request, str(error))
+    visit = readable(request, visit_id)
+    if request.method == "POST":
+        readings.save_reading(request.user, visit, read_submission(visit, request.POST))
+        return _saved(request, visit)
+    return show_case(request, visit)
 
-    held = queue.open_case(request.user, visit)
-    revealed = readings.may_see_opinions(visit)
-    reading = visit.readings.select_related("reader").last() if revealed else None
-    grades = {grade.eye: grade for grade in reading.eyes.all()} if reading else {}
-    eyes = [
-        {
-            "eye": eye,
-            "absent": eye in visit.absent_eyes,
-            "photographs": [_photograph(each, revealed=revealed) for each in captures if each.eye == eye],
-            "form": eye_forms.get(eye) if held else None,
-            "grade": grades.get(eye),
-        }
-        for eye in Eye
-        if eye in photographed or (eye in BOTH_EYES and photographed != [Eye.UNKNOWN])
+
+def show_case(request: SignedInRequest, visit: Visit, template: str = "dashboard/case.html") -> HttpResponse:
+    reader = request.user
+    held = queue.open_case(reader, visit)
+    visit.refresh_from_db(fields=["revision", "unread", "turn"])
+    shown = Shown(bool(held), opinions.may_see_model(reader, visit), opinions.may_see_readings(reader, visit))
+    context = describe(visit, shown) | {"action": reverse("case", args=[visit.id]), "leased": held}
+    if not held:
+        context["follow_up"] = decided(visit) if shown.readings else None
+        context["has_read"], context["amendable"] = queue.has_read(reader, visit), readings.amendable(reader, visit)
+    return render(request, template, context)
+
+
+def amend(request: SignedInRequest, visit_id: UUID) -> HttpResponse:
+    visit = readable(request, visit_id)
+    if request.method == "POST":
+        readings.amend(request.user, visit, read_submission(visit, request.POST))
+        return _saved(request, visit)
+    amended = readings.amendable(request.user, visit)
+    if amended is None:
+        raise RefusedError(Refusal.conflict, _("You have no grade here that can be amended."))
+    queue.open_case(request.user, visit)
+    shown = Shown(form=True, model=True, readings=True, amending=amended)
+    return render(request, "dashboard/case.html", describe(visit, shown) | {"action": request.path})
+
+
+def _saved(request: SignedInRequest, visit: Visit) -> HttpResponse:
+    if not from_script(request):
+        return redirect("case", visit.id)
+    visit.refresh_from_db(fields=["unread"])
+    said = [
+        (each.get_eye_display(), model_opinion(each.result.summary))
+        for each in visit.captures.exclude(result=None).select_related("result")
     ]
-    follow_up = visit.follow_ups.last() if revealed else None
-    context = {"visit": visit, "eyes": eyes, "held": held, "reading": reading, "follow_up": follow_up}
-    return render(request, "dashboard/case.html", context | {"sides": BOTH_EYES})
-
-
-def _photograph(capture: Capture, *, revealed: bool) -> dict[str, object]:
-    summary = capture.result.summary if revealed and hasattr(capture, "result") else {}
-    opinion = summary | {"stage": STAGE_NAMES[summary["grade"]]} if "grade" in summary else None
-    return {"id": capture.id, "viewable": bool(capture.image), "flags": flags_of(capture), "opinion": opinion}
-
-
-def _capture(request: SignedInRequest, capture_id: UUID) -> Capture:
-    captures = Capture.objects.filter(visit__campaign__in=campaigns_for(request.user, Ability.grade))
-    return get_object_or_404(captures.select_related("visit"), id=capture_id)
-
-
-def image(request: SignedInRequest, capture_id: UUID) -> HttpResponse:
-    return HttpResponse(images.open_image(request.user, _capture(request, capture_id)), "image/jpeg")
-
-
-def heat_map(request: SignedInRequest, capture_id: UUID) -> HttpResponse:
-    return HttpResponse(readings.open_heat_map(request.user, _capture(request, capture_id)), "image/png")
+    context = {"visit": visit, "follow_up": decided(visit), "opinions": [each for each in said if each[1]]}
+    return JsonResponse(
+        {"url": reverse("case", args=[visit.id]), "outcome": render_to_string("dashboard/saved.html", context)}
+    )
 
 
 @require_POST
-def side(request: SignedInRequest, capture_id: UUID) -> HttpResponse:
-    capture = _capture(request, capture_id)
-    if request.POST.get("eye") not in BOTH_EYES:
-        raise RefusedError(Refusal.invalid, "Choose the right or the left eye.")
-    images.correct_side(request.user, capture, Eye(request.POST["eye"]))
-    return redirect("case", capture.visit_id)
+def hold(request: SignedInRequest, visit_id: UUID, ticket: UUID) -> HttpResponse:
+    """The viewer renews a reader's lease while they work, and gives it up as the tab closes."""
+    (queue.release if "release" in request.POST else queue.hold)(request.user, readable(request, visit_id), ticket)
+    return HttpResponse(status=204)

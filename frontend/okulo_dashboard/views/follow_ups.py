@@ -1,66 +1,120 @@
+from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
-from okulo.campaigns.access import Ability, campaigns_for, require_anywhere
-from okulo.referrals import follow_ups
-from okulo.referrals.models import FollowUp, Outcome
+from okulo.campaigns.access import Ability, campaigns_for, require_anywhere, staff_of
+from okulo.campaigns.models import Facility
+from okulo.errors import Refusal, RefusedError
+from okulo.referrals import progress
+from okulo.referrals.models import FollowUp, Remark
 from okulo.referrals.rules import REFERRALS, Kind
+from okulo.referrals.states import next_steps
 from okulo.screening.identity import open_identity
-from okulo_dashboard.http import SignedInRequest, page_of
+from okulo_dashboard.http import DateInput, SignedInRequest, page_of, quick_count
 
 TABS = {
-    "referrals": Q(outcome="", kind__in=REFERRALS),
-    "retakes": Q(outcome="", kind=Kind.RETAKE),
-    "recalls": Q(outcome="", kind=Kind.RECALL),
-    "closed": ~Q(outcome=""),
+    "referrals": (gettext_lazy("Referrals"), Q(outcome="", kind__in=REFERRALS)),
+    "urgent": (gettext_lazy("Urgent"), Q(outcome="", kind=Kind.URGENT)),
+    "retakes": (gettext_lazy("Retakes"), Q(outcome="", kind=Kind.RETAKE)),
+    "recalls": (gettext_lazy("Recalls"), Q(outcome="", kind=Kind.RECALL)),
+    "closed": (gettext_lazy("Closed"), Q(closed_at__isnull=False)),
 }
 
 
-class OutcomeForm(forms.Form):
-    outcome = forms.ChoiceField(
-        choices=[("", "Choose…"), *(choice for choice in Outcome.choices if choice[0] != Outcome.SUPERSEDED)]
+class StepForm(forms.Form):
+    what = forms.ChoiceField(label=gettext_lazy("What happened"), widget=forms.RadioSelect)
+    day = forms.DateField(label=gettext_lazy("Date of the appointment"), required=False, widget=DateInput())
+    note = forms.CharField(
+        label=gettext_lazy("Note or reason"),
+        required=False,
+        max_length=1000,
+        widget=forms.Textarea({"rows": 2, "dir": "auto"}),
     )
+
+    def __init__(self, follow_up: FollowUp, data: Any = None) -> None:  # noqa: ANN401
+        super().__init__(data, label_suffix="")
+        steps = (*next_steps(follow_up.kind, follow_up.status), Remark.NOTE)
+        self.fields["what"].choices = [(step.value, step.label) for step in steps]  # type: ignore[attr-defined]
+
+
+class AssignForm(forms.Form):
+    def __init__(self, follow_up: FollowUp, data: Any = None) -> None:  # noqa: ANN401
+        super().__init__(data, initial={"facility": follow_up.facility, "owner": follow_up.owner}, label_suffix="")
+        facilities = Facility.objects.filter(
+            Q(in_use=True) | Q(id=follow_up.facility_id), campaign=follow_up.campaign_id
+        )
+        self.fields["facility"] = forms.ModelChoiceField(facilities, label=_("Facility"), required=False)
+        self.fields["owner"] = forms.ModelChoiceField(
+            staff_of(follow_up.campaign_id, Ability.follow_up), label=_("Owner")
+        )
 
 
 def _visible(request: SignedInRequest) -> QuerySet[FollowUp]:
-    visible = FollowUp.objects.filter(visit__campaign__in=require_anywhere(request.user, Ability.follow_up))
-    return visible.select_related("visit__participant", "visit__campaign")
+    visible = FollowUp.objects.filter(campaign__in=require_anywhere(request.user, Ability.follow_up))
+    return visible.select_related("visit", "campaign", "facility", "owner")
+
+
+def follow_up_for(request: SignedInRequest, follow_up_id: UUID) -> FollowUp:
+    return get_object_or_404(_visible(request), id=follow_up_id)
 
 
 def listing(request: SignedInRequest) -> HttpResponse:
     tab = request.GET["tab"] if request.GET.get("tab") in TABS else "referrals"
-    visible = _visible(request)
-    counts = visible.aggregate(**{name: Count("id", filter=condition) for name, condition in TABS.items()})
-    page = page_of(request, visible.filter(TABS[tab]).order_by("-closed_at" if tab == "closed" else "due_on", "id"))
-    return render(request, "dashboard/follow_ups.html", {"page": page, "tab": tab, "counts": counts})
+    visible = _visible(request).filter(**{"owner": request.user} if "mine" in request.GET else {})
+    tabs = [(name, label, quick_count(visible.filter(condition))) for name, (label, condition) in TABS.items()]
+    page = page_of(
+        request, visible.filter(TABS[tab][1]).order_by(*("-closed_at", "-id") if tab == "closed" else ("due_on", "id"))
+    )
+    return render(request, "dashboard/follow_ups.html", {"page": page, "tab": tab, "tabs": tabs})
 
 
 def detail(request: SignedInRequest, follow_up_id: UUID) -> HttpResponse:
-    follow_up = get_object_or_404(_visible(request), id=follow_up_id)
-    form = OutcomeForm(request.POST or None, label_suffix="")
+    follow_up = follow_up_for(request, follow_up_id)
+    form = StepForm(follow_up, request.POST or None)
     if form.is_valid():
-        follow_ups.close(request.user, follow_up, form.cleaned_data["outcome"])
-        messages.success(request, f"Closed for {follow_up.visit.participant.code}.")
-        return redirect("follow-ups")
+        try:
+            progress.record_step(request.user, follow_up, **form.cleaned_data)
+        except RefusedError as error:
+            messages.error(request, str(error))
+        else:
+            return redirect("follow-up", follow_up.id)
     return _render(request, follow_up, form)
 
 
 @require_POST
+def assign(request: SignedInRequest, follow_up_id: UUID) -> HttpResponse:
+    follow_up = follow_up_for(request, follow_up_id)
+    form = AssignForm(follow_up, request.POST)
+    if not form.is_valid():
+        raise RefusedError(Refusal.stale)
+    progress.assign(request.user, follow_up, **form.cleaned_data)
+    return redirect("follow-up", follow_up.id)
+
+
+@require_POST
 def contact(request: SignedInRequest, follow_up_id: UUID) -> HttpResponse:
-    follow_up = get_object_or_404(_visible(request), id=follow_up_id)
-    identity = open_identity(request.user, follow_up.visit.participant)
-    return _render(request, follow_up, OutcomeForm(label_suffix=""), identity)
+    follow_up = follow_up_for(request, follow_up_id)
+    return _render(request, follow_up, StepForm(follow_up), open_identity(request.user, follow_up.visit.participant))
 
 
 def _render(
-    request: SignedInRequest, follow_up: FollowUp, form: OutcomeForm, identity: dict[str, str] | None = None
+    request: SignedInRequest, follow_up: FollowUp, form: StepForm, identity: dict[str, str] | None = None
 ) -> HttpResponse:
-    reads = campaigns_for(request.user, Ability.grade).contains(follow_up.visit.campaign)
-    context = {"follow_up": follow_up, "form": form, "identity": identity, "reads": reads}
+    context = {
+        "follow_up": follow_up,
+        "form": form,
+        "assign_form": AssignForm(follow_up),
+        "identity": identity,
+        "reads": campaigns_for(request.user, Ability.grade).contains(follow_up.campaign),
+        "steps": [(step, step.unseal("note").decode()) for step in follow_up.steps.select_related("by")],
+        "notices": follow_up.notices.order_by("due_at"),
+    }
     return render(request, "dashboard/follow_up.html", context)

@@ -1,34 +1,81 @@
+from typing import Any
+
+from django import forms
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from okulo.campaigns.access import Ability, require_anywhere
+from okulo.campaigns.models import Campaign, Site
 from okulo.grading import queue
-from okulo.screening.priority import flags_of, missing_eyes
-from okulo_dashboard.http import SignedInRequest, page_of
+from okulo.screening.models import Priority, Turn
+from okulo.screening.priority import flags_of, missing_eyes, without_failed_attempts
+from okulo_dashboard.http import SignedInRequest, from_script, page_of, quick_count
+from okulo_dashboard.views.case import readable, show_case
+
+ANY = ("", gettext_lazy("All"))
+
+
+class FilterForm(forms.Form):
+    campaign = forms.ChoiceField(label=gettext_lazy("Campaign"), required=False)
+    site = forms.ChoiceField(label=gettext_lazy("Site"), required=False)
+    priority = forms.ChoiceField(label=gettext_lazy("Priority"), choices=[ANY, *Priority.choices], required=False)
+    turn = forms.ChoiceField(label=gettext_lazy("Needs"), choices=[ANY, *Turn.choices], required=False)
+
+    def __init__(self, data: QueryDict, campaigns: list[Campaign]) -> None:
+        super().__init__(data, label_suffix="")
+        for name, choices in {"campaign": campaigns, "site": Site.objects.filter(campaign__in=campaigns)}.items():
+            self.fields[name].choices = [ANY, *((each.id, each.name) for each in choices)]  # type: ignore[attr-defined]
+            if len(choices) < 2:
+                del self.fields[name]
+
+    @property
+    def filters(self) -> dict[str, str]:
+        return {name: value for name, value in self.cleaned_data.items() if value} if self.is_valid() else {}
+
+
+class AheadForm(forms.Form):
+    beside = forms.UUIDField()
 
 
 def waiting(request: SignedInRequest) -> HttpResponse:
+    return render(request, "dashboard/queue.html", _queue(request))
+
+
+def rows(request: SignedInRequest) -> HttpResponse:
+    return render(request, "dashboard/queue_rows.html", _queue(request))
+
+
+def _queue(request: SignedInRequest) -> dict[str, Any]:
     campaigns = require_anywhere(request.user, Ability.grade)
-    visits = queue.waiting_for(request.user).select_related("participant", "campaign")
+    form = FilterForm(request.GET, campaigns)
+    visits = queue.waiting_for(request.user, form.filters)
     page = page_of(request, visits.prefetch_related("captures__result"))
     holders = dict(queue.held_by_others(request.user).values_list("visit", "reader__username"))
-    rows = []
-    for visit in page:
-        captures = list(visit.captures.all())
+    names, listed = {campaign.id: campaign.name for campaign in campaigns}, []
+    for visit in page.rows:
+        captures = without_failed_attempts(visit.captures.all())
         notes = sorted({flag.label for capture in captures for flag in flags_of(capture)})
-        if missing_eyes(visit, captures):
-            notes.append("Incomplete")
-        rows.append({"visit": visit, "images": len(captures), "notes": notes, "holder": holders.get(visit.id)})
-    arriving = queue.arriving(campaigns).count()
-    return render(request, "dashboard/queue.html", {"page": page, "rows": rows, "arriving": arriving})
+        notes += [_("Incomplete")] * bool(missing_eyes(visit, captures)) + [_("In doubt")] * visit.doubtful
+        about = {"campaign": names[visit.campaign_id], "holder": holders.get(visit.id)}
+        listed.append({"visit": visit, "images": len(captures), "notes": notes, **about})
+    counts = [(priority.label, quick_count(visits.filter(priority=priority))) for priority in Priority]
+    counts.append((Turn.ADJUDICATION.label, quick_count(visits.filter(turn=Turn.ADJUDICATION))))
+    counts.append((_("Still arriving"), quick_count(queue.arriving(campaigns))))
+    return {"page": page, "rows": listed, "counts": counts, "form": form}
 
 
 @require_POST
 def next_case(request: SignedInRequest) -> HttpResponse:
-    require_anywhere(request.user, Ability.grade)
-    if visit := queue.take_next(request.user):
-        return redirect("case", visit.id)
-    messages.success(request, "No more cases are waiting for you.")
-    return redirect("queue")
+    filters = FilterForm(request.GET, require_anywhere(request.user, Ability.grade)).filters
+    if from_script(request) and (ahead := AheadForm(request.POST)).is_valid():
+        visit = queue.take_next(request.user, filters, beside=readable(request, ahead.cleaned_data["beside"]))
+        return show_case(request, visit, "dashboard/case_body.html") if visit else HttpResponse(status=204)
+    if visit := queue.take_next(request.user, filters):
+        return redirect(reverse("case", args=[visit.id], query=filters | {"onward": 1}))
+    messages.success(request, _("No more cases are waiting for you."))
+    return redirect(reverse("queue", query=filters))

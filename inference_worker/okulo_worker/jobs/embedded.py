@@ -8,8 +8,7 @@ from typing import NoReturn
 from django.conf import settings
 from django.db import close_old_connections
 
-from okulo.screening.jobs import due_jobs
-from okulo_worker.jobs.process import process
+from okulo_worker.jobs.process import process_next
 
 IDLE_SECONDS = 0.1
 
@@ -21,9 +20,7 @@ def work_forever() -> NoReturn:
         # Ends the process even when it hangs inside a decoder. `okulo serve` then starts another.
         faulthandler.dump_traceback_later(settings.JOB_SECONDS, exit=True)
         try:
-            if due := due_jobs(1):
-                process(due[0])
-            else:
+            if not process_next():
                 time.sleep(IDLE_SECONDS)
         except Exception:
             logger.exception("A job failed, and will be tried again when its lease ends.")

@@ -1,57 +1,98 @@
 """One job, from lease to result. Each step can be repeated, so a worker may die at any point."""
 
-import io
-import logging
-from uuid import UUID
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 
-from django.conf import settings
-from PIL import Image
-
-from okulo.screening import jobs
-from okulo.screening.models import Capture
+from okulo.screening import graders, job_queue, pulse, results
+from okulo.screening.models import Capture, Job, Lane, TrialResult
 from okulo.vault import store
-from okulo_worker.vision.analyser import shared_analyser
-from okulo_worker.vision.anonymise import anonymise
-from okulo_worker.vision.photo import Pixels, UnreadableImageError
+from okulo.wording import translatable
+from okulo_worker.vision import overlays
+from okulo_worker.vision.analyser import Analyser
+from okulo_worker.vision.bundle import Bundle
+from okulo_worker.vision.decode import decode
+from okulo_worker.vision.kept_image import anonymise, pack
+from okulo_worker.vision.lesion_map import map_lesions
+from okulo_worker.vision.photo import UnreadableImageError
 
-logger = logging.getLogger(__name__)
+LESION_MAP_WIDTH = 1280
 
 
-def process(capture_id: UUID) -> None:
-    job = jobs.lease(capture_id)
+def process_next() -> bool:
+    """Returns whether there was a job."""
+    pulse.beat(pulse.WORKER)
+    job = job_queue.lease_next()
     if job is None:
-        return
-    jobs.flag_repeats(job.capture)
-    if hasattr(job.capture, "result"):
-        logger.info("Capture %s already has its result.", capture_id)
-    elif job.attempts > jobs.MOST_ATTEMPTS:
-        jobs.save_failure(job.capture, "The analysis failed several times, so the model has no opinion.")
-    else:
-        try:
-            _analyse(job.capture)
-        except (store.StoreUnavailableError, FileNotFoundError):
-            # Giving up would leave an image that no reader can see once the store is back.
-            jobs.forgive_attempt(job)
-            raise
-    jobs.close(job)
-
-
-def _analyse(capture: Capture) -> None:
-    data = store.get(capture.upload)
+        return False
     try:
-        # First, so that a reader has an image even if the model then fails.
-        if not capture.image:
-            jobs.keep_image(capture, anonymise(data))
-        analysis = shared_analyser(settings.GRADER).analyse_bytes(data)
+        if job.lane in {Lane.LIVE, Lane.BULK}:
+            _analyse_or_give_up(job)
+        elif job.attempts <= job_queue.MOST_ATTEMPTS and job.capture.image:
+            (_map_lesions if job.lane == Lane.LESIONS else _try_grader)(job)
+    except (store.StoreUnavailableError, FileNotFoundError):
+        # Giving up would leave an image that no reader can see once the store is back.
+        job_queue.forgive_attempt(job)
+        raise
+    results.close(job)
+    return True
+
+
+@lru_cache(maxsize=2)
+def analyser_for(grader: str, threshold: float | None) -> Analyser:
+    return Analyser(
+        Bundle.named("gate", "gate"), Bundle(graders.manifest_of(grader, threshold), graders.weights_of(grader))
+    )
+
+
+def _analyse_or_give_up(job: Job) -> None:
+    results.flag_repeats(job.capture)
+    if hasattr(job.capture, "result"):
+        return
+    if job.attempts > job_queue.MOST_ATTEMPTS:
+        reason = translatable("The analysis failed several times, so the model has no opinion.")
+        results.save_failure(job.capture, reason)
+        return
+    try:
+        _analyse(job)
     except UnreadableImageError as error:
-        jobs.save_failure(capture, str(error))
-    else:
-        jobs.save_result(capture, analysis.summary(), None if analysis.heat_map is None else _png(analysis.heat_map))
+        results.save_failure(job.capture, str(error))
 
 
-def _png(heat_map: Pixels) -> bytes:
-    overlay = Image.new("RGBA", heat_map.shape[::-1], (0, 229, 255))
-    overlay.putalpha(Image.fromarray(heat_map))
-    buffer = io.BytesIO()
-    overlay.save(buffer, "PNG")
-    return buffer.getvalue()
+def _analyse(job: Job) -> None:
+    capture, seconds = job.capture, {"waiting": time.time() - job.created_at.timestamp()}
+    with _timed(seconds, "opening"):
+        data = store.get(capture.upload)
+    # The model says whether to keep it as a photograph or a scan. If it keeps failing, a reader needs one anyway.
+    if job.attempts == job_queue.MOST_ATTEMPTS:
+        _keep(capture, data, is_scan=False)
+    with _timed(seconds, "analysing"):
+        analysis = analyser_for(job.campaign.grader, job.campaign.refer_threshold).analyse_bytes(data)
+    with _timed(seconds, "anonymising"):
+        _keep(capture, data, is_scan=analysis.quality.modality == "oct")
+    heat_map = b"" if analysis.heat_map is None else overlays.heat_overlay(analysis.heat_map)
+    results.save_result(capture, analysis.summary(), heat_map, seconds)
+
+
+def _keep(capture: Capture, data: bytes, *, is_scan: bool) -> None:
+    if not capture.image or (is_scan and not capture.slices):
+        results.keep_image(capture, *anonymise(data, is_scan=is_scan))
+
+
+def _map_lesions(job: Job) -> None:
+    found = map_lesions(decode(store.get(job.capture.image), LESION_MAP_WIDTH).rgb)
+    layers = pack(overlays.outline_overlay(kind, mask) for kind, mask in found.masks.items())
+    results.save_lesion_map(job.capture, found.summary(), layers)
+
+
+def _try_grader(job: Job) -> None:
+    summary = analyser_for(job.grader, None).analyse_bytes(store.get(job.capture.image)).summary()
+    TrialResult.objects.get_or_create(capture=job.capture, grader=job.grader, defaults={"summary": summary})
+
+
+@contextmanager
+def _timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    seconds[stage] = round(time.perf_counter() - start, 4)

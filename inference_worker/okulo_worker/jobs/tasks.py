@@ -1,23 +1,25 @@
 """Celery's tasks, for server mode."""
 
-from uuid import UUID
+from okulo.screening import pulse
+from okulo.screening.broker import SWEEP_TASK, WORK_TASK, celery_app, wake_worker
+from okulo.screening.job_queue import due_jobs
+from okulo_worker.jobs.process import process_next
 
-from okulo.screening.broker import ANALYSE_TASK, SWEEP_TASK, celery_app, wake_worker
-from okulo.screening.jobs import due_jobs
-from okulo_worker.jobs.process import process
-
-SWEEP_BATCH = 500
+SWEEP_BATCH = 32
 
 
-def analyse(capture_id: str) -> None:
-    process(UUID(capture_id))
+def work(*, chained: bool = False) -> None:
+    """One job a task, so that Celery's time limit is a job's. The sweep's tasks go on until no job is left."""
+    if process_next() and chained:
+        wake_worker(chained=True)
 
 
 def sweep() -> None:
-    for capture_id in due_jobs(SWEEP_BATCH):
-        wake_worker(capture_id)
+    pulse.beat(pulse.WORKER)
+    for _ in due_jobs()[:SWEEP_BATCH]:
+        wake_worker(chained=True)
 
 
 app = celery_app()
-app.task(analyse, name=ANALYSE_TASK)
+app.task(work, name=WORK_TASK)
 app.task(sweep, name=SWEEP_TASK)

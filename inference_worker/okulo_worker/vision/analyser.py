@@ -1,18 +1,20 @@
-"""The whole pipeline for one photograph: decode, find the field, gate, enhance, grade."""
+"""The whole pipeline for one image: decode, find the field, gate, then grade a photograph or classify a scan."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import cv2
 import numpy as np
 
 from okulo_worker.vision import verdict
-from okulo_worker.vision.bundle import Bundle
+from okulo_worker.vision.bundle import Bundle, Prediction
 from okulo_worker.vision.decode import decode
 from okulo_worker.vision.field import Field, find_field
-from okulo_worker.vision.manifest import DEFAULT_GRADER
-from okulo_worker.vision.photo import Photo, Pixels
+from okulo_worker.vision.manifest import DEFAULT_GRADER, pipeline_id
+from okulo_worker.vision.photo import Photo, Pixels, Side
+from okulo_worker.vision.scan import prepare_scan
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,11 @@ class Analysis:
     bundle: str
     scores: dict[str, float]
     heat_map: Pixels | None = None
+    scan: verdict.ScanClass | None = None
 
     @property
     def triage(self) -> verdict.Triage:
-        return verdict.triage(self.quality, self.disease)
+        return verdict.triage_scan(self.scan) if self.scan else verdict.triage(self.quality, self.disease)
 
     def summary(self) -> dict[str, Any]:
         """The result as the command line prints it and the server stores it."""
@@ -38,15 +41,21 @@ class Analysis:
             "looks_like": self.quality.looks_like,
             "triage": self.triage,
             **(asdict(self.disease) if self.disease else {}),
+            **(asdict(self.scan) if self.scan else {}),
             "bundle": self.bundle,
         }
 
 
 class Analyser:
-    def __init__(self, gate: Bundle, grader: Bundle) -> None:
+    def __init__(self, gate: Bundle, grader: Bundle, scan_classifier: str = "oct") -> None:
         # Throughput comes from one image a core, which scales better than threads within an image.
         cv2.setNumThreads(1)
-        self.gate, self.grader = gate, grader
+        self.gate, self.grader, self._scan_classifier = gate, grader, scan_classifier
+        self.id = pipeline_id(gate.manifest, grader.manifest)
+
+    @cached_property
+    def scan_classifier(self) -> Bundle:
+        return Bundle.named(self._scan_classifier, "oct")
 
     def analyse_bytes(self, data: bytes) -> Analysis:
         size = self.grader.manifest.size
@@ -58,20 +67,38 @@ class Analyser:
         return self.analyse(photo, field)
 
     def analyse(self, photo: Photo, field: Field) -> Analysis:
+        if photo.scans:
+            return classify_scans(self.scan_classifier, photo.scans, photo.eye)
         scores = self.gate.predict(photo.rgb, field).probabilities
         quality = verdict.judge_quality(scores, self.gate.manifest.thresholds, field.width_in(photo.rgb))
         quality = replace(quality, looks_like=photo.eye or quality.looks_like)
-        bundle = f"{self.grader.id}+{self.gate.id}"
-        if quality.modality != "fundus":
-            return Analysis(quality, None, bundle, scores)
+        if quality.modality == "oct":
+            return classify_scans(self.scan_classifier, [photo.rgb], photo.eye)
+        if quality.modality == "other":
+            return Analysis(quality, None, self.id, scores)
         prediction = self.grader.predict(photo.rgb, field)
         disease = verdict.judge_disease(prediction.probabilities, self.grader.manifest.thresholds)
-        evidence = (prediction.evidence - np.median(prediction.evidence)).clip(0)
-        # Scaled by the verdict, so that a healthy eye's map is cold and not just its warmest part.
-        heat = evidence / max(evidence.max(), 1e-6) * disease.p_any * 255
-        return Analysis(quality, disease, bundle, scores | prediction.probabilities, heat.astype(np.uint8))
+        heat_map = _heat_map(prediction, disease.p_any)
+        return Analysis(quality, disease, self.id, scores | prediction.probabilities, heat_map)
+
+
+def classify_scans(classifier: Bundle, scans: Sequence[Pixels], eye: Side | None = None) -> Analysis:
+    """The worst slice decides a volume."""
+    manifest = classifier.manifest
+    predictions = [classifier.predict_prepared(prepare_scan(scan, manifest.size)) for scan in scans]
+    scan = verdict.judge_scans([each.probabilities for each in predictions], manifest.thresholds)
+    worst = predictions[scan.oct_slice]
+    quality = verdict.Quality("oct", worst.probabilities["familiar"], "unfamiliar" if scan.doubtful else None, eye)
+    heat_map = _heat_map(worst, 1 - worst.probabilities["normal"])
+    return Analysis(quality, None, classifier.id, worst.probabilities, heat_map, scan)
+
+
+def _heat_map(prediction: Prediction, p_disease: float) -> Pixels:
+    evidence = (prediction.evidence - np.median(prediction.evidence)).clip(0)
+    # Scaled by the verdict, so that a healthy eye's map is cold and not just its warmest part.
+    return np.asarray(evidence / max(evidence.max(), 1e-6) * p_disease * 255, dtype=np.uint8)
 
 
 @cache
-def shared_analyser(grader: str = DEFAULT_GRADER) -> Analyser:
-    return Analyser(Bundle.named("gate", "gate"), Bundle.named(grader, "grader"))
+def shared_analyser(grader: str = DEFAULT_GRADER, scan_classifier: str = "oct") -> Analyser:
+    return Analyser(Bundle.named("gate", "gate"), Bundle.named(grader, "grader"), scan_classifier)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from okulo_worker.vision.enhance import enhance
+from okulo_worker.vision.enhance import HYBRID_FEATURES, enhance
 from okulo_worker.vision.field import Field
 from okulo_worker.vision.manifest import BundleError, Manifest, find_bundle, read_bundle
 from okulo_worker.vision.photo import Pixels
@@ -18,6 +18,8 @@ import onnxruntime
 
 @dataclass(frozen=True)
 class Prediction:
+    """`evidence` is a coarse grid for a classifier, and one full-size map an output for a segmenter."""
+
     probabilities: dict[str, float]
     evidence: NDArray[np.float32]
 
@@ -29,16 +31,25 @@ class Bundle:
         self.manifest, self.id = manifest, manifest.id
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        # The lesion network's large maps are needed seldom, and would otherwise be held for good.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = manifest.role != "lesions"
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
     @classmethod
-    def named(cls, name: str, role: str) -> "Bundle":
+    def named(cls, name: str, role: str | None) -> "Bundle":
         return cls(*read_bundle(find_bundle(name), role))
 
     def predict(self, rgb: Pixels, field: Field) -> Prediction:
-        return self.predict_prepared(enhance(*field.square(rgb, self.manifest.size), self.manifest.enhancement))
+        square = field.square(rgb, self.manifest.size)
+        if self.manifest.enhancement != [HYBRID_FEATURES]:
+            return self.predict_prepared(enhance(*square, self.manifest.enhancement))
+        try:
+            from okulo_worker.vision.classical.features import describe  # noqa: PLC0415 - its libraries are optional
+        except ImportError as error:
+            raise BundleError(f'{self.id} needs the train extra: pip install ".[train]"') from error
+        return self.predict_prepared(describe(*square))
 
-    def predict_prepared(self, pixels: Pixels) -> Prediction:
+    def predict_prepared(self, pixels: Pixels | NDArray[np.float32]) -> Prediction:
         probabilities, evidence = self._session.run(None, {"pixels": pixels[None]})
         if not np.isfinite(probabilities).all():
             raise BundleError(f"{self.id} gave a probability that is not a number.")

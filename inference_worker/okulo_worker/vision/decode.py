@@ -8,11 +8,14 @@ import numpy as np
 import pi_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from okulo.wording import translatable
 from okulo_worker.vision.photo import Photo, UnreadableImageError, check_byte_count, check_pixel_count, to_eight_bits
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "HEIF")
 # Beyond this an eye's optics show nothing more, and a worker's memory would go on growing.
 MOST_PIXELS_KEPT = 25_000_000
+A_PDF = translatable("The file is a PDF document, not a photograph.")
+NO_IMAGE = translatable("The file is not a readable image. Use JPEG, PNG, TIFF, WebP, BMP, HEIC or DICOM.")
 
 pi_heif.register_heif_opener(thumbnails=False)
 # Our own limit is checked before any pixel is decoded, and has a plainer message.
@@ -39,10 +42,9 @@ def decode(data: bytes, at_least: int | None = None) -> Photo:
     except (UnreadableImageError, MemoryError):
         raise
     except UnidentifiedImageError as error:
-        what = "is a PDF document, not a photograph" if data.startswith(b"%PDF") else "is not a readable image"
-        raise UnreadableImageError(f"The file {what}. Use JPEG, PNG, TIFF, WebP, BMP, HEIC or DICOM.") from error
+        raise UnreadableImageError(A_PDF if data.startswith(b"%PDF") else NO_IMAGE) from error
     except Exception as error:  # Decoders raise almost any type on damaged input.
-        raise UnreadableImageError("The image is damaged or cut short. Copy or take it again.") from error
+        raise UnreadableImageError(translatable("The image is damaged or cut short. Copy or take it again.")) from error
 
 
 def _decode_picture(data: bytes, at_least: int | None) -> Photo:

@@ -1,4 +1,4 @@
-"""Enhancement steps by name. A bundle's manifest lists the chain that its network was trained with."""
+"""Enhancement steps by name. A bundle's manifest lists those that must be run before its network."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,13 +6,10 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from okulo_worker.vision.field import keep_inside, resize
 from okulo_worker.vision.photo import Pixels
 
-LOCAL_MEAN_GRID = 64
-# Flat or hazy images are amplified no further than this, or their noise would pass for lesions.
-LEAST_CONTRAST = 1.5
-TARGET_CONTRAST = 22
+# Not a step: in its place the network takes a vector of measures, from `classical.features`.
+HYBRID_FEATURES = "hybrid_features"
 
 
 def gaussian(rgb: Pixels, _mask: Pixels) -> Pixels:
@@ -39,29 +36,15 @@ def green_channel(rgb: Pixels, _mask: Pixels) -> Pixels:
     return np.asarray(cv2.cvtColor(rgb[..., 1], cv2.COLOR_GRAY2RGB))
 
 
-def local_mean(rgb: Pixels, mask: Pixels) -> Pixels:
-    """Remove illumination and camera colour, then scale the remaining detail to a standard contrast."""
-    height, width = mask.shape
-    # The rim's steep fall to black would otherwise be the strongest feature in the image.
-    rim = 2 * (width // 100) + 1
-    inner: Pixels = np.asarray(cv2.erode(mask, np.ones((rim, rim), np.uint8), borderValue=(0,)))
-    light, weight = (
-        cv2.GaussianBlur(resize(layer, LOCAL_MEAN_GRID, LOCAL_MEAN_GRID).astype(np.float32), (0, 0), 2)
-        for layer in (keep_inside(rgb, inner), inner)
-    )
-    background = cv2.resize(light * (255 / np.maximum(weight, 1))[..., None], (width, height))
-    detail = cv2.subtract(rgb, background, np.zeros_like(background), mask=inner, dtype=cv2.CV_32F)
-    centre = detail[height // 5 : -height // 5 : 2, width // 5 : -width // 5 : 2, 1]
-    contrast = max(float(np.abs(centre).mean()) * 1.4, LEAST_CONTRAST)
-    return np.asarray(cv2.addWeighted(detail, TARGET_CONTRAST / contrast, detail, 0, 128, dtype=cv2.CV_8U))
-
-
 STEPS: dict[str, Callable[[Pixels, Pixels], Pixels]] = {
-    step.__name__: step for step in (gaussian, median, clahe, adaptive_gamma, green_channel, local_mean)
+    step.__name__: step for step in (gaussian, median, clahe, adaptive_gamma, green_channel)
 }
 
 
 def enhance(rgb: Pixels, mask: Pixels, chain: Sequence[str]) -> Pixels:
+    """Returns what a network takes: RGB, with the field's mask as a fourth channel."""
     for name in chain:
         rgb = STEPS[name](rgb, mask)
-    return rgb
+    pixels: Pixels = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA))
+    cv2.mixChannels([mask], [pixels], [0, 3])
+    return pixels

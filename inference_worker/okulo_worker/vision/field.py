@@ -13,6 +13,8 @@ SEARCH_SIZE = 256
 THINNEST_PART = 0.3
 # A round field cut off at top and bottom fills up to about 0.92 of its box.
 BORDERLESS_FILL = 0.96
+# A field this close to the frame reaches it. Otherwise each search of a cut-out field would trim it a little more.
+TOUCHING = 2
 WHITE = 225
 NEARLY_BLACK = 8
 
@@ -37,6 +39,13 @@ class Field:
         """The field's box stretched to a square, which also undoes any squashing of the file."""
         left, top, right, bottom = self.box(image)
         return resize(image[top:bottom, left:right], size, size)
+
+    def uncrop(self, square: Pixels, photograph: Pixels) -> Pixels:
+        """A one-channel map of the square, put back where the field lies in the photograph."""
+        left, top, right, bottom = self.box(photograph)
+        whole = np.zeros(photograph.shape[:2], np.uint8)
+        whole[top:bottom, left:right] = resize(square, right - left, bottom - top)
+        return whole
 
     def square(self, rgb: Pixels, size: int) -> tuple[Pixels, Pixels]:
         mask = self._mask(size, size)
@@ -89,10 +98,11 @@ def _search(rgb: Pixels) -> Field:
     low, high = centres.min(axis=0), centres.max(axis=0)
     if (high - low).min() < 4:
         return WHOLE_FRAME
+    size = np.array((width, height))
+    start, end = np.where(low <= TOUCHING, 0, low) / size, np.where(high + 1 >= size - TOUCHING, size, high + 1) / size
     if cv2.contourArea(centres) > BORDERLESS_FILL * np.prod(high - low):
-        return _ellipse(low / (width, height), (high + 1) / (width, height))
-    edges = low + (centres - low) * (high + 1 - low) / (high - low)
-    return Field((edges / (width, height)).astype(np.float32))
+        return _ellipse(start, end)
+    return Field((start + (centres - low) / (high - low) * (end - start)).astype(np.float32))
 
 
 def _foreground(small: Pixels) -> Pixels:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 
 from okulo.errors import OperatorError
@@ -46,12 +47,27 @@ def find_bundle(name: str) -> Path:
 
 def read_bundle(folder: Path, role: str | None = None) -> tuple[Manifest, bytes]:
     try:
-        manifest = Manifest(**json.loads((folder / "manifest.json").read_bytes()))
-        weights = (folder / "model.onnx").read_bytes()
-    except (OSError, ValueError, TypeError) as error:
-        raise BundleError(f"The bundle in {folder} can't be read: {error}") from error
+        return parse_bundle((folder / "manifest.json").read_bytes(), (folder / "model.onnx").read_bytes(), role)
+    except (OSError, BundleError) as error:
+        raise BundleError(f"The bundle in {folder} can't be used. {error}") from error
+
+
+def parse_bundle(described: bytes, weights: bytes, role: str | None) -> tuple[Manifest, bytes]:
+    try:
+        manifest = Manifest(**json.loads(described))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise BundleError(f"Its manifest can't be read: {error}") from error
     if manifest.format != FORMAT or role not in {None, manifest.role}:
-        raise BundleError(f"The bundle in {folder} is not a {role or 'bundle'} of format {FORMAT}.")
+        raise BundleError(f"It is not a {role or 'bundle'} of format {FORMAT}.")
     if hashlib.sha256(weights).hexdigest() != manifest.sha256:
-        raise BundleError(f"The weights in {folder} don't match their manifest. Install the bundle again.")
+        raise BundleError("Its weights don't match their manifest. Copy the bundle again.")
     return manifest, weights
+
+
+@cache
+def shipped_manifest(name: str) -> Manifest:
+    return Manifest(**json.loads((SHIPPED / name / "manifest.json").read_bytes()))
+
+
+def pipeline_id(gate: Manifest, grader: Manifest) -> str:
+    return f"{grader.id}+{gate.id}"

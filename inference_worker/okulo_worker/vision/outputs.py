@@ -10,3 +10,7 @@ GRADER_OUTPUTS = STAGE_OUTPUTS + OEDEMA_OUTPUTS + FINDINGS
 
 FAULTS = ("blurred", "dark", "glare", "off_centre")
 GATE_OUTPUTS = ("fundus", "oct", "gradable", *FAULTS, "left_eye")
+
+# These are maps.
+LESIONS = ("microaneurysm", "haemorrhage", "hard_exudate", "soft_exudate")
+LANDMARKS = ("disc", "fovea")

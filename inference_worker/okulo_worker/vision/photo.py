@@ -1,10 +1,13 @@
 """A decoded photograph, and the limits on what may become one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from okulo.wording import translatable
 
 Pixels = NDArray[np.uint8]
 Side = Literal["right", "left"]
@@ -22,18 +25,20 @@ class Photo:
     rgb: Pixels
     eye: Side | None = None
     reduced: bool = False
+    # Where the file says that it is OCT: all its B-scans, grey or RGB.
+    scans: Sequence[Pixels] = ()
 
 
 def check_byte_count(count: int) -> None:
     if count == 0:
-        raise UnreadableImageError("The file is empty.")
+        raise UnreadableImageError(translatable("The file is empty."))
     if count > MAX_BYTES:
-        raise UnreadableImageError(f"The file is larger than the limit of {MAX_BYTES // 10**6} MB.")
+        raise UnreadableImageError(translatable("The file is larger than the limit of 50 MB."))
 
 
 def check_pixel_count(count: int) -> None:
     if count > MAX_PIXELS:
-        raise UnreadableImageError(f"The image is larger than the limit of {MAX_PIXELS // 10**6} megapixels.")
+        raise UnreadableImageError(translatable("The image is larger than the limit of 100 megapixels."))
 
 
 def to_eight_bits(samples: NDArray[np.generic], bits: int) -> Pixels:

@@ -1,10 +1,11 @@
 """From the networks' probabilities to what a person is told. Pure, so each rule has a table of tests."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from okulo.stages import REFERABLE
+from okulo.wording import translatable
 from okulo_worker.vision.outputs import FAULTS, FINDINGS, STAGE_CUTS, STAGE_OUTPUTS
 from okulo_worker.vision.photo import Side
 
@@ -20,15 +21,26 @@ SEEN_DESPITE_POOR_IMAGE = 0.7
 SURE_OF_SIDE = 0.95
 # B-scans are so alike that the gate is all but certain of real ones. Less is some other layered picture.
 SURE_OF_OCT = 0.99
+# Any other class of scan but `normal` refers.
+URGENT_SCANS = ("cnv",)
+# The phone applies the same rules, and takes their numbers from here.
+LIMITS = {
+    "smallest_field": SMALLEST_FIELD,
+    "seen_despite_poor_image": SEEN_DESPITE_POOR_IMAGE,
+    "sure_of_side": SURE_OF_SIDE,
+    "sure_of_oct": SURE_OF_OCT,
+}
 
 ADVICE = {
-    "blurred": "The image is blurred or hazy. Clean the lens, refocus and hold still.",
-    "dark": "The image is too dark. Dim the room, let the pupil widen and centre the light on it.",
-    "glare": "Glare hides the retina. Lower the light, or change the distance or angle a little.",
-    "off_centre": "The disc and macula are not both in view. Ask the person to look at the target.",
-    "small": "The retina is too small in the image. Move closer, or send the full-size file.",
-    "no_retina": "No retina shows in this picture. Check that it is the right file and that the light was on.",
-    "oct": "This is an OCT scan, which the model does not grade. Add a photograph of the retina.",
+    "blurred": translatable("The image is blurred or hazy. Clean the lens, refocus and hold still."),
+    "dark": translatable("The image is too dark. Dim the room, let the pupil widen and centre the light on it."),
+    "glare": translatable("Glare hides the retina. Lower the light, or change the distance or angle a little."),
+    "off_centre": translatable("The disc and macula are not both in view. Ask the person to look at the target."),
+    "small": translatable("The retina is too small in the image. Move closer, or send the full-size file."),
+    "no_retina": translatable(
+        "No retina shows in this picture. Check that it is the right file and that the light was on."
+    ),
+    "unfamiliar": translatable("The model is unsure of this scan, or knows none like it. A person must read it."),
 }
 
 
@@ -55,10 +67,18 @@ class Disease:
     doubtful: bool = False
 
 
+@dataclass(frozen=True)
+class ScanClass:
+    oct_label: str
+    oct_probability: float
+    oct_slice: int
+    doubtful: bool
+
+
 def judge_quality(scores: Scores, thresholds: Scores, field_width: int) -> Quality:
     modality: Modality = "fundus" if scores["fundus"] >= 0.5 else "oct" if scores["oct"] >= SURE_OF_OCT else "other"
     if modality != "fundus":
-        return Quality(modality, 0.0, "oct" if modality == "oct" else "no_retina")
+        return Quality(modality, 0.0, "unfamiliar" if modality == "oct" else "no_retina")
     if field_width < SMALLEST_FIELD:
         return Quality(modality, 0.0, "small")
     p_gradable = scores["gradable"] * scores["fundus"]
@@ -95,3 +115,20 @@ def triage(quality: Quality, disease: Disease | None) -> Triage:
     if disease.referable or disease.oedema == "non_centre" or disease.findings:
         return "refer"
     return "routine" if quality.gradable else "retake"
+
+
+def judge_scans(slices: Sequence[Scores], thresholds: Scores) -> ScanClass:
+    """First normal or not, then which disease. Any slice that is unlike the training scans leaves a doubt."""
+    index = min(range(len(slices)), key=lambda at: slices[at]["normal"])
+    worst = slices[index]
+    diseases = [name for name in worst if name not in {"normal", "familiar"}]
+    label = "normal" if worst["normal"] >= 0.5 else max(diseases, key=worst.__getitem__)
+    counted = slices if label == "normal" else [worst]
+    unfamiliar = any(scores["familiar"] < thresholds["familiar"] for scores in counted)
+    return ScanClass(label, worst[label], index, unfamiliar or 0.5 <= worst["normal"] < thresholds["normal"])
+
+
+def triage_scan(scan: ScanClass) -> Triage:
+    if scan.oct_label == "normal":
+        return "retake" if scan.doubtful else "routine"
+    return "urgent" if scan.oct_label in URGENT_SCANS else "refer"

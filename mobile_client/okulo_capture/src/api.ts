@@ -1,34 +1,41 @@
+import { language, t } from "./language";
+
 export class Refused extends Error {
   constructor(
     readonly status: number,
     readonly problem: { code: string; message: string; campaigns?: { id: string; name: string }[] },
+    readonly retryAfter: number,
   ) {
-    super(problem.message);
+    super(problem.message ?? t("The server can't be reached."));
   }
 }
 
 const SLOWEST_BYTES_PER_MS = 4;
 
-/** Throws `Refused` only for the server's own answer. Anything else is worth trying again. */
-export async function call<T>(method: string, path: string, token?: string, body?: object): Promise<T> {
+export async function request(method: string, path: string, token?: string, body?: object, patience = 30_000) {
   const sealed = body instanceof Uint8Array ? (body as Uint8Array<ArrayBuffer>) : undefined;
-  let response: Response;
-  let answer: unknown;
-  try {
-    response = await fetch(`/api/v1/${path}`, {
-      method,
-      body: sealed ?? (body ? JSON.stringify(body) : null),
-      headers: {
-        "Content-Type": sealed ? "application/vnd.okulo.sealed" : "application/json",
-        "X-Device-Time": new Date().toISOString(),
-        ...(token && { Authorization: `Bearer ${token}` }),
-      },
-      signal: AbortSignal.timeout(30_000 + Math.ceil((sealed?.length ?? 0) / SLOWEST_BYTES_PER_MS)),
-    });
-    answer = response.status === 204 ? null : await response.json();
-  } catch (cause) {
-    throw new Error("The server can't be reached.", { cause });
-  }
-  if (response.ok) return answer as T;
-  throw new Refused(response.status, answer as Refused["problem"]);
+  const response = await fetch(`/api/v1/${path}`, {
+    method,
+    body: sealed ?? (body ? JSON.stringify(body) : null),
+    credentials: "omit",
+    headers: {
+      "Content-Type": sealed ? "application/vnd.okulo.sealed" : "application/json",
+      "Accept-Language": language(),
+      "X-Device-Time": new Date().toISOString(),
+      ...(token && { Authorization: `Bearer ${token}` }),
+    },
+    signal: AbortSignal.timeout(patience + Math.ceil((sealed?.length ?? 0) / SLOWEST_BYTES_PER_MS)),
+  }).catch(unreachable);
+  if (response.ok) return response;
+  const problem = await response.json().catch(() => ({}));
+  throw new Refused(response.status, problem, 1000 * Number(response.headers.get("Retry-After")));
+}
+
+export async function call<T>(...given: Parameters<typeof request>): Promise<T> {
+  const response = await request(...given);
+  return response.status === 204 ? (null as T) : response.json().catch(unreachable);
+}
+
+function unreachable(cause: unknown): never {
+  throw new Error(t("The server can't be reached."), { cause });
 }

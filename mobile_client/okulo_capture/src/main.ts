@@ -1,57 +1,78 @@
 import "./capture.css";
-import { h, show, showProblem } from "./dom";
+import { type Child, h, show, showProblem } from "./dom";
+import { applyLanguage, language, t } from "./language";
+import { loadModels } from "./models";
+import { hasPin, isLocked, noteUse } from "./pin";
+import { measureRoom } from "./room";
+import { enrolment, enrolScreen } from "./screens/enrol";
 import { homeScreen } from "./screens/home";
-import { showRegistration } from "./screens/register";
-import { showSignIn } from "./screens/sign-in";
+import { choosePinScreen, lockScreen } from "./screens/lock";
+import { registrationScreen } from "./screens/register";
+import { settingsScreen } from "./screens/settings";
 import { visitScreen } from "./screens/visit";
-import { loadSession, loadVisit } from "./storage";
+import { load, loadVisit } from "./storage";
 import { sync, syncSoon } from "./sync";
 
 let shown = "";
 let drawing = Promise.resolve();
+let pending = false;
 
-/** Redraws only what differs, so a sync never clears a form or takes a button from under a finger. */
+/** A form is drawn once, and a list only when it differs, so a sync never takes anything from under a finger. */
+async function form(name: string, screen: () => Child[] | Promise<Child[]>): Promise<void> {
+  if (shown === name + language()) return;
+  show(...(await screen()));
+  shown = name + language();
+}
+
 async function draw(): Promise<void> {
-  const session = await loadSession();
+  pending = false;
   const route = location.hash.slice(1);
-  const isNew = (content: string) => {
-    const differs = content !== shown;
-    shown = content;
-    return differs;
-  };
-  if (!session || session.revoked) {
-    if (isNew("sign-in")) await showSignIn(session, redraw);
-  } else if (route === "new") {
-    if (isNew("new")) showRegistration(session);
-  } else {
-    const visit = route ? await loadVisit(route) : undefined;
-    const screen = h("div", {}, ...(await (visit ? visitScreen(session, visit) : homeScreen(session))));
-    if (isNew(session.token + session.key_id + screen.innerHTML)) show(...screen.childNodes);
+  if (enrolment.session) return form("choose-pin", choosePinScreen);
+  if (!(await hasPin())) return form(`enrol ${route}`, enrolScreen);
+  if (isLocked()) {
+    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    return form("lock", lockScreen);
   }
+  const session = await load("session");
+  if (!session || session.revoked || route.startsWith("enrol=")) return form(`enrol ${route}`, enrolScreen);
+  void loadModels(session);
+  void measureRoom().then((changed) => changed && redraw());
+  if (route === "new") return form("new", () => registrationScreen(session));
+  if (route === "settings") return form("settings", () => settingsScreen(session));
+  const visit = route ? await loadVisit(route) : undefined;
+  const screen = h("div", {}, ...(await (visit ? visitScreen(session, visit) : homeScreen(session))));
+  return form(JSON.stringify([session, visit, screen.innerHTML]), () => [...screen.childNodes]);
 }
 
-function redraw(): Promise<void> {
+function redraw(): void {
+  if (pending) return;
+  pending = true;
   drawing = drawing.then(draw).catch(showProblem);
-  return drawing;
 }
 
+applyLanguage();
 if (isSecureContext) {
   addEventListener("hashchange", () => {
     showProblem(null);
-    void redraw();
+    scrollTo(0, 0);
+    redraw();
   });
+  for (const kind of ["pointerdown", "keydown", "input"]) addEventListener(kind, noteUse, true);
   addEventListener("online", syncSoon);
-  document.addEventListener("visibilitychange", syncSoon);
-  sync.addEventListener("change", redraw);
-  navigator.serviceWorker?.register("/capture/service-worker.js").catch(() => {
-    showProblem(new Error("This browser won't keep the app for offline use. Keep this page open."));
+  document.addEventListener("visibilitychange", () => {
+    redraw();
+    syncSoon();
   });
-  void redraw();
-  syncSoon();
+  sync.addEventListener("change", redraw);
+  setInterval(redraw, 20_000);
+  navigator.serviceWorker?.register("/capture/service-worker.js").catch(() => {
+    showProblem(new Error(t("This browser won't keep the app for offline use. Keep this page open.")));
+  });
+  redraw();
 } else {
   show(
-    h("h1", {}, "This address is not secure"),
-    h("p", {}, "Browsers allow encryption only on https:// pages, and Okulo never sends a photograph unsealed."),
-    h("p", {}, "Ask your administrator for the https:// address of this server, and open that."),
+    h("h1", {}, t("This address is not secure")),
+    h("p", {}, t("Browsers allow encryption only on https:// pages, and Okulo never sends a photograph unsealed.")),
+    h("p", {}, t("Ask your administrator for the https:// address of this server, and open that.")),
   );
 }

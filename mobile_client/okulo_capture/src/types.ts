@@ -1,5 +1,23 @@
-export type Eye = "right" | "left";
-export const EYES: readonly Eye[] = ["right", "left"];
+export const EYES = ["right", "left"] as const;
+export type Eye = (typeof EYES)[number];
+export type RetinalField = "macula" | "disc" | "other";
+export type Skip = "no_view" | "declined" | "unable" | "equipment";
+export type Triage = "urgent" | "refer" | "retake" | "routine";
+export type Fault = "blurred" | "dark" | "glare" | "off_centre" | "small" | "no_retina" | "unfamiliar";
+
+export interface Manifest {
+  sha256: string;
+  size: number;
+  enhancement: string[];
+  outputs: string[];
+  thresholds: Record<string, number>;
+}
+
+export interface Models {
+  gate: Manifest;
+  grader: Manifest;
+  limits: Record<"smallest_field" | "seen_despite_poor_image" | "sure_of_side" | "sure_of_oct", number>;
+}
 
 export interface Session {
   token: string;
@@ -8,22 +26,52 @@ export interface Session {
   campaign_name: string;
   key_id: string;
   public_key: string;
+  sites: { id: string; name: string }[];
+  cameras: { id: string; name: string; lens_adapter: boolean }[];
+  models: Models;
   revoked?: boolean;
 }
 
-/** What the phone remembers of a visit. It holds no name and no image. */
+/** Where and with what this phone is working today. */
+export interface Setup {
+  site?: string;
+  camera?: string;
+  lensAdapter?: boolean;
+}
+
+/** Under the names that the server's results use. */
+export interface Verdict {
+  modality: "fundus" | "oct" | "other";
+  fault: Fault | null;
+  p_gradable: number;
+  looks_like: Eye | null;
+  /** Null where this phone has no model for the picture. */
+  triage: Triage | null;
+  grade?: number;
+  p_referable?: number;
+}
+
+export interface Photograph {
+  id: string;
+  eye: Eye;
+  field: RetinalField;
+  /** The phone's own, until the server's replaces it. */
+  verdict: Verdict | null;
+  checkedByServer?: boolean;
+  error?: string | null;
+}
+
+/** All that the phone keeps of a visit. It holds no name and no image. */
 export interface Visit {
   id: string;
-  campaign: string;
-  code: string;
+  participant: string;
   startedAt: number;
-  photographs: { id: string; eye: Eye }[];
+  photographs: Photograph[];
   absent: Eye[];
+  skipped: Partial<Record<Eye, Skip>>;
   finished: boolean;
-  /** By photograph: null when it can be graded, or else what to do about it. */
-  verdicts: Record<string, string | null>;
-  refusal?: string;
-  followUp: { kind: "urgent" | "refer" | "retake" | "recall"; due_on: string } | null;
+  refusal?: string | undefined;
+  followUp: { kind: "urgent" | "refer" | "retake" | "recall"; due_on: string; facility: string | null } | null;
 }
 
 /** One sealed request, waiting for its receipt. */
@@ -31,7 +79,7 @@ export interface Parcel {
   order?: number;
   id: string;
   visit: string;
-  campaign: string;
+  queuedAt: number;
   path: string;
   envelope: Uint8Array<ArrayBuffer>;
 }

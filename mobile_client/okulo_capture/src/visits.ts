@@ -1,52 +1,71 @@
 /** What a field worker does. Each step is sealed and queued at once, so nothing waits for the network. */
 import { seal } from "./seal";
-import { saveVisit } from "./storage";
-import { syncSoon } from "./sync";
-import type { Eye, Session, Visit } from "./types";
+import { load, saveVisit } from "./storage";
+import { announceChange, syncSoon } from "./sync";
+import type { Eye, Photograph, Session, Skip, Visit } from "./types";
 
-export interface Identity {
-  name: string;
-  phone: string;
-  date_of_birth?: string;
+export function codeOf(participant: string): string {
+  const digits = participant.replaceAll("-", "").toUpperCase();
+  return `${digits.slice(0, 5)}-${digits.slice(5, 10)}`;
 }
 
-export async function startVisit(session: Session, identity: Identity): Promise<Visit> {
-  const participant = crypto.randomUUID();
-  const digits = participant.replaceAll("-", "").toUpperCase();
+/** A returning participant is given by id, and a new one by identity. */
+export async function startVisit(session: Session, who: string | object, context: object): Promise<Visit> {
+  const participant = typeof who === "string" ? who : crypto.randomUUID();
+  const id = crypto.randomUUID();
   const visit: Visit = {
-    id: crypto.randomUUID(),
-    campaign: session.campaign,
-    code: `${digits.slice(0, 5)}-${digits.slice(5, 10)}`,
+    id,
+    participant,
     startedAt: Date.now(),
     photographs: [],
     absent: [],
+    skipped: {},
     finished: false,
-    verdicts: {},
     followUp: null,
   };
-  const document = { participant, identity, consent: "given", captured_at: new Date().toISOString() };
-  await queue(visit, visit.id, `visits/${visit.id}/`, await seal(session, `visit/${visit.id}`, document), () => {});
+  const { site, camera } = (await load("setup")) ?? {};
+  const identity = typeof who === "string" ? undefined : who;
+  const document = {
+    participant,
+    identity,
+    context,
+    site,
+    camera,
+    consent: "given",
+    captured_at: new Date().toISOString(),
+  };
+  await queue(visit, id, `visits/${id}/`, await seal(session, `visit/${id}`, document), () => {});
   return visit;
 }
 
-export async function addPhotograph(session: Session, visit: Visit, eye: Eye, image: Blob): Promise<void> {
-  const id = crypto.randomUUID();
-  const envelope = await seal(session, `capture/${id}`, { visit: visit.id, eye }, image);
+export async function addPhotograph(session: Session, visit: Visit, photograph: Omit<Photograph, "id">, image: Blob) {
+  const [id, { eye, field }] = [crypto.randomUUID(), photograph];
+  const envelope = await seal(session, `capture/${id}`, { visit: visit.id, eye, field }, image);
   await queue(visit, id, `captures/${id}/`, envelope, (stored) => {
-    stored.photographs.push({ id, eye });
+    stored.photographs.push({ id, ...photograph });
     stored.followUp = null;
+    if (stored.absent.includes(eye)) Object.assign(stored, { absent: [], finished: false });
   });
 }
 
 export async function finishVisit(session: Session, visit: Visit): Promise<void> {
-  const envelope = await seal(session, `finish/${visit.id}`, { absent_eyes: visit.absent });
+  const envelope = await seal(session, `finish/${visit.id}`, {
+    absent_eyes: visit.absent,
+    skipped_eyes: visit.skipped,
+  });
   await queue(visit, visit.id, `visits/${visit.id}/finish/`, envelope, (stored) => {
     stored.finished = true;
   });
 }
 
-export function markAbsent(visit: Visit, absent: Eye[]): Promise<void> {
-  return saveVisit(visit, (stored) => Object.assign(stored, { absent, finished: false }));
+/** Says why an eye has no photograph, or, with null, takes that back. */
+export async function excuse(visit: Visit, eye: Eye, reason: Skip | "absent" | null): Promise<void> {
+  await saveVisit(visit, (stored) => {
+    stored.absent = reason === "absent" ? [eye] : stored.absent.filter((each) => each !== eye);
+    stored.skipped[eye] = reason === "absent" ? undefined : (reason ?? undefined);
+    stored.finished = false;
+  });
+  announceChange();
 }
 
 async function queue(
@@ -55,7 +74,8 @@ async function queue(
   path: string,
   envelope: Uint8Array<ArrayBuffer>,
   change: (stored: Visit) => void,
-): Promise<void> {
-  await saveVisit(visit, change, { id, visit: visit.id, campaign: visit.campaign, path, envelope });
+) {
+  await saveVisit(visit, change, { id, visit: visit.id, queuedAt: Date.now(), path, envelope });
+  announceChange();
   syncSoon();
 }

@@ -3,6 +3,8 @@ from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
 from django.db.models.functions import Lower
 
+from okulo.vault.sealed_columns import HasSealedColumns
+
 
 class UserManager(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
@@ -10,12 +12,15 @@ class UserManager(BaseUserManager["User"]):
         return self.get(username__iexact=username)
 
 
-class User(AbstractBaseUser):
+class User(AbstractBaseUser, HasSealedColumns):
     """What a user may do comes from their memberships of campaigns."""
 
     username = models.CharField(max_length=150, unique=True, validators=[UnicodeUsernameValidator()])
     is_active = models.BooleanField(default=True)
     can_create_campaigns = models.BooleanField(default=False)
+    sealed_totp = models.BinaryField(null=True)
+    # A code works once, so that one read over a shoulder is of no use.
+    last_totp_step = models.BigIntegerField(default=0)
 
     USERNAME_FIELD = "username"
     objects = UserManager()
@@ -23,11 +28,23 @@ class User(AbstractBaseUser):
     class Meta:
         constraints = (models.UniqueConstraint(Lower("username"), name="username_unique_in_any_case"),)
 
+    @property
+    def has_second_factor(self) -> bool:
+        return self.sealed_totp is not None
 
-class SignInAttempt(models.Model):
-    """Kept until the right password is given. The name is digested, as people type passwords into that box."""
 
-    name_digest = models.CharField(max_length=64, db_index=True)
+class RecoveryCode(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="recovery_codes")
+    digest = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return str(self.user)
+
+
+class Attempt(models.Model):
+    """One try at something throttled. Its subject is digested, as people type passwords into the username box."""
+
+    digest = models.CharField(max_length=64, db_index=True)
     at = models.DateTimeField(auto_now_add=True, db_index=True)
 
     def __str__(self) -> str:

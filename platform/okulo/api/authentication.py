@@ -9,6 +9,7 @@ from okulo.accounts.models import User
 from okulo.campaigns import devices
 from okulo.campaigns.models import Device
 from okulo.errors import Refusal, RefusedError
+from okulo.screening.intake import Sender
 from okulo.screening.models import Visit
 
 
@@ -34,6 +35,10 @@ class DeviceView(APIView):
         if not isinstance(self.request.auth, Device):
             raise RefusedError(Refusal.unauthorised)
         return self.request.auth
+
+    @property
+    def sender(self) -> Sender:
+        return Sender(self.device.user, self.device.campaign_id, self.device)
 
     @property
     def visits(self) -> QuerySet[Visit]:

@@ -55,8 +55,8 @@ class Client:
     def start_visit(self, visit: UUID, document: Mapping[str, object]) -> bool:
         return self._put(f"visits/{visit}/", "visit", visit, document)
 
-    def add_capture(self, capture: UUID, visit: UUID, eye: str, image: bytes) -> bool:
-        return self._put(f"captures/{capture}/", "capture", capture, {"visit": visit, "eye": eye}, image)
+    def add_capture(self, capture: UUID, visit: UUID, eye: str, image: bytes, *, bulk: bool = False) -> bool:
+        return self._put(f"captures/{capture}/", "capture", capture, {"visit": visit, "eye": eye, "bulk": bulk}, image)
 
     def finish_visit(self, visit: UUID) -> bool:
         return self._put(f"visits/{visit}/finish/", "finish", visit, {})
@@ -84,7 +84,8 @@ class Client:
         for pause in (*RETRY_PAUSES, 0):
             headers = {"Content-Type": SEALED_TYPE, CLOCK_HEADER: datetime.now(UTC).isoformat()}
             try:
-                response = self._http.request(method, path, content=content, headers=headers)
+                while _is_busy(response := self._http.request(method, path, content=content, headers=headers)):
+                    time.sleep(int(response.headers["Retry-After"]))
             except httpx.TransportError as error:
                 problem = str(error)
             else:
@@ -93,6 +94,10 @@ class Client:
                 problem = f"status {response.status_code}"
             time.sleep(pause)
         raise UnreachableError(f"The server isn't answering ({problem}). Run this again later: nothing is sent twice.")
+
+
+def _is_busy(response: httpx.Response) -> bool:
+    return response.status_code == httpx.codes.TOO_MANY_REQUESTS and response.headers.get("Retry-After", "").isdecimal()
 
 
 def _answer(response: httpx.Response) -> dict[str, Any]:

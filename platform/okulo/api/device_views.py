@@ -1,52 +1,83 @@
-"""Signing a device in and out."""
+"""Signing a device in and out, and what it needs to work offline."""
 
+from dataclasses import asdict
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpResponse
+from django.utils.translation import gettext as _
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from okulo.accounts import second_factor
 from okulo.accounts.sign_in import check_password
 from okulo.api import documents
 from okulo.api.authentication import DeviceView
 from okulo.campaigns import devices
 from okulo.campaigns.access import Ability, campaigns_for
-from okulo.campaigns.models import Device
+from okulo.campaigns.models import Camera, Device, Site
 from okulo.errors import Refusal, RefusedError
+from okulo.screening import graders
 from okulo.vault import envelope, keys
+from okulo_worker.vision import manifest as bundles
+from okulo_worker.vision.verdict import LIMITS
 
 
 def _state(device: Device) -> dict[str, object]:
-    key = keys.current_public_key()
+    key, campaign = keys.current_public_key(), device.campaign
+    grader = graders.manifest_of(campaign.grader, campaign.refer_threshold)
     return {
         "username": device.user.username,
-        "campaign": device.campaign_id,
-        "campaign_name": device.campaign.name,
+        "campaign": campaign.id,
+        "campaign_name": campaign.name,
         "key_id": envelope.key_id(key),
         "public_key": envelope.public_bytes(key).hex(),
+        "sites": list(Site.objects.filter(campaign=campaign, in_use=True).values("id", "name")),
+        "cameras": list(Camera.objects.filter(campaign=campaign, in_use=True).values("id", "name", "lens_adapter")),
+        "models": {"gate": asdict(bundles.shipped_manifest("gate")), "grader": asdict(grader), "limits": LIMITS},
     }
 
 
 class Devices(APIView):
     @extend_schema(request=documents.SignIn, responses={201: documents.Enrolment, "default": documents.Problem})
     def post(self, request: Request) -> Response:
-        """Trade a field worker's password for a device token. A `choose_campaign` refusal lists `campaigns`."""
+        """Trade a one-time enrolment code, or a field worker's password, for a device token.
+
+        A `choose_campaign` refusal lists `campaigns`.
+        """
         given = documents.SignIn.read(request.data)
-        worker = check_password(given["username"], given["password"])
-        campaigns = campaigns_for(worker, Ability.capture)
-        if "campaign" in given:
-            campaigns = campaigns.filter(id=given["campaign"])
-        if not campaigns:
-            raise RefusedError(Refusal.forbidden, "This account is not a field worker's. Ask your administrator.")
-        if len(campaigns) > 1:
-            raise RefusedError(Refusal.choose_campaign, campaigns=list(campaigns.values("id", "name")))
-        device, token = devices.enrol(worker, worker, campaigns[0], given["device_name"])
+        if "enrolment_code" in given:
+            device, token = devices.enrol_by_code(given["enrolment_code"], given["device_name"], given.get("campaign"))
+        else:
+            device, token = _enrol_by_password(given)
         return Response(_state(device) | {"token": token}, 201)
+
+
+def _enrol_by_password(given: dict[str, Any]) -> tuple[Device, str]:
+    worker = check_password(given["username"], given["password"])
+    campaigns = campaigns_for(worker, Ability.capture)
+    if "campaign" in given:
+        campaigns = campaigns.filter(id=given["campaign"])
+    if not campaigns:
+        raise RefusedError(Refusal.forbidden, _("This account is not a field worker's. Ask your administrator."))
+    if len(campaigns) > 1:
+        raise RefusedError(Refusal.choose_campaign, campaigns=list(campaigns.values("id", "name")))
+    if worker.has_second_factor:
+        if not given["second_factor"]:
+            raise RefusedError(Refusal.second_factor)
+        second_factor.check_code(worker, given["second_factor"])
+    elif settings.SECOND_FACTOR_REQUIRED:
+        raise RefusedError(Refusal.forbidden, _("A password alone is not enough here. Ask for an enrolment code."))
+    return devices.enrol(worker, worker, campaigns[0], given["device_name"])
 
 
 class ThisDevice(DeviceView):
     @extend_schema(responses={200: documents.DeviceState, "default": documents.Problem})
     def get(self, _request: Request) -> Response:
-        """The device's campaign, and the key to seal to."""
+        """The device's campaign, the key to seal to, and the models to run."""
         return Response(_state(self.device))
 
     @extend_schema(responses={204: None, "default": documents.Problem})
@@ -54,3 +85,15 @@ class ThisDevice(DeviceView):
         """Sign out, which revokes the token."""
         devices.revoke(self.device.user, self.device)
         return Response(status=204)
+
+
+class ModelView(DeviceView):
+    @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY, "default": documents.Problem})
+    def get(self, _request: Request, sha256: str) -> HttpResponse:
+        """The ONNX file of the campaign's gate or grader."""
+        grader = self.device.campaign.grader
+        if sha256 == graders.manifest_of(grader).sha256:
+            return HttpResponse(graders.weights_of(grader), "application/octet-stream")
+        if sha256 == bundles.shipped_manifest("gate").sha256:
+            return HttpResponse(bundles.read_bundle(bundles.find_bundle("gate"))[1], "application/octet-stream")
+        raise RefusedError(Refusal.not_found)

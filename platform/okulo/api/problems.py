@@ -3,8 +3,10 @@
 import logging
 from collections.abc import Iterator
 
-from django.db import OperationalError
+from django.core.exceptions import RequestDataTooBig
+from django.db import InterfaceError, OperationalError
 from django.http import Http404
+from django.utils.translation import gettext
 from rest_framework import exceptions
 from rest_framework.response import Response
 
@@ -19,16 +21,20 @@ def respond(error: Exception, _context: object) -> Response | None:
             refused = error
         case Http404():
             refused = RefusedError(Refusal.not_found)
+        case RequestDataTooBig():
+            refused = RefusedError(Refusal.too_large)
+        case RecursionError():
+            refused = RefusedError(Refusal.invalid)
         case exceptions.APIException():
             refused = RefusedError(Refusal.invalid, " ".join(_sentences(error.detail)))
             refused.status = error.status_code
-        case OSError() | OperationalError():
+        case OSError() | OperationalError() | InterfaceError():
             logger.error("Storage failed.", exc_info=error)
             refused = RefusedError(Refusal.unavailable)
         case _:
             return None
     headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "900"}, 503: {"Retry-After": "10"}}
-    body = {"code": refused.refusal.name, "message": str(refused), **refused.extra}
+    body = {"code": refused.refusal.name, "message": gettext(str(refused)), **refused.extra}
     return Response(body, refused.status, headers=headers.get(refused.status))
 
 

@@ -43,7 +43,8 @@ def record(
     head.save()
 
 
-def find_damage() -> Iterator[str]:
+def check_chain() -> Iterator[str | None]:
+    """Yields for each event, so that progress can be shown: what is wrong with it, or None."""
     head = ChainHead.objects.filter(id=1).first()
     if head is None or head.signature != _signature(head.number, head.digest):
         yield "The audit log's head is missing or was altered."
@@ -54,6 +55,8 @@ def find_damage() -> Iterator[str]:
             yield f"Audit events {number + 1} to {event.number - 1} are missing."
         elif event.digest != _digest(event, digest):
             yield f"Audit event {event.number} was altered."
+        else:
+            yield None
         number, digest = event.number, event.digest
     if (number, digest) != (head.number, head.digest):
         yield f"The audit log ends at event {number}, but should run to {head.number}."

@@ -1,47 +1,76 @@
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 
 class Action(models.TextChoices):
-    SIGNED_IN = "user.signed_in", "Signed in"
-    SIGNED_OUT = "user.signed_out", "Signed out"
-    SIGN_IN_REFUSED = "user.sign_in_refused", "Sign-in refused"
-    USER_CREATED = "user.created", "Account created"
-    PASSWORD_SET = "user.password_set", "Password set"
-    ACCESS_REFUSED = "access.refused", "Access refused"
-    CAMPAIGN_CREATED = "campaign.created", "Campaign created"
-    MEMBER_ADDED = "member.added", "Member added"
-    MEMBER_REMOVED = "member.removed", "Member removed"
-    DEVICE_ENROLLED = "device.enrolled", "Device signed in"
-    DEVICE_REVOKED = "device.revoked", "Device revoked"
-    PARTICIPANT_REGISTERED = "participant.registered", "Participant registered"
-    IDENTITY_VIEWED = "identity.viewed", "Identity viewed"
-    VISIT_STARTED = "visit.started", "Visit started, with consent"
-    VISIT_FINISHED = "visit.finished", "Visit finished"
-    CAPTURE_RECEIVED = "capture.received", "Photograph received"
-    CAPTURE_ANALYSED = "capture.analysed", "Photograph analysed"
-    ANALYSIS_FAILED = "capture.analysis_failed", "Analysis failed"
-    IMAGE_VIEWED = "capture.viewed", "Photograph viewed"
-    SIDE_CORRECTED = "capture.side_corrected", "Side corrected"
-    CASE_OPENED = "case.opened", "Case opened"
-    CASE_GRADED = "case.graded", "Case graded"
-    FOLLOW_UP_CREATED = "follow_up.created", "Referral or recall made"
-    FOLLOW_UP_CLOSED = "follow_up.closed", "Referral or recall closed"
+    SIGNED_IN = "user.signed_in", _("Signed in")
+    SIGNED_OUT = "user.signed_out", _("Signed out")
+    SIGN_IN_REFUSED = "user.sign_in_refused", _("Sign-in refused")
+    USER_CREATED = "user.created", _("Account created")
+    USER_DISABLED = "user.disabled", _("Account disabled")
+    USER_ENABLED = "user.enabled", _("Account enabled")
+    USER_RESET = "user.reset", _("Account reset")
+    PASSWORD_SET = "user.password_set", _("Password set")
+    SECOND_FACTOR_SET = "user.second_factor_set", _("Second factor set")
+    RECOVERY_CODE_USED = "user.recovery_code_used", _("Recovery code used")
+    ACCESS_REFUSED = "access.refused", _("Access refused")
+    CAMPAIGN_CREATED = "campaign.created", _("Campaign created")
+    SETTINGS_CHANGED = "campaign.changed", _("Settings changed")
+    MEMBER_ADDED = "member.added", _("Member added")
+    MEMBER_REMOVED = "member.removed", _("Member removed")
+    DEVICE_INVITED = "device.invited", _("Enrolment code made")
+    DEVICE_ENROLLED = "device.enrolled", _("Device signed in")
+    DEVICE_REVOKED = "device.revoked", _("Device revoked")
+    MODEL_INSTALLED = "model.installed", _("Model installed")
+    MODEL_ACTIVATED = "model.activated", _("Model activated")
+    MODEL_COMPARED = "model.compared", _("Model comparison started")
+    CLEARANCE_ON = "model.clearance_on", _("Model allowed to clear cases")
+    CLEARANCE_OFF = "model.clearance_off", _("Model stopped from clearing cases")
+    ROSTER_VIEWED = "roster.viewed", _("Roster previewed")
+    ROSTER_IMPORTED = "roster.imported", _("Roster imported")
+    PARTICIPANT_REGISTERED = "participant.registered", _("Participant registered")
+    PARTICIPANT_SOUGHT = "participant.sought", _("Participant looked up")
+    PARTICIPANTS_MERGED = "participant.merged", _("Participants merged")
+    PARTICIPANTS_DIFFER = "participant.distinct", _("Marked as different people")
+    PARTICIPANT_ERASED = "participant.erased", _("Identity and images erased")
+    IDENTITY_VIEWED = "identity.viewed", _("Identity viewed")
+    IDENTITY_CHANGED = "identity.changed", _("Identity corrected")
+    VISIT_STARTED = "visit.started", _("Visit started, with consent")
+    VISIT_FINISHED = "visit.finished", _("Visit finished")
+    CAPTURE_RECEIVED = "capture.received", _("Photograph received")
+    CAPTURE_ANALYSED = "capture.analysed", _("Photograph analysed")
+    ANALYSIS_FAILED = "capture.analysis_failed", _("Analysis failed")
+    IMAGE_VIEWED = "capture.viewed", _("Photograph viewed")
+    SIDE_CORRECTED = "capture.side_corrected", _("Side corrected")
+    CASE_OPENED = "case.opened", _("Case opened")
+    CASE_GRADED = "case.graded", _("Case graded")
+    GRADE_AMENDED = "case.amended", _("Grade amended")
+    CASE_CLEARED = "case.cleared", _("Case cleared by the model")
+    TEST_SET_MADE = "test_set.made", _("Test set made")
+    TEST_CASE_GRADED = "test_set.graded", _("Test case graded")
+    FOLLOW_UP_CREATED = "follow_up.created", _("Referral or recall made")
+    FOLLOW_UP_CHANGED = "follow_up.changed", _("Referral or recall updated")
+    FOLLOW_UP_CLOSED = "follow_up.closed", _("Referral or recall closed")
+    NOTICE_SENT = "notice.sent", _("Notice sent")
+    EXPORTED = "data.exported", _("Data exported")
+    BACKUP_MADE = "data.backed_up", _("Backup made")
+    KEY_ROTATED = "key.rotated", _("Sealing key rotated")
 
 
 class Event(models.Model):
     """Holds no foreign keys and no patient details, so erasing a person never has to touch it."""
 
     number = models.PositiveBigIntegerField(primary_key=True)
-    at = models.DateTimeField()
+    at = models.DateTimeField(db_index=True)
     action = models.CharField(max_length=40, choices=Action)
     actor = models.CharField(max_length=150)
     campaign_id = models.UUIDField(null=True)
-    subject = models.CharField(max_length=200, db_index=True)
+    subject = models.CharField(max_length=200)
     detail = models.TextField()
     digest = models.CharField(max_length=64)
 
     class Meta:
-        indexes = (models.Index(fields=("campaign_id", "-number")),)
+        indexes = tuple(models.Index(fields=(name, "number")) for name in ("campaign_id", "action", "actor", "subject"))
 
     def __str__(self) -> str:
         return f"{self.number} {self.action}"

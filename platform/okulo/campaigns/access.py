@@ -45,3 +45,8 @@ def require_anywhere(user: User, ability: Ability) -> list[Campaign]:
     if not campaigns:
         raise RefusedError(Refusal.forbidden)
     return campaigns
+
+
+def staff_of(campaign_id: UUID, ability: Ability) -> QuerySet[User]:
+    held = Membership.objects.filter(campaign=campaign_id, role__in=ROLES[ability])
+    return User.objects.filter(id__in=held.values("user"), is_active=True).order_by("username")

@@ -2,16 +2,21 @@
 
 import hashlib
 import secrets
+from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, campaigns_for, require
-from okulo.campaigns.models import Campaign, Device
+from okulo.campaigns.models import Campaign, Device, EnrolmentCode, Membership
 from okulo.errors import Refusal, RefusedError
+
+CODE_LIFETIME = timedelta(days=3)
+SEEN_TO_WITHIN = timedelta(minutes=10)
 
 
 @transaction.atomic
@@ -26,6 +31,30 @@ def enrol(actor: User, worker: User, campaign: Campaign, name: str) -> tuple[Dev
     return device, token
 
 
+@transaction.atomic
+def make_enrolment_code(administrator: User, membership: Membership) -> str:
+    require(administrator, Ability.administer, membership.campaign_id)
+    require(membership.user, Ability.capture, membership.campaign_id)
+    code = secrets.token_urlsafe(24)
+    membership.enrolment_codes.create(code_hash=_hash(code), expires_at=timezone.now() + CODE_LIFETIME)
+    log.record(Action.DEVICE_INVITED, administrator, membership.campaign_id, membership.user)
+    return code
+
+
+def enrol_by_code(code: str, name: str, campaign_id: object = None) -> tuple[Device, str]:
+    """A phone with unsent work names its campaign, and a code for any other is left unspent."""
+    with transaction.atomic():
+        unspent = EnrolmentCode.objects.filter(code_hash=_hash(code), expires_at__gt=timezone.now())
+        if found := unspent.select_for_update().first():
+            member = found.membership
+            if campaign_id not in {None, member.campaign_id}:
+                raise RefusedError(Refusal.conflict, _("This code is for another campaign. Send your work first."))
+            found.delete()
+            return enrol(member.user, member.user, member.campaign, name)
+    log.record(Action.SIGN_IN_REFUSED, log.STRANGER, detail="enrolment code")
+    raise RefusedError(Refusal.bad_credentials, _("This link was used already or has expired. Ask for a new one."))
+
+
 def authenticate(token: str) -> Device:
     device = Device.objects.select_related("user", "campaign").filter(token_hash=_hash(token)).first()
     if device is None:
@@ -33,6 +62,8 @@ def authenticate(token: str) -> Device:
     if device.revoked_at or not campaigns_for(device.user, Ability.capture).filter(id=device.campaign_id).exists():
         log.record(Action.ACCESS_REFUSED, device.user, device.campaign_id, device.id)
         raise RefusedError(Refusal.unauthorised)
+    if not device.last_seen_at or timezone.now() - device.last_seen_at > SEEN_TO_WITHIN:
+        Device.objects.filter(id=device.id).update(last_seen_at=timezone.now())
     return device
 
 

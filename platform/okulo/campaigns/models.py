@@ -1,27 +1,62 @@
 import uuid
 
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
+from okulo.wording import LANGUAGES
+from okulo_worker.vision.manifest import DEFAULT_GRADER
 
 
 class ReferralTable(models.TextChoices):
     """A table never changes once released. A revision gets a new name."""
 
-    LOW_RESOURCE = "ico-2017-low", "ICO 2017, low-resource setting"
-    HIGH_RESOURCE = "ico-2017-high", "ICO 2017, high-resource setting"
+    LOW_RESOURCE = "ico-2017-low", _("ICO 2017, low-resource setting")
+    HIGH_RESOURCE = "ico-2017-high", _("ICO 2017, high-resource setting")
+
+
+class Protocol(models.TextChoices):
+    SINGLE = "single", _("One reader")
+    DOUBLE = "double", _("Two readers for abnormal cases and a tenth of normal ones, with arbitration")
+    TRIPLE = "triple", _("Three readers, and a fourth where they disagree")
 
 
 class Role(models.TextChoices):
-    FIELD_WORKER = "field_worker"
-    OPHTHALMOLOGIST = "ophthalmologist"
-    ADMINISTRATOR = "administrator"
+    FIELD_WORKER = "field_worker", _("Field worker")
+    OPHTHALMOLOGIST = "ophthalmologist", _("Ophthalmologist")
+    ADMINISTRATOR = "administrator", _("Administrator")
 
 
 class Campaign(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    name = models.CharField(max_length=120)
-    referral_table = models.CharField(max_length=20, choices=ReferralTable, default=ReferralTable.LOW_RESOURCE)
+    name = models.CharField(_("Name"), max_length=120)
+    starts_on = models.DateField(_("Starts"), null=True, blank=True)
+    ends_on = models.DateField(_("Ends"), null=True, blank=True)
+    target = models.PositiveIntegerField(
+        _("People to screen"), null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(10**9)]
+    )
+    language = models.CharField(_("Usual language of letters"), max_length=2, choices=LANGUAGES, default="en")
+    contact = models.CharField(_("Contact line for letters and notices"), max_length=120, blank=True)
+    referral_table = models.CharField(
+        _("Referral table"), max_length=20, choices=ReferralTable, default=ReferralTable.LOW_RESOURCE
+    )
+    protocol = models.CharField(_("Grading protocol"), max_length=10, choices=Protocol, default=Protocol.SINGLE)
+    assisted = models.BooleanField(_("Show readers the model's opinion before they grade"), default=False)
+    coordinator = models.ForeignKey(User, models.PROTECT, verbose_name=_("Owner of new referrals"))
+    retention_years = models.PositiveSmallIntegerField(
+        _("Years to keep identity and images after a person's last visit"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(100)],
+    )
+    # A shipped bundle's name or an installed one's id, and what a rollback returns to.
+    grader = models.CharField(max_length=120, default=DEFAULT_GRADER)
+    refer_threshold = models.FloatField(null=True)
+    previous_grader = models.CharField(max_length=120, default="")
+    previous_threshold = models.FloatField(null=True)
+    # The id of the models that may clear routine cases. Any other models may not.
+    cleared_by = models.CharField(max_length=200, default="")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -29,6 +64,38 @@ class Campaign(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Listed(models.Model):
+    """Retired and never deleted, since a phone that is offline may still name it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    campaign = models.ForeignKey(Campaign, models.PROTECT)
+    name = models.CharField(_("Name"), max_length=120)
+    in_use = models.BooleanField(_("In use"), default=True)
+
+    class Meta:
+        abstract = True
+        ordering = ("name",)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Facility(Listed):
+    """Where referred people are seen."""
+
+    address = models.CharField(_("Address"), max_length=200, blank=True)
+    phone = models.CharField(_("Phone"), max_length=40, blank=True)
+    email = models.EmailField(_("Email for notices"), blank=True)
+
+
+class Site(Listed):
+    facility = models.ForeignKey(Facility, models.PROTECT, null=True, blank=True, verbose_name=_("Refers to"))
+
+
+class Camera(Listed):
+    lens_adapter = models.BooleanField(_("A 20 D lens adapter, which gives a small, upside-down image"), default=False)
 
 
 class Membership(models.Model):
@@ -52,7 +119,19 @@ class Device(models.Model):
     name = models.CharField(max_length=80)
     token_hash = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    last_seen_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.name
+
+
+class EnrolmentCode(models.Model):
+    """Signs one phone in, once."""
+
+    membership = models.ForeignKey(Membership, models.CASCADE, related_name="enrolment_codes")
+    code_hash = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return str(self.membership)

@@ -5,6 +5,7 @@ import os
 import sys
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from okulo.errors import OperatorError
 from okulo.tables import parse_number
@@ -42,7 +43,8 @@ def build_parser() -> argparse.ArgumentParser:
 
     serve = commands.add_parser("serve", parents=[data], help="run the dashboard, the phone app and the API")
     serve.add_argument("--port", type=port, default=8000, metavar="N")
-    serve.add_argument("--host", default="127.0.0.1", help="the address to listen on, behind a TLS proxy")
+    serve.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
+    serve.add_argument("--lan", action="store_true", help="serve HTTPS to phones on the local network")
     serve.add_argument("--workers", type=count, default=1, metavar="N", help="embedded analysis processes")
     serve.add_argument("--web-processes", type=count, default=1, metavar="N")
     serve.add_argument(
@@ -52,6 +54,7 @@ def build_parser() -> argparse.ArgumentParser:
     analyse = commands.add_parser("analyse", parents=[paths, jsonl], help="grade images on this machine")
     analyse.add_argument("--workers", type=count, default=os.cpu_count() or 1, metavar="N")
     analyse.add_argument("--grader", metavar="BUNDLE", help="a shipped bundle's name, or a bundle's folder")
+    analyse.add_argument("--oct", default="oct", metavar="BUNDLE", help="the same, for OCT scans")
 
     upload = commands.add_parser("upload", parents=[paths, jsonl], help="seal images and send them to a server")
     upload.add_argument("--server", required=True, metavar="URL")
@@ -69,28 +72,51 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--split", choices=("train", "val", "test", "all"), help="default: test, if there is one")
     evaluate.add_argument("--condition", help="first degrade each image as a handheld camera might, such as blur")
 
-    train = commands.add_parser("train", parents=[jsonl], help="train a bundle (needs the train extra)")
-    train.add_argument("recipe", metavar="RECIPE", help="such as mobilenet or gate")
-    train.add_argument("data_sets", nargs="+", type=Path, metavar="DATA", help="a labels file, or a data set's folder")
-    train.add_argument("--out", required=True, type=Path, metavar="DIR", help="where the bundle goes")
-    train.add_argument("--work", type=Path, metavar="DIR", help="for checkpoints and prepared images")
-    train.add_argument(
-        "--images", type=count, metavar="N", help="draw this many images in all, not the recipe's number"
-    )
-    train.add_argument("--enhancement", metavar="STEPS", help="replace the recipe's chain, such as gaussian,clahe")
-    train.add_argument("--folds", type=int, choices=range(2, 21), metavar="K", help="cross-validate by patient")
-    train.add_argument("--notes", type=Path, metavar="FILE", help="Markdown for the card: credits, terms and limits")
-
+    _add_training_commands(commands, jsonl, paths)
     commands.add_parser("migrate", parents=[data], help="create or upgrade the database and keys")
     worker = commands.add_parser("worker", parents=[data], help="run Celery workers (server mode)")
     worker.add_argument("--workers", type=count, default=os.cpu_count() or 1, metavar="N")
-    commands.add_parser("beat", parents=[data], help="run the sweep's timer (server mode)")
+    commands.add_parser("beat", parents=[data], help="run the sweep, notices and other chores (server mode)")
     commands.add_parser("verify", parents=[data], help="check the audit chain and every stored image")
     for name, purpose in (("backup", "write an encrypted backup"), ("restore", "restore into an empty installation")):
         commands.add_parser(name, parents=[data], help=purpose).add_argument("file", type=Path, metavar="FILE")
     link = commands.add_parser("password-link", parents=[data], help="print a link for a user to set a new password")
     link.add_argument("username")
+    link.add_argument("--reset", action="store_true", help="also forget the old password and second factor")
+    export = commands.add_parser("export", parents=[data], help="write a campaign's data to a file")
+    export.add_argument("kind", choices=("csv", "xlsx", "fhir", "dicom", "research"))
+    export.add_argument("path", type=Path, metavar="PATH", help="a new file; for dicom and research, a folder or .zip")
+    export.add_argument("--campaign", metavar="NAME", help="needed where there are several")
+    rotate = commands.add_parser("rotate-key", parents=[data], help="seal to a new key from now on")
+    steps = rotate.add_mutually_exclusive_group()
+    steps.add_argument("--prepare", action="store_true", help="only write the key, to copy it to other hosts first")
+    steps.add_argument("--reseal", action="store_true", help="also seal all that is stored to the new key")
     return parser
+
+
+def _add_training_commands(commands: Any, jsonl: argparse.ArgumentParser, paths: argparse.ArgumentParser) -> None:  # noqa: ANN401
+    run = argparse.ArgumentParser(add_help=False, parents=[jsonl])
+    run.add_argument("recipe", metavar="RECIPE", help="such as mobilenet, gate or oct")
+    run.add_argument("data_sets", nargs="+", type=Path, metavar="DATA", help="a labels file, or a data set's folder")
+    run.add_argument("--work", type=Path, metavar="DIR", help="for checkpoints and prepared images")
+
+    train = commands.add_parser("train", parents=[run], help="train a bundle (needs the train extra)")
+    train.add_argument("--out", required=True, type=Path, metavar="DIR", help="where the bundle goes")
+    train.add_argument("--images", type=count, metavar="N", help="draw this many images in all")
+    train.add_argument("--enhancement", metavar="STEPS", help="replace the recipe's chain, such as gaussian,clahe")
+    train.add_argument("--learning-rate", type=fraction, metavar="RATE")
+    train.add_argument("--head-width", type=count, metavar="N", help="end in a dense layer of this width")
+    train.add_argument("--dropout", type=lambda text: 0.0 if text == "0" else fraction(text), metavar="SHARE")
+    train.add_argument("--folds", type=int, choices=range(2, 21), metavar="K", help="cross-validate by patient")
+    train.add_argument("--notes", type=Path, metavar="FILE", help="Markdown for the card: credits, terms and limits")
+
+    search = commands.add_parser("search", parents=[run], help="search for a recipe's settings (needs the train extra)")
+    search.add_argument("--trials", type=count, default=20, metavar="N", help="in all, with those of earlier runs")
+
+    explain = commands.add_parser("explain", parents=[paths], help="draw Grad-CAM and saliency (needs the train extra)")
+    explain.add_argument("--bundle", default="mobilenet", help="a shipped bundle's name, or a bundle's folder")
+    explain.add_argument("--output", metavar="NAME", help="the output to explain, such as referable or dme")
+    explain.add_argument("--out", required=True, type=Path, metavar="DIR", help="where the pictures go")
 
 
 def main() -> int:

@@ -7,18 +7,19 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.utils import timezone
 
 from okulo.accounts.models import User
 from okulo.accounts.users import create_user, set_password
 from okulo.audit.log import SYSTEM
 from okulo.campaigns import devices
-from okulo.campaigns.members import add_member, create_campaign
-from okulo.campaigns.models import Device, Role
+from okulo.campaigns.configuration import create_campaign
+from okulo.campaigns.members import add_member
+from okulo.campaigns.models import Device, Facility, Role
 from okulo.errors import OperatorError
-from okulo.project.folder_upload import plan_upload
-from okulo.screening import intake
-from okulo.screening.models import Capture, Consent, Eye, Visit
+from okulo.file_uploads import CameraFile, plan_upload
+from okulo.screening.file_intake import receive_file
+from okulo.screening.intake import Sender
+from okulo.screening.models import Eye, Visit
 from okulo.vault.durable import write_durably
 
 DEVICE_NAME = "Demo device"
@@ -42,6 +43,7 @@ def _create() -> dict[str, Any]:
         raise OperatorError("This installation has accounts of its own. Give the demo another folder with --data.")
     administrator = create_user(SYSTEM, Role.ADMINISTRATOR.value, can_create_campaigns=True)
     campaign = create_campaign(administrator, "Demo campaign")
+    Facility.objects.create(campaign=campaign, name="Demo eye clinic")
     accounts = {}
     for role in Role.values:
         accounts[role] = {"username": role, "password": "-".join(secrets.token_hex(2) for _ in range(4))}
@@ -57,18 +59,5 @@ def add_sample_case() -> None:
 
 def add_file(path: Path, eye: str | None = None) -> None:
     device = Device.objects.filter(name=DEVICE_NAME).earliest("created_at")
-    upload = plan_upload(path, device.campaign_id, eye=eye)
-    if Capture.objects.filter(id=upload.capture).exists():
-        return
-    with transaction.atomic():
-        intake.start_visit(
-            device,
-            upload.visit,
-            participant_id=upload.participant,
-            identity={"name": upload.name},
-            consent=Consent.HELD_BY_SENDER,
-            captured_at=timezone.now(),
-        )
-        visit = Visit.objects.get(id=upload.visit)
-        intake.receive_capture(device, visit, upload.capture, upload.eye, upload.image)
-        intake.finish_visit(device, visit, [])
+    upload = plan_upload(CameraFile.read(path), device.campaign_id, eye=eye)
+    receive_file(Sender(device.user, device.campaign_id, device), upload, bulk=True)

@@ -12,7 +12,17 @@ from okulo.stages import STAGE_NAMES
 Row = dict[str, Any]
 KEYS = (
     *("error", "modality", "gradable", "p_gradable", "fault", "advice", "looks_like", "triage", "grade", "p_any"),
-    *("p_referable", "referable", "doubtful", "oedema", "findings", "oct_label", "bundle"),
+    *(
+        "p_referable",
+        "referable",
+        "doubtful",
+        "oedema",
+        "findings",
+        "oct_label",
+        "oct_probability",
+        "oct_slice",
+        "bundle",
+    ),
 )
 COLOURS = {"urgent": "bold red", "refer": "yellow", "retake": "cyan", "routine": "green", "refused": "magenta"}
 
@@ -61,7 +71,8 @@ def _print_table(rows: Iterable[Row], total: int) -> int:
 def _notes(row: Row) -> str:
     notes = [row["error"], row["advice"]]
     if row["triage"] != "retake":
-        notes.append(row["doubtful"] and "Referable disease can't be ruled out.")
+        notes.append(row["oct_label"] and f"OCT: {row['oct_label']}.")
+        notes.append(row["doubtful"] and not row["oct_label"] and "Referable disease can't be ruled out.")
         notes.append(row["oedema"] in {"centre", "non_centre"} and "Suspected macular oedema.")
         notes.append(row["findings"] and f"Possible {', '.join(row['findings'])}.")
     return " ".join(filter(None, notes))

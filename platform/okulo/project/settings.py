@@ -1,13 +1,14 @@
 """Settings, all from the environment. `docs/operations.md` lists the variables."""
 
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import environ
 from csp.constants import NONE, SELF
 
+from okulo import wording
 from okulo.project.data_folder import SITE_SECRET, data_folder
-from okulo_worker.vision.manifest import DEFAULT_GRADER
 
 env = environ.Env()
 
@@ -19,9 +20,19 @@ DEBUG = False
 
 REDIS_URL: str = env.str("REDIS_URL", "")
 JOB_SECONDS: float = env.float("OKULO_JOB_SECONDS", 60)
-GRADER: str = env.str("OKULO_GRADER", "") or DEFAULT_GRADER
+METRICS_TOKEN: str = env.str("OKULO_METRICS_TOKEN", "")
 TIME_ZONE = env.str("OKULO_TIME_ZONE", "") or "UTC"
-LANGUAGE_CODE = "en-gb"
+LANGUAGE_CODE = "en"
+LANGUAGES = wording.LANGUAGES
+LOCALE_PATHS = [Path(wording.__file__).with_name("locale")]
+LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
+
+SMS_URL: str = env.str("OKULO_SMS_URL", "")
+SMS_TOKEN: str = env.str("OKULO_SMS_TOKEN", "")
+EMAIL_URL: str = env.str("OKULO_EMAIL_URL", "")
+if EMAIL_URL:
+    globals().update(env.email_url("OKULO_EMAIL_URL"))
+EMAIL_TIMEOUT = 10
 
 DATABASES: dict[str, dict[str, Any]]
 if env.str("DATABASE_URL", ""):
@@ -35,7 +46,7 @@ else:
             "OPTIONS": {
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
             },
         }
     }
@@ -58,8 +69,10 @@ if PUBLIC_URL.startswith("https://"):
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_REDIRECT_EXEMPT = ["^(healthz|readyz|metrics)$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = LANGUAGE_COOKIE_SECURE = True
+DEFAULT_FROM_EMAIL: str = env.str("OKULO_EMAIL_FROM", "") or f"okulo@{urlsplit(PUBLIC_URL).hostname or 'localhost'}"
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -75,19 +88,25 @@ INSTALLED_APPS = [
     "okulo.screening",
     "okulo.referrals",
     "okulo.grading",
+    "okulo.people",
+    "okulo.reporting",
     "okulo_dashboard",
     "okulo_capture",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "okulo_capture.isolation.isolate",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "okulo.api.admission.AdmissionMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "okulo_dashboard.middleware.DashboardMiddleware",
 ]
 ROOT_URLCONF = "okulo.project.urls"
@@ -96,11 +115,17 @@ TEMPLATES = [
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": [
+                "django.templatetags.i18n",
+                "django.templatetags.static",
+                "django.contrib.humanize.templatetags.humanize",
+                "okulo_dashboard.filters",
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",
                 "okulo_dashboard.navigation.navigation",
-            ]
+            ],
         },
     }
 ]
@@ -115,11 +140,19 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
     {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
 ]
+SECOND_FACTOR_REQUIRED = bool(REDIS_URL or env.str("DATABASE_URL", ""))
+IDLE_SECONDS: float = 60 * env.float("OKULO_IDLE_MINUTES", 15)
 SESSION_COOKIE_AGE = 12 * 3600
+# An upload must never be spooled to disk unsealed.
+FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler"]
+FILE_UPLOAD_MAX_MEMORY_SIZE = 100_000_000
 SESSION_EXPIRE_AT_BROWSER_CLOSE = True
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
+        # The phone runs its models as WebAssembly. This allows no JavaScript from strings.
+        "script-src": [SELF, "'wasm-unsafe-eval'"],
+        "media-src": [SELF, "blob:"],
         "img-src": [SELF, "blob:"],
         # The one rule that OpenSeadragon adds to a page.
         "style-src": [SELF, "'sha256-9xTiqzfwFaL2SGb1rmr8gysEwVVjIvqWAgmZgqFqpEE='"],
@@ -137,13 +170,25 @@ REST_FRAMEWORK = {
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "okulo.api.problems.respond",
 }
-SPECTACULAR_SETTINGS = {"TITLE": "Okulo", "VERSION": "1", "SERVE_INCLUDE_SCHEMA": False}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Okulo",
+    "VERSION": "1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "ENUM_NAME_OVERRIDES": {"Acuity": "okulo.screening.context.ACUITIES", "Skip": "okulo.screening.models.Skip"},
+}
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "json": {
+            "()": "pythonjsonlogger.json.JsonFormatter",
+            "fmt": "%(levelname)s %(name)s %(message)s",
+            "timestamp": True,
+        }
+    },
+    "filters": {"private": {"()": "okulo.project.private_logs.WithoutRequests"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json", "filters": ["private"]}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     # Its warnings repeat each refused address, and a password link is an address.
     "loggers": {"django.request": {"level": "ERROR"}, "django.security.DisallowedHost": {"level": "CRITICAL"}},

@@ -1,60 +1,115 @@
-"""Making and closing referrals, retakes and recalls."""
+"""Making a visit's referral, retake or recall follow from its grades. Call each function with the visit locked."""
 
-from collections.abc import Sequence
-
-from django.db import transaction
-from django.db.models import Q
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.campaigns.access import Ability, require
-from okulo.errors import Refusal, RefusedError
-from okulo.referrals.models import FollowUp, Outcome
-from okulo.referrals.rules import REFERRALS, EyeFinding, Reason, decide
+from okulo.campaigns.models import Facility
+from okulo.referrals import notices
+from okulo.referrals.models import FollowUp, Remark, Step, Topic
+from okulo.referrals.rules import REFERRALS, Decision, Kind, Reason
+from okulo.referrals.states import Outcome, Status
 from okulo.screening.models import Visit
-from okulo.screening.priority import lock_visit
 
 
-def follow_from_reading(reader: User, visit: Visit, eyes: Sequence[EyeFinding], *, complete: bool) -> FollowUp:
-    """Call with the visit locked. A referral from an earlier visit stays open: only its outcome closes it."""
-    history = FollowUp.objects.filter(
-        visit__participant=visit.participant_id, visit__captured_at__lte=visit.captured_at
-    )
-    last = history.last()
-    retaken = last is not None and last.reason == Reason.UNGRADABLE
-    table = visit.campaign.referral_table
-    decision = decide(eyes, table, complete=complete, already_retaken=retaken)
+def decided(visit: Visit) -> FollowUp | None:
+    """What the visit's grades led to, open or closed."""
+    return visit.follow_ups.exclude(outcome=Outcome.SUPERSEDED).exclude(reason=Reason.RETURN).last()
+
+
+def already_retaken(visit: Visit) -> bool:
+    earlier = _history(visit).filter(visit__captured_at__lte=visit.captured_at)
+    last = earlier.exclude(visit=visit, revision=visit.revision).exclude(reason=Reason.RETURN).last()
+    return last is not None and last.reason == Reason.UNGRADABLE
+
+
+def follow(reader: User | None, visit: Visit, decision: Decision, *, may_relax: bool) -> None:
     due_on = decision.due_on(timezone.localdate(visit.captured_at))
+    current = decided(visit)
+    if current:
+        if (current.kind, current.reason, current.due_on) == (decision.kind, decision.reason, due_on):
+            return
+        hastens = (list(Kind).index(decision.kind), due_on) < (list(Kind).index(Kind(current.kind)), current.due_on)
+        if not hastens and current.is_referral and (current.outcome or not may_relax):
+            return
+    if current and current.is_referral and not current.outcome and decision.kind in REFERRALS:
+        _revise(reader, current, decision)
+        return
+    for standing in visit.follow_ups.filter(outcome=""):
+        close(reader, standing, Outcome.SUPERSEDED)
+    notices.queue(create(reader, visit, decision), Topic.RESULT)
 
-    # A second look that misses what the first one saw must not cancel or delay a referral.
-    standing = history.filter(visit=visit, outcome="", kind__in=REFERRALS).exclude(reason=Reason.UNGRADABLE).first()
-    if standing and (decision.kind not in REFERRALS or due_on >= standing.due_on):
-        return standing
 
-    answered = history.filter(Q(visit=visit) | ~Q(kind__in=REFERRALS), outcome="")
-    for earlier in list(answered.select_for_update(of=["self"])):
-        _close(reader, earlier, Outcome.SUPERSEDED if earlier.visit_id == visit.id else Outcome.SCREENED_AGAIN)
+def _revise(reader: User | None, referral: FollowUp, decision: Decision) -> None:
+    """In place, so that its booking and history stay."""
+    visit = referral.visit
+    referral.kind, referral.reason, referral.revision = decision.kind, decision.reason, visit.revision
+    referral.due_on = decision.due_on(timezone.localdate(visit.captured_at))
+    referral.save()
+    add_step(reader, referral, Remark.REGRADED, detail=str(referral.due_on))
+    notices.queue(referral, Topic.RESULT)
+    if referral.status != Status.CREATED:
+        notices.queue(referral, Topic.REFERRAL)
+
+
+def create(user: User | None, visit: Visit, decision: Decision) -> FollowUp:
+    campaign = visit.campaign
+    start = timezone.now() if decision.reason == Reason.RETURN else visit.captured_at
     follow_up = FollowUp.objects.create(
-        visit=visit, kind=decision.kind, reason=decision.reason, table=table, due_on=due_on
+        campaign=campaign,
+        visit=visit,
+        revision=visit.revision,
+        kind=decision.kind,
+        reason=decision.reason,
+        table=campaign.referral_table,
+        due_on=decision.due_on(timezone.localdate(start)),
+        facility=_facility_for(visit) if decision.kind in REFERRALS else None,
+        owner_id=campaign.coordinator_id,
     )
-    log.record(Action.FOLLOW_UP_CREATED, reader, visit.campaign_id, visit.id, f"follow-up {follow_up.id}")
+    add_step(user, follow_up, Status.CREATED, action=Action.FOLLOW_UP_CREATED)
     return follow_up
 
 
-@transaction.atomic
-def close(user: User, follow_up: FollowUp, outcome: str) -> None:
-    require(user, Ability.follow_up, follow_up.visit.campaign_id)
-    lock_visit(follow_up.visit)
-    follow_up = FollowUp.objects.select_for_update().get(id=follow_up.id)
-    if follow_up.outcome:
-        raise RefusedError(Refusal.stale, f"This was already closed: {follow_up.get_outcome_display().lower()}.")
-    _close(user, follow_up, outcome)
+def _facility_for(visit: Visit) -> Facility | None:
+    if visit.site and visit.site.facility and visit.site.facility.in_use:
+        return visit.site.facility
+    facilities = Facility.objects.filter(campaign=visit.campaign_id, in_use=True)[:2]
+    return facilities[0] if len(facilities) == 1 else None
 
 
-def _close(user: User, follow_up: FollowUp, outcome: str) -> None:
+def close_answered(user: User | None, visit: Visit) -> None:
+    """A later graded visit answers a recall or retake, but never a referral. Call with all their visits locked."""
+    history = _history(visit).exclude(reason=Reason.RETURN).exclude(outcome=Outcome.SUPERSEDED)
+    if latest := history.select_related("visit").order_by("visit__captured_at").last():
+        answered = _history(visit).filter(outcome="", visit__captured_at__lt=latest.visit.captured_at)
+        for earlier in answered.exclude(kind__in=REFERRALS):
+            close(user, earlier, Outcome.SCREENED_AGAIN)
+
+
+def close(user: User | None, follow_up: FollowUp, outcome: Outcome, note: str = "") -> None:
     follow_up.outcome, follow_up.closed_at = outcome, timezone.now()
     follow_up.save()
-    visit = follow_up.visit
-    log.record(Action.FOLLOW_UP_CLOSED, user, visit.campaign_id, visit.id, f"follow-up {follow_up.id}")
+    add_step(user, follow_up, outcome, note=note, action=Action.FOLLOW_UP_CLOSED)
+    if outcome == Outcome.SUPERSEDED and follow_up.is_referral and follow_up.status != Status.CREATED:
+        notices.queue(follow_up, Topic.REFERRAL)
+
+
+def add_step(
+    user: User | None,
+    follow_up: FollowUp,
+    what: str,
+    *,
+    detail: str = "",
+    note: str = "",
+    action: Action = Action.FOLLOW_UP_CHANGED,
+) -> None:
+    step = Step(follow_up=follow_up, by=user, what=what, detail=detail)
+    step.seal("note", note.encode())
+    step.save(force_insert=True)
+    log.record(action, user or log.SYSTEM, follow_up.campaign_id, follow_up.visit_id, f"follow-up {follow_up.id}")
+
+
+def _history(visit: Visit) -> QuerySet[FollowUp]:
+    return FollowUp.objects.filter(visit__participant=visit.participant_id)

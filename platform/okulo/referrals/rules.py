@@ -6,31 +6,19 @@ from datetime import date
 
 from dateutil.relativedelta import relativedelta
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from okulo.campaigns.models import ReferralTable
-
-
-class Stage(models.IntegerChoices):
-    NONE = 0, "None"
-    MILD = 1, "Mild"
-    MODERATE = 2, "Moderate"
-    SEVERE = 3, "Severe"
-    PROLIFERATIVE = 4, "Proliferative"
-
-
-class Oedema(models.TextChoices):
-    NONE = "none", "None"
-    NON_CENTRE = "non_centre", "Away from centre"
-    CENTRE = "centre", "At the centre"
+from okulo.referrals.findings import EyeFinding, Oedema, Scan
 
 
 class Kind(models.TextChoices):
     """In order of precedence."""
 
-    URGENT = "urgent", "Urgent referral"
-    REFER = "refer", "Referral"
-    RETAKE = "retake", "Retake"
-    RECALL = "recall", "Recall"
+    URGENT = "urgent", _("Urgent referral")
+    REFER = "refer", _("Referral")
+    RETAKE = "retake", _("Retake")
+    RECALL = "recall", _("Recall")
 
 
 REFERRALS = (Kind.URGENT, Kind.REFER)
@@ -39,24 +27,18 @@ REFERRALS = (Kind.URGENT, Kind.REFER)
 class Reason(models.TextChoices):
     """In order of precedence, where two give the same action."""
 
-    PROLIFERATIVE = "proliferative", "Proliferative retinopathy"
-    CENTRE_OEDEMA = "centre_oedema", "Suspected oedema at the centre of the macula"
-    SEVERE = "severe", "Severe retinopathy"
-    OEDEMA = "oedema", "Suspected macular oedema"
-    MODERATE = "moderate", "Moderate retinopathy"
-    UNGRADABLE = "ungradable", "An eye could not be graded"
-    INCOMPLETE = "incomplete", "An eye was not photographed"
-    MILD = "mild", "Mild retinopathy"
-    NONE = "none", "No retinopathy seen"
-
-
-@dataclass(frozen=True)
-class EyeFinding:
-    """An ungradable eye may still have a stage: disease seen on a poor image counts."""
-
-    gradable: bool
-    stage: int | None
-    oedema: str | None
+    PROLIFERATIVE = "proliferative", _("Proliferative retinopathy")
+    CENTRE_OEDEMA = "centre_oedema", _("Suspected oedema at the centre of the macula")
+    NEW_VESSELS = "new_vessels", _("Neovascularisation on OCT")
+    SEVERE = "severe", _("Severe retinopathy")
+    OEDEMA = "oedema", _("Suspected macular oedema")
+    MODERATE = "moderate", _("Moderate retinopathy")
+    OTHER = "other", _("Another eye condition is suspected")
+    UNGRADABLE = "ungradable", _("An eye could not be graded")
+    INCOMPLETE = "incomplete", _("An eye was not photographed")
+    MILD = "mild", _("Mild retinopathy")
+    NONE = "none", _("No retinopathy seen")
+    RETURN = "return", _("Back to screening after a referral")
 
 
 @dataclass(frozen=True)
@@ -68,6 +50,15 @@ class Decision:
     def due_on(self, captured_on: date) -> date:
         return captured_on + relativedelta(months=self.months)
 
+    @property
+    def rank(self) -> tuple[int, int, int]:
+        """The lower, the more pressing."""
+        return list(Kind).index(self.kind), self.months, list(Reason).index(self.reason)
+
+    @property
+    def for_disease(self) -> bool:
+        return self.kind in REFERRALS and self.reason != Reason.UNGRADABLE
+
 
 LOW_RESOURCE = {
     Reason.NONE: (Kind.RECALL, 12),
@@ -77,30 +68,46 @@ LOW_RESOURCE = {
     Reason.PROLIFERATIVE: (Kind.URGENT, 1),
     Reason.OEDEMA: (Kind.REFER, 3),
     Reason.CENTRE_OEDEMA: (Kind.URGENT, 1),
-    # The published table is silent on these two. An eye that can't be seen is treated as possibly severe.
+    # The published table is silent on the rest. An eye that can't be seen is treated as possibly severe.
     Reason.UNGRADABLE: (Kind.REFER, 3),
     Reason.INCOMPLETE: (Kind.RETAKE, 1),
+    Reason.NEW_VESSELS: (Kind.URGENT, 1),
+    Reason.OTHER: (Kind.REFER, 3),
 }
 TABLES: Mapping[str, Mapping[Reason, tuple[Kind, int]]] = {
     ReferralTable.LOW_RESOURCE: LOW_RESOURCE,
     ReferralTable.HIGH_RESOURCE: LOW_RESOURCE | {Reason.MILD: (Kind.RECALL, 6), Reason.MODERATE: (Kind.REFER, 3)},
 }
 FIRST_RETAKE = Decision(Kind.RETAKE, 1, Reason.UNGRADABLE)
+RETURN_TO_SCREENING = Decision(Kind.RECALL, 12, Reason.RETURN)
 BY_STAGE = (Reason.NONE, Reason.MILD, Reason.MODERATE, Reason.SEVERE, Reason.PROLIFERATIVE)
-BY_OEDEMA: Mapping[str | None, Reason] = {Oedema.NON_CENTRE: Reason.OEDEMA, Oedema.CENTRE: Reason.CENTRE_OEDEMA}
+BY_OEDEMA: Mapping[str, Reason] = {Oedema.NON_CENTRE: Reason.OEDEMA, Oedema.CENTRE: Reason.CENTRE_OEDEMA}
+BY_SCAN: Mapping[str, Reason] = {
+    Scan.NON_CENTRE: Reason.OEDEMA,
+    Scan.CENTRE: Reason.CENTRE_OEDEMA,
+    Scan.NEW_VESSELS: Reason.NEW_VESSELS,
+    Scan.OTHER: Reason.OTHER,
+}
+
+
+def reasons_in(eye: EyeFinding) -> set[Reason]:
+    stage = None if eye.stage is None else BY_STAGE[eye.stage]
+    other = Reason.OTHER if eye.others else None
+    return set(filter(None, (stage, BY_OEDEMA.get(eye.oedema), BY_SCAN.get(eye.scan), other)))
+
+
+def is_referable(eye: EyeFinding) -> bool:
+    return any(LOW_RESOURCE[reason][0] in REFERRALS for reason in reasons_in(eye))
 
 
 def decide(eyes: Sequence[EyeFinding], table: str, *, complete: bool, already_retaken: bool) -> Decision:
-    reasons = {BY_STAGE[eye.stage] for eye in eyes if eye.stage is not None}
-    reasons |= {BY_OEDEMA[eye.oedema] for eye in eyes if eye.oedema in BY_OEDEMA}
-    if not complete or not eyes:
+    reasons = {reason for eye in eyes for reason in reasons_in(eye)}
+    if not complete or not any(eye.photographed for eye in eyes):
         reasons.add(Reason.INCOMPLETE)
     decisions = [Decision(*TABLES[table][reason], reason) for reason in reasons]
-    if any(not eye.gradable or eye.stage is None for eye in eyes):
+    if any(eye.photographed and (not eye.gradable or eye.stage is None) for eye in eyes):
         unseen = Decision(*TABLES[table][Reason.UNGRADABLE], Reason.UNGRADABLE)
         # An unseen eye hastens a referral for disease, which keeps its reason so that no retake can cancel it.
-        for_disease = [
-            replace(each, months=min(each.months, unseen.months)) for each in decisions if each.kind in REFERRALS
-        ]
+        for_disease = [replace(each, months=min(each.months, unseen.months)) for each in decisions if each.for_disease]
         decisions = for_disease or [*decisions, unseen if already_retaken else FIRST_RETAKE]
-    return min(decisions, key=lambda each: (list(Kind).index(each.kind), each.months, list(Reason).index(each.reason)))
+    return min(decisions, key=lambda each: each.rank)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from okulo.reporting.metrics import Figures
 
-NOT_FIGURES = {"name", "bundle", "confusion", "intervals", "bins", "of"}
+NOT_FIGURES = {"name", "bundle", "confusion", "intervals", "bins", "of", "curves"}
 LABELS = {"n": "images", "qwk": "quadratic kappa", "any_dr": "any retinopathy"}
-ACRONYMS = {"ppv", "npv", "auc", "f1"}
+ACRONYMS = {"ppv", "npv", "auc", "f1", "aupr"}
 
 
 def show(figure: float | None) -> str:

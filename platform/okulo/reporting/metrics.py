@@ -24,6 +24,8 @@ class Predictions:
     predicted: NDArray[np.int_]
     patients: NDArray[np.int_]
     scores: dict[str, Floats]
+    # How many images each stands for, where they were sampled unevenly.
+    weights: Floats | None = None
 
     @cached_property
     def ranks(self) -> dict[str, NDArray[np.int_]]:
@@ -103,20 +105,20 @@ def _intervals(draws: list[Any]) -> Any:  # noqa: ANN401 - mirrors the nesting o
     return np.percentile(defined, (2.5, 97.5)).tolist() if len(set(defined)) > 1 else None
 
 
-def evaluate(data: Predictions, prevalence: float | None = None) -> Figures:
+def evaluate(data: Predictions, prevalence: float | None = None, resamples: int | None = None) -> Figures:
     """With 95% intervals from resampling whole patients, since one person's eyes are alike."""
     count, people = len(data.truth), int(data.patients.max()) + 1
-    rng = np.random.default_rng(0)
+    rng, weights = np.random.default_rng(0), np.ones(count) if data.weights is None else data.weights
     draws = [
-        _figures(data, np.bincount(rng.integers(0, people, people), None, people)[data.patients] * 1.0, prevalence)
-        for _ in range(int(np.clip(2e7 / count, 200, 1000)))
+        _figures(data, np.bincount(rng.integers(0, people, people), None, people)[data.patients] * weights, prevalence)
+        for _ in range(resamples or int(np.clip(2e7 / count, 200, 1000)))
     ]
     graded = data.predicted != UNGRADABLE
     return {
         "n": count,
         "patients": people,
         "prevalence": prevalence,
-        **_figures(data, np.ones(count), prevalence),
+        **_figures(data, weights, prevalence),
         "confusion": confusion(data.truth[graded], data.predicted[graded]).astype(int).tolist(),
         "calibration": _calibration_of(data, graded),
         "intervals": _intervals(draws),

@@ -1,26 +1,68 @@
 """A campaign in numbers."""
 
-from django.db.models import Count
+from datetime import timedelta
+
+import numpy as np
+from django.db.models import Count, Q
+from django.db.models.functions import TruncMonth
 
 from okulo.campaigns.models import Campaign
-from okulo.referrals.models import FollowUp, Outcome
-from okulo.referrals.rules import REFERRALS, Reason
-from okulo.screening.models import Capture, Job
+from okulo.referrals.findings import Stage
+from okulo.referrals.rules import REFERRALS
+from okulo.referrals.states import Outcome, Status
+from okulo.reporting.metrics import Figures
+
+MOST_TIMED = 20_000
+MONTHS_SHOWN = 12
 
 
-def totals(campaign: Campaign) -> dict[str, int]:
-    referrals = FollowUp.objects.filter(visit__campaign=campaign, kind__in=REFERRALS)
+def overview(campaign: Campaign) -> Figures:
+    finals = campaign.final_grades.filter(latest=True).order_by()
+    stages = dict(finals.values_list("stage").annotate(Count("id")))
+    months = campaign.visits.annotate(month=TruncMonth("captured_at")).values_list("month").annotate(Count("id"))
+    ungradable = Count("id", filter=Q(gradable=False))
     return {
-        "Participants": campaign.participants.count(),
-        "Photographs": Capture.objects.filter(visit__campaign=campaign).count(),
-        "Awaiting analysis": Job.objects.filter(capture__visit__campaign=campaign).count(),
-        "Awaiting a reader": campaign.visits.filter(unread=True).count(),
-        "Visits graded": campaign.visits.filter(unread=False).count(),
-        "Open referrals": referrals.filter(outcome="").count(),
+        "funnel": _funnel(campaign),
+        "visits": sum(count for _, count in months),
+        "unread": campaign.visits.filter(unread=True).count(),
+        "open_referrals": campaign.follow_ups.filter(outcome="", kind__in=REFERRALS).count(),
+        "stages": [stages.get(stage, 0) for stage in Stage],
+        "months": [(f"{month:%Y-%m}", count) for month, count in sorted(months)[-MONTHS_SHOWN:]],
+        "turnaround": _turnaround(campaign),
+        "ungradable": {
+            name: sorted(
+                finals.values_list(column).annotate(Count("id"), ungradable=ungradable),
+                key=lambda row: -row[2] / row[1],
+            )
+            for name, column in {"worker": "visit__worker__username", "camera": "visit__camera__name"}.items()
+        },
     }
 
 
-def findings(campaign: Campaign) -> dict[str, int]:
-    standing = FollowUp.objects.filter(visit__campaign=campaign).exclude(outcome=Outcome.SUPERSEDED)
-    counts = dict(standing.order_by().values_list("reason").annotate(Count("id")))
-    return {str(reason.label): counts[reason] for reason in Reason if reason in counts}
+def _funnel(campaign: Campaign) -> dict[str, int]:
+    """People, each counted once however often they came."""
+
+    def people(**conditions: Q) -> dict[str, Count]:
+        return {name: Count("visit__participant", distinct=True, filter=each) for name, each in conditions.items()}
+
+    referrals = campaign.follow_ups.filter(kind__in=REFERRALS).exclude(outcome=Outcome.SUPERSEDED)
+    return {
+        **campaign.participants.filter(merged_into=None).aggregate(
+            on_roster=Count("id", filter=Q(invited=True)), screened=Count("last_visit_at")
+        ),
+        **campaign.final_grades.filter(latest=True).aggregate(**people(read=Q(), graded=Q(gradable=True))),
+        **referrals.aggregate(
+            **people(referred=Q(), attended=Q(status=Status.ATTENDED), treated=Q(outcome=Outcome.TREATED))
+        ),
+    }
+
+
+def _turnaround(campaign: Campaign) -> Figures | None:
+    """Days from photograph to final grade, over the most recent cases."""
+    times = campaign.final_grades.order_by("-decided_at").values_list("decided_at", "visit__captured_at")[:MOST_TIMED]
+    days = np.array([(decided - captured) / timedelta(days=1) for decided, captured in times])
+    if not len(days):
+        return None
+    median, slowest_tenth = np.percentile(days, (50, 90)).tolist()
+    bands = np.bincount(np.digitize(days, (1, 3, 7, 21)), minlength=5).tolist()
+    return {"median": median, "slowest_tenth": slowest_tenth, "bands": bands}

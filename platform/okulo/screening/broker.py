@@ -1,19 +1,21 @@
-"""Redis only wakes workers. What it loses, the sweep sends again from the job table."""
+"""Redis only wakes workers, which then ask the job table what is next. What it loses, the sweep makes good."""
 
 import logging
+import time
 from functools import cache
 from typing import TYPE_CHECKING
-from uuid import UUID
 
 from django.conf import settings
 
 if TYPE_CHECKING:
     from celery import Celery
 
-ANALYSE_TASK = "okulo.analyse"
+WORK_TASK = "okulo.work"
 SWEEP_TASK = "okulo.sweep"
+SECONDS_TO_LEAVE_A_DEAD_BROKER = 2
 
 logger = logging.getLogger(__name__)
+_failed_at = [-float("inf")]
 
 
 @cache
@@ -35,12 +37,13 @@ def celery_app() -> "Celery":
     return app
 
 
-def wake_worker(capture_id: UUID) -> None:
-    if not settings.REDIS_URL:
+def wake_worker(*, chained: bool = False) -> None:
+    if not settings.REDIS_URL or time.monotonic() - _failed_at[0] < SECONDS_TO_LEAVE_A_DEAD_BROKER:
         return
     try:
         with celery_app().pool.acquire(block=True, timeout=1) as connection:
             connection.ensure_connection(max_retries=0)
-            celery_app().send_task(ANALYSE_TASK, [str(capture_id)], connection=connection)
+            celery_app().send_task(WORK_TASK, kwargs={"chained": chained}, connection=connection)
     except Exception:  # noqa: BLE001 - the upload is already durable, and must be acknowledged whatever went wrong
-        logger.warning("The broker is unreachable; capture %s waits for the sweep.", capture_id)
+        _failed_at[0] = time.monotonic()
+        logger.warning("The broker is unreachable; new jobs wait for the sweep.")

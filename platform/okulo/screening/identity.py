@@ -1,25 +1,77 @@
 """Who a participant is. Sealed apart from clinical data, and opened only with a record of it."""
 
-import json
+import unicodedata
 from collections.abc import Mapping
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
+from okulo.errors import Refusal, RefusedError
 from okulo.screening.models import Participant
-from okulo.vault import keys
+from okulo.vault.keys import keyed_digest
+
+Identity = Mapping[str, Any]
+# Enough to tell subscribers apart, and short enough to leave out a country code or a leading zero.
+PHONE_DIGITS = 8
+# Letters that Arabic writers use for one another, and the stroke that only stretches a word.
+ARABIC_VARIANTS = str.maketrans("ةى", "هي", "ـ")
 
 
-def seal_identity(participant_id: UUID, identity: Mapping[str, object]) -> bytes:
-    return keys.seal(json.dumps(identity, default=str).encode(), f"identity/{participant_id}")
+def plain_words(text: str) -> list[str]:
+    """Without case, accents, vowel marks or punctuation, and with digits of any script as Western ones."""
+    letters = (
+        str(unicodedata.digit(char, char)) if char.isalnum() or unicodedata.category(char)[0] == "M" else " "
+        for char in unicodedata.normalize("NFKD", text.casefold().translate(ARABIC_VARIANTS))
+        if not unicodedata.combining(char) and char not in "'’"  # noqa: RUF001
+    )
+    return "".join(letters).split()
+
+
+def match_keys(campaign_id: UUID, identity: Identity) -> dict[str, str]:
+    def words(name: str) -> list[str]:
+        return plain_words(str(identity.get(name) or ""))
+
+    plain = {
+        "name_key": " ".join(sorted(words("name"))),
+        "phone_key": "".join(filter(str.isdigit, "".join(words("phone"))))[-PHONE_DIGITS:],
+        "birth_key": "".join(words("date_of_birth")),
+        # Its punctuation stays: 1-23 and 12-3 are two people's numbers.
+        "reference_key": "".join(str(identity.get("reference") or "").casefold().split()),
+    }
+    return {key: text and keyed_digest(key, f"{campaign_id} {text}".encode())[:24] for key, text in plain.items()}
+
+
+def set_identity(participant: Participant, identity: Identity) -> None:
+    participant.seal_json("identity", identity)
+    for name, key in match_keys(participant.campaign_id, identity).items():
+        setattr(participant, name, key)
 
 
 @transaction.atomic
-def open_identity(user: User, participant: Participant) -> dict[str, str]:
+def open_identity(user: User, participant: Participant) -> dict[str, Any]:
     require(user, Ability.follow_up, participant.campaign_id)
     log.record(Action.IDENTITY_VIEWED, user, participant.campaign_id, participant.id)
-    return dict(json.loads(keys.unseal(bytes(participant.sealed_identity), f"identity/{participant.id}")))
+    return participant.unseal_json("identity")
+
+
+@transaction.atomic
+def correct_identity(user: User, participant: Participant, identity: Identity) -> None:
+    require(user, Ability.follow_up, participant.campaign_id)
+    participant = lock_participant(participant.id)
+    if participant.erased_at:
+        raise RefusedError(Refusal.stale, _("This person's identity and images have been erased."))
+    set_identity(participant, identity)
+    participant.save()
+    log.record(Action.IDENTITY_CHANGED, user, participant.campaign_id, participant.id)
+
+
+def lock_participant(participant_id: UUID) -> Participant:
+    """The person whom this id now stands for. Take this lock before any on their visits."""
+    participant = Participant.objects.select_for_update(no_key=True).get(id=participant_id)
+    return lock_participant(participant.merged_into_id) if participant.merged_into_id else participant

@@ -1,8 +1,9 @@
-"""What readers do with stored photographs."""
+"""What people do with stored photographs."""
 
 from collections.abc import Iterator
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
 from okulo.audit import log
@@ -12,16 +13,23 @@ from okulo.errors import Refusal, RefusedError
 from okulo.screening.models import Capture, Eye
 from okulo.screening.priority import lock_visit, reprioritise
 from okulo.vault import store
-from okulo.vault.envelope import UnopenableError
+from okulo_worker.vision.kept_image import unpack
 
 
-def open_image(reader: User, capture: Capture) -> bytes:
-    """Only ever the anonymised copy."""
+def open_image(reader: User, capture: Capture, index: int = 0) -> bytes:
+    """Only ever the anonymised copy, as a JPEG."""
     require(reader, Ability.grade, capture.visit.campaign_id)
-    if not capture.image:
-        raise RefusedError(Refusal.not_found, "This photograph has no viewable copy.")
+    if not capture.image or index >= max(capture.slices, 1):
+        raise RefusedError(Refusal.not_found, _("This photograph has no viewable copy."))
     log.record(Action.IMAGE_VIEWED, reader, capture.visit.campaign_id, capture.visit_id, f"capture {capture.id}")
-    return store.get(capture.image)
+    return list(jpegs_of(capture))[index]
+
+
+def jpegs_of(capture: Capture) -> Iterator[bytes]:
+    """The caller checks permission and records the view."""
+    if capture.image:
+        content = store.get(capture.image)
+        yield from unpack(content) if capture.slices else [content]
 
 
 @transaction.atomic
@@ -37,22 +45,15 @@ def correct_side(reader: User, capture: Capture, eye: Eye) -> None:
         log.record(Action.SIDE_CORRECTED, reader, visit.campaign_id, visit.id, detail)
 
 
-def find_damage() -> Iterator[str]:
-    for capture in Capture.objects.order_by().iterator():
-        problem = _problem_with(capture)
-        if problem:
-            # A worker may have just replaced the upload with its anonymised copy.
-            capture.refresh_from_db()
-            problem = _problem_with(capture)
-        if problem:
-            yield f"The image of capture {capture.id} is {problem}."
+def damage_to(capture: Capture) -> str | None:
+    if _problem_with(capture):
+        # A worker may have just replaced the upload with its anonymised copy.
+        capture.refresh_from_db()
+        if problem := _problem_with(capture):
+            return f"The image of capture {capture.id} is {problem}."
+    return None
 
 
 def _problem_with(capture: Capture) -> str | None:
-    try:
-        store.get(capture.image or capture.upload)
-    except FileNotFoundError:
-        return "missing"
-    except UnopenableError:
-        return "damaged"
-    return None
+    name = capture.image or capture.upload
+    return store.problem_with(name) if name else None if capture.visit.erased else "missing"

@@ -6,98 +6,153 @@ Each function returns whether the server already had what was sent.
 import json
 import secrets
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
 from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
 
+from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.campaigns.models import Device
+from okulo.campaigns.models import Camera, Device, Site
 from okulo.errors import Refusal, RefusedError
-from okulo.screening.broker import wake_worker
-from okulo.screening.identity import seal_identity
-from okulo.screening.models import Capture, Job, Participant, Visit
+from okulo.screening import matching
+from okulo.screening.identity import Identity, lock_participant, match_keys, set_identity
+from okulo.screening.job_queue import enqueue
+from okulo.screening.models import Capture, Consent, Lane, Participant, Visit
 from okulo.screening.priority import LONGEST_WAIT, lock_visit, reprioritise
 from okulo.vault import store
 from okulo.vault.keys import keyed_digest
 
 
+@dataclass(frozen=True)
+class Sender:
+    user: User
+    campaign_id: UUID
+    device: Device | None = None
+
+
+@dataclass(frozen=True)
+class VisitStart:
+    """A returning participant needs no identity."""
+
+    participant: UUID
+    consent: str
+    captured_at: datetime
+    identity: Identity = field(default_factory=dict)
+    context: Mapping[str, object] = field(default_factory=dict)
+    site: UUID | None = None
+    camera: UUID | None = None
+
+
 @transaction.atomic
-def start_visit(
-    device: Device,
-    visit_id: UUID,
-    *,
-    participant_id: UUID,
-    identity: Mapping[str, object],
-    consent: str,
-    captured_at: datetime,
-) -> bool:
-    content = json.dumps([device.campaign_id, participant_id, identity, consent], default=str, sort_keys=True)
-    digest = keyed_digest("visit", content.encode())
-    participant, registered = Participant.objects.get_or_create(
-        id=participant_id,
-        defaults={"campaign": device.campaign, "sealed_identity": seal_identity(participant_id, identity)},
-    )
+def start_visit(sender: Sender, visit_id: UUID, start: VisitStart) -> bool:
+    campaign_id = sender.campaign_id
+    content = [campaign_id, start.participant, start.identity, start.consent, start.context]
+    digest = keyed_digest("visit", json.dumps(content, default=str, sort_keys=True).encode())
+    registered = _register(campaign_id, start)
+    participant = lock_participant(start.participant)
+    withdrawn = bool(participant.erased_at and start.captured_at < participant.erased_at)
     visit, created = Visit.objects.get_or_create(
         id=visit_id,
         defaults={
-            "campaign": device.campaign,
+            "campaign_id": campaign_id,
             "participant": participant,
-            "device": device,
-            "consent": consent,
+            "worker": sender.user,
+            "device": sender.device,
+            "site": start.site and Site.objects.filter(id=start.site, campaign=campaign_id).first(),
+            "camera": start.camera and Camera.objects.filter(id=start.camera, campaign=campaign_id).first(),
+            "consent": start.consent,
+            "context": {} if withdrawn else start.context,
             "content_digest": digest,
-            "captured_at": captured_at,
+            "captured_at": start.captured_at,
+            "place": start.captured_at,
             "ready_at": timezone.now() + LONGEST_WAIT,
+            "erased": withdrawn,
+            "unread": not withdrawn,
         },
     )
-    if visit.content_digest != digest or participant.campaign_id != device.campaign_id:
+    if participant.campaign_id != campaign_id or (visit.content_digest != digest and not visit.erased):
         raise RefusedError(Refusal.conflict)
+    if created and not withdrawn:
+        _note_visit(participant, start)
     if registered:
-        log.record(Action.PARTICIPANT_REGISTERED, device.user, device.campaign_id, participant.id)
+        log.record(Action.PARTICIPANT_REGISTERED, sender.user, campaign_id, start.participant)
+        matching.flag_duplicates(participant, start.identity, name_is_enough=start.consent == Consent.GIVEN)
     if created:
-        log.record(Action.VISIT_STARTED, device.user, device.campaign_id, visit.id, f"participant {participant.id}")
+        log.record(Action.VISIT_STARTED, sender.user, campaign_id, visit.id, f"participant {participant.id}")
     return not created
 
 
-def receive_capture(device: Device, visit: Visit, capture_id: UUID, eye: str, image: bytes) -> bool:
+def _register(campaign_id: UUID, start: VisitStart) -> bool:
+    """An unknown id with no identity is still taken: refusing it would strand the photographs on the phone."""
+    participant, created = Participant.objects.get_or_create(
+        id=start.participant, defaults={"campaign_id": campaign_id}
+    )
+    if created:
+        set_identity(participant, start.identity)
+        # Files sent under a bare record number belong to whoever has that number.
+        if start.identity.get("name") == start.identity.get("reference"):
+            condition = matching.with_keys(match_keys(campaign_id, start.identity), "reference_key")
+            if len(holders := matching.people_matching(campaign_id, condition)) == 1:
+                participant.merged_into = holders[0]
+        participant.save()
+    return created
+
+
+def _note_visit(participant: Participant, start: VisitStart) -> None:
+    # A visit made after an erasure is a new consent.
+    if start.identity and not participant.sealed_identity:
+        set_identity(participant, start.identity)
+    participant.erased_at = None
+    participant.last_visit_at = max(participant.last_visit_at or start.captured_at, start.captured_at)
+    participant.save()
+
+
+def receive_capture(
+    sender: Sender, visit: Visit, capture_id: UUID, image: bytes, *, eye: str, field: str = "", bulk: bool = False
+) -> bool:
+    """A photograph for an erased visit is acknowledged and dropped, so that the phone deletes it too."""
     image_digest = keyed_digest("image", image)
     digest = keyed_digest("capture", f"{visit.id} {eye} {image_digest}".encode())
     capture, created = Capture.objects.filter(id=capture_id).first(), False
-    if capture is None:
+    if capture is None and not visit.erased:
         # A name of its own, so that a rival upload of the same id can't overwrite an acknowledged file.
         name = f"uploads/{capture_id.hex[:2]}/{capture_id}-{secrets.token_hex(4)}.sealed"
         store.put(name, image)
-        fields = {"eye": eye, "content_digest": digest, "image_digest": image_digest, "upload": name}
-        capture, created = _commit_capture(device, visit, capture_id, fields)
+        fields = {"eye": eye, "field": field, "content_digest": digest, "image_digest": image_digest, "upload": name}
+        capture, created = _commit_capture(sender, visit, capture_id, fields, Lane.BULK if bulk else Lane.LIVE)
         if not created:
             store.delete(name)
-    if capture.content_digest != digest:
+    if capture and not visit.erased and capture.content_digest != digest:
         raise RefusedError(Refusal.conflict)
     return not created
 
 
 @transaction.atomic
-def _commit_capture(device: Device, visit: Visit, capture_id: UUID, fields: dict[str, str]) -> tuple[Capture, bool]:
+def _commit_capture(
+    sender: Sender, visit: Visit, capture_id: UUID, fields: dict[str, str], lane: Lane
+) -> tuple[Capture | None, bool]:
     visit = lock_visit(visit)
+    if visit.erased:
+        return None, False
     capture, created = Capture.objects.get_or_create(id=capture_id, defaults={"visit": visit, **fields})
     if created:
-        Job.objects.create(capture=capture, due_at=timezone.now())
+        enqueue(capture, lane)
         reprioritise(visit, news=True)
-        log.record(Action.CAPTURE_RECEIVED, device.user, visit.campaign_id, visit.id, f"capture {capture.id}")
-        transaction.on_commit(partial(wake_worker, capture.id))
+        log.record(Action.CAPTURE_RECEIVED, sender.user, visit.campaign_id, visit.id, f"capture {capture.id}")
     return capture, created
 
 
 @transaction.atomic
-def finish_visit(device: Device, visit: Visit, absent_eyes: list[str]) -> bool:
+def finish_visit(sender: Sender, visit: Visit, absent_eyes: list[str], skipped_eyes: Mapping[str, str]) -> bool:
     visit, absent_eyes = lock_visit(visit), sorted(set(absent_eyes))
-    news = visit.absent_eyes != absent_eyes
-    if visit.finished and not news:
+    news = (visit.absent_eyes, visit.skipped_eyes) != (absent_eyes, skipped_eyes)
+    if visit.erased or (visit.finished and not news):
         return True
-    visit.finished, visit.absent_eyes = True, absent_eyes
+    visit.finished, visit.absent_eyes, visit.skipped_eyes = True, absent_eyes, skipped_eyes
     reprioritise(visit, news=news)
-    log.record(Action.VISIT_FINISHED, device.user, visit.campaign_id, visit.id)
+    log.record(Action.VISIT_FINISHED, sender.user, visit.campaign_id, visit.id)
     return False

@@ -2,6 +2,9 @@
 
 import hmac
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
@@ -16,6 +19,8 @@ from okulo.vault.models import SealingKey
 
 DIGEST_KEY = "digest.secret"
 
+_held_key: ContextVar[ec.EllipticCurvePublicKey | None] = ContextVar("held_key", default=None)
+
 
 def create_first_keys() -> None:
     if not SealingKey.objects.exists():
@@ -24,12 +29,21 @@ def create_first_keys() -> None:
         add_sealing_key()
 
 
-def add_sealing_key() -> None:
+def prepare_sealing_key() -> Path:
+    """Writes a key that nothing seals to yet, so that it can be copied to other hosts first."""
+    in_use = set(SealingKey.objects.values_list("id", flat=True))
+    if prepared := sorted(path for path in _path("").glob("*.pem") if path.stem not in in_use):
+        return prepared[0]
     key = ec.generate_private_key(ec.SECP256R1())
     identifier = envelope.key_id(key.public_key())
     pem = key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     write_durably(_path(f"{identifier}.pem"), pem)
-    SealingKey.objects.create(id=identifier)
+    return _path(f"{identifier}.pem")
+
+
+def add_sealing_key() -> str:
+    """From now on everything is sealed to the new key. The old ones still open what was sealed to them."""
+    return SealingKey.objects.create(id=prepare_sealing_key().stem).id
 
 
 def check_keys_present() -> None:
@@ -41,8 +55,18 @@ def check_keys_present() -> None:
         )
 
 
+@contextmanager
+def one_key() -> Iterator[None]:
+    """Looks the current key up once, for sealing many things."""
+    token = _held_key.set(current_public_key())
+    try:
+        yield
+    finally:
+        _held_key.reset(token)
+
+
 def current_public_key() -> ec.EllipticCurvePublicKey:
-    return _private_key(SealingKey.objects.latest("created_at").id).public_key()
+    return _held_key.get() or _private_key(SealingKey.objects.latest("created_at").id).public_key()
 
 
 def seal(content: bytes, context: str) -> bytes:

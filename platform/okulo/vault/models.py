@@ -9,3 +9,12 @@ class SealingKey(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+
+class DoomedFile(models.Model):
+    """A stored file that nothing refers to any more. The row outlives a crash, so the file is always deleted."""
+
+    name = models.CharField(max_length=120)
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,6 +1,6 @@
 """Sealed files, on disk or in S3. Nothing reaches the store unsealed, and a name is its file's context."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -8,9 +8,12 @@ from typing import Any
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage, default_storage
+from django.db import transaction
 
 from okulo.vault import keys
 from okulo.vault.durable import write_durably
+from okulo.vault.envelope import UnopenableError
+from okulo.vault.models import DoomedFile
 
 
 class StoreUnavailableError(OSError):
@@ -56,3 +59,25 @@ def get_sealed(name: str) -> bytes:
 @_reaching_the_store()
 def delete(name: str) -> None:
     default_storage.delete(name)
+
+
+def doom(names: Iterable[str]) -> None:
+    """Deletes the files once the present transaction has committed, and only then."""
+    doomed = DoomedFile.objects.bulk_create(DoomedFile(name=name) for name in names)
+    transaction.on_commit(lambda: delete_doomed(doomed), robust=True)
+
+
+def delete_doomed(files: Iterable[DoomedFile] | None = None) -> None:
+    for file in DoomedFile.objects.all()[:1000] if files is None else files:
+        delete(file.name)
+        file.delete()
+
+
+def problem_with(name: str) -> str | None:
+    try:
+        get(name)
+    except FileNotFoundError:
+        return "missing"
+    except UnopenableError:
+        return "damaged"
+    return None

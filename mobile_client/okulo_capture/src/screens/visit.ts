@@ -1,102 +1,81 @@
-import { action, backLink, h } from "../dom";
-import { type Photograph, preparePhotograph } from "../photograph";
-import { sync } from "../sync";
-import { EYES, type Eye, type Session, type Visit } from "../types";
-import { addPhotograph, finishVisit, markAbsent } from "../visits";
-import { needsRetake, status, visitStatus } from "./status";
+import { action, backLink, button, type Child, choice, field, h, status } from "../dom";
+import { t } from "../language";
+import { loadWaiting } from "../storage";
+import { EYES, type Eye, type Session, type Skip, type Visit } from "../types";
+import { codeOf, excuse, finishVisit } from "../visits";
+import { openCamera } from "./camera";
+import { eyeHeading } from "./eye-heading";
+import { chooseFile } from "./review";
+import {
+  eyeName,
+  failures,
+  isUnphotographed,
+  MOST_TRIES,
+  needsRetake,
+  photographStatus,
+  provisional,
+  provisionalText,
+  visitStatus,
+} from "./status";
 
-const NAMES = { right: "Right eye", left: "Left eye" };
-
-export async function visitScreen(session: Session, visit: Visit): Promise<Node[]> {
-  const missing = EYES.filter(
-    (eye) => !visit.absent.includes(eye) && !visit.photographs.some((each) => each.eye === eye),
-  );
-  const finish = action(async () => {
-    if (missing.length && !confirm(`No photograph of the ${missing.join(" or ")} eye. Finish as incomplete?`)) return;
+export async function visitScreen(session: Session, visit: Visit): Promise<Child[]> {
+  const finish = async () => {
+    const missing = EYES.find((eye) => isUnphotographed(visit, eye) && !visit.skipped[eye]);
+    if (missing) throw new Error(t("%(eye)s: add a photograph, or say why there is none.", { eye: eyeName(missing) }));
+    const poor = EYES.find((eye) => needsRetake(visit, eye));
+    if (poor && !confirm(t("%(eye)s: no photograph has passed. Finish anyway?", { eye: eyeName(poor) }))) return;
     await finishVisit(session, visit);
     location.hash = "";
-  });
+  };
+  const [waiting, triage] = [(await loadWaiting()).find((each) => each.visit === visit.id), provisional(visit)];
   return [
     backLink(),
-    h("h1", { className: "code" }, visit.code),
+    h("h1", { className: "code" }, codeOf(visit.participant)),
     visit.finished || visit.refusal || visit.followUp
-      ? await visitStatus(visit)
-      : h("p", { className: "hint" }, "Give this code to the participant. Their name is now sealed."),
+      ? visitStatus(visit, waiting?.since)
+      : h("p", { className: "hint" }, t("Give this code to the participant. Their name is now sealed.")),
     ...EYES.map((eye) => eyeCard(session, visit, eye)),
-    ...(visit.finished ? [] : [h("button", { className: "primary last", onclick: finish }, "Finish visit")]),
+    !visit.followUp &&
+      triage &&
+      (triage !== "retake" || visit.finished) &&
+      h("div", { className: "card provisional" }, status(triage, provisionalText(triage))),
+    !visit.finished && button(t("Finish visit"), finish, "primary last thumb"),
   ];
 }
 
 function eyeCard(session: Session, visit: Visit, eye: Eye): HTMLElement {
   const photographs = visit.photographs.filter((each) => each.eye === eye);
-  const absent = visit.absent.includes(eye);
-  const toggleAbsent = action(async () => {
-    await markAbsent(visit, absent ? [] : [eye]);
-    sync.dispatchEvent(new Event("change"));
-  });
-  const label = needsRetake(visit, eye) ? "Retake" : photographs.length ? "Add another" : "Add photograph";
+  const excused = visit.absent.includes(eye) ? "absent" : visit.skipped[eye];
+  const reasons = {
+    "": "–",
+    ...(!visit.absent.some((each) => each !== eye) && { absent: t("The eye is absent") }),
+    no_view: t("The retina could not be seen"),
+    declined: t("The person declined"),
+    unable: t("The person could not keep still or open the eye"),
+    equipment: t("The camera failed"),
+  };
+  const reason = choice(reasons, excused);
+  reason.onchange = action(() => excuse(visit, eye, (reason.value || null) as Skip | null));
+  const target = { session, visit, eye };
   return h(
     "section",
-    { className: `card eye ${eye}`, ariaLabel: NAMES[eye] },
-    h("h2", {}, NAMES[eye], h("small", {}, `the participant's own ${eye}`)),
-    ...photographs.map(({ id }) => verdict(visit, id)),
-    absent
-      ? status("", "Recorded as absent")
-      : h("button", { onclick: () => choosePhotograph(session, visit, eye) }, label),
-    photographs.length === 0 &&
-      h("button", { className: "quiet", onclick: toggleAbsent }, absent ? "It is not absent" : "This eye is absent"),
+    { className: `card eye ${eye}`, ariaLabel: eyeName(eye) },
+    eyeHeading(eye),
+    ...(failures(visit, eye) >= MOST_TRIES
+      ? [
+          status(
+            "retake",
+            t("That is enough tries. The best of them is sent with the others, and an eye doctor will look."),
+          ),
+        ]
+      : photographs.filter((each, at) => !each.verdict?.fault || at === photographs.length - 1).map(photographStatus)),
+    excused !== "absent" &&
+      h(
+        "div",
+        { className: "pair" },
+        button(needsRetake(visit, eye) ? t("Retake") : t("Camera"), () => openCamera(target), "side"),
+        h("button", { onclick: () => chooseFile(target) }, t("Choose a file")),
+      ),
+    isUnphotographed(visit, eye) || excused === "absent" ? field(t("No photograph, because"), reason) : null,
   );
-}
-
-function verdict(visit: Visit, id: string): HTMLElement {
-  const advice = visit.verdicts[id];
-  if (advice === undefined) return status("", "Saved. It is checked when it reaches the server.");
-  return advice ? status("retake", advice) : status("sent", "Good photograph");
-}
-
-function choosePhotograph(session: Session, visit: Visit, eye: Eye): void {
-  // Outside the screen, which may be redrawn while the camera is open.
-  const input = h("input", { type: "file", accept: "image/*,.heic,.heif,.dcm", hidden: true, id: "chooser" });
-  input.onchange = action(async () => {
-    const file = input.files?.[0];
-    input.remove();
-    if (file) confirmPhotograph(session, visit, eye, await preparePhotograph(file));
-  });
-  document.getElementById("chooser")?.remove();
-  document.body.append(input);
-  input.click();
-}
-
-function confirmPhotograph(session: Session, visit: Visit, eye: Eye, { file, stripped }: Photograph): void {
-  const preview = URL.createObjectURL(file);
-  const problem = status("urgent", "");
-  const keep = action(async () => {
-    try {
-      await addPhotograph(session, visit, eye, file);
-      dialog.close();
-      sync.dispatchEvent(new Event("change"));
-    } catch (error) {
-      problem.textContent = (error as Error).message;
-    }
-  });
-  const dialog = h(
-    "dialog",
-    { className: `eye ${eye}`, ariaLabel: `${NAMES[eye]} photograph` },
-    h("h2", {}, NAMES[eye]),
-    stripped
-      ? h("img", { src: preview, alt: "The photograph to be sent" })
-      : status(
-          "",
-          "This phone can't show this kind of file. It will be sealed as it is, and the server will strip it.",
-        ),
-    problem,
-    h("button", { className: "primary", onclick: keep }, "Use this photograph"),
-    h("button", { onclick: () => dialog.close() }, "Discard"),
-  );
-  dialog.onclose = () => {
-    URL.revokeObjectURL(preview);
-    dialog.remove();
-  };
-  document.body.append(dialog);
-  dialog.showModal();
 }

@@ -11,7 +11,7 @@ from okulo.errors import OperatorError
 from okulo.project import installation
 from okulo.project.backup import tables
 from okulo.project.backup.records import Record
-from okulo.screening.models import Capture
+from okulo.screening.models import Capture, InstalledGrader
 from okulo.vault import keys, store
 from okulo.vault.durable import write_durably
 
@@ -21,14 +21,24 @@ def gather(missing: list[str]) -> Iterator[Record]:
     folder = Path(settings.DATA_FOLDER)
     with tables.snapshot():
         yield from tables.dump()
-        for path in [*folder.glob("keys/*.pem"), *folder.glob("keys/*.secret"), *folder.glob("demo.json")]:
+        for path in [
+            *folder.glob("keys/*.pem"),
+            *folder.glob("keys/*.secret"),
+            *folder.glob("demo.json"),
+            *folder.glob("lan-address"),
+        ]:
             yield f"folder/{path.relative_to(folder).as_posix()}", path.read_bytes()
         for capture in Capture.objects.order_by().iterator():
-            for name in filter(None, (capture.upload, capture.image)):
+            for name in capture.stored_names:
                 try:
                     yield f"store/{name}", _sealed_file(capture, name)
                 except FileNotFoundError:
                     missing.append(name)
+        for name in {grader.weights_name for grader in InstalledGrader.objects.all()}:
+            try:
+                yield f"store/{name}", store.get_sealed(name)
+            except FileNotFoundError:
+                missing.append(name)
 
 
 def _sealed_file(capture: Capture, name: str) -> bytes:

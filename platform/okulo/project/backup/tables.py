@@ -36,8 +36,12 @@ def dump() -> Iterator[Record]:
     yield "migrations", json.dumps([node for app in ours for node in graph.leaf_nodes(app.label)]).encode()
     for model in (model for app in ours for model in app.get_models()):
         rows = model._base_manager.order_by().values().iterator()  # noqa: SLF001 - Django's documented name
-        while batch := list(islice(rows, ROWS_A_RECORD)):
+        while batch := list(islice(rows, ROWS_A_RECORD // (100 if _is_bulky(model) else 1))):
             yield f"table/{model._meta.label}", json.dumps(batch, default=_as_text).encode()  # noqa: SLF001
+
+
+def _is_bulky(model: type) -> bool:
+    return any(hasattr(model, column) for column in ("sealed_file", "sealed_layers"))
 
 
 def _as_text(value: object) -> str:

@@ -16,7 +16,7 @@ def run(options: Namespace) -> int:
     # The decoders and the networks release the interpreter's lock, so threads use every core.
     pool = ThreadPoolExecutor(options.workers)
     try:
-        analyser = shared_analyser(options.grader or DEFAULT_GRADER)
+        analyser = shared_analyser(options.grader or DEFAULT_GRADER, options.oct)
         return report(pool.map(partial(_analyse, analyser), files), len(files), jsonl=options.jsonl)
     finally:
         pool.shutdown(cancel_futures=True)

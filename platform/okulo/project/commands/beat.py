@@ -4,5 +4,9 @@ from okulo.project.commands.worker import load_celery
 
 
 def run(options: Namespace) -> int:
+    app = load_celery(options.data)
+    from okulo_worker.jobs import housekeeping
+
+    housekeeping.start()
     # The schedule is one fixed interval, so it needs no file to remember it by.
-    return int(load_celery(options.data).start(["beat", "--scheduler=celery.beat.Scheduler"]) or 0)
+    return int(app.start(["beat", "--scheduler=celery.beat.Scheduler"]) or 0)

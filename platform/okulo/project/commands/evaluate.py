@@ -37,7 +37,10 @@ def _score_bundle(path: Path, options: Namespace) -> tuple[Figures, Predictions 
     from okulo_training.assess import analyse_all, assess
     from okulo_training.conditions import CONDITIONS
     from okulo_training.examples import read_examples
+    from okulo_training.scan_figures import scan_figures
     from okulo_worker.vision.analyser import shared_analyser
+    from okulo_worker.vision.bundle import Bundle
+    from okulo_worker.vision.manifest import find_bundle, read_bundle
 
     if options.condition and options.condition not in CONDITIONS:
         raise OperatorError(f"There is no condition {options.condition}. Choose from {', '.join(CONDITIONS)}.")
@@ -46,6 +49,8 @@ def _score_bundle(path: Path, options: Namespace) -> tuple[Figures, Predictions 
     examples = [example for example in examples if split in {"all", example.split}]
     if not examples:
         raise OperatorError(f"{path} has no images in the {split} split.")
+    if read_bundle(find_bundle(options.bundle))[0].role == "oct":
+        return scan_figures(Bundle.named(options.bundle, "oct"), examples), None
     analyses = analyse_all(shared_analyser(options.bundle), examples, options.condition)
     shown = track(analyses, "Analysing", len(examples), console=Console(stderr=True), transient=True)
     return assess(examples, list(shown), options.prevalence)

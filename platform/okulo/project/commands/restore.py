@@ -1,28 +1,26 @@
 from argparse import Namespace
 from collections import deque
 
-from rich.console import Console
-from rich.progress import track
-
 from okulo.errors import OperatorError
 from okulo.project.backup.records import ask_passphrase, read_records
 from okulo.project.data_folder import data_folder, start_django
+from okulo.project.progress import counted
 
 
 def run(options: Namespace) -> int:
-    folder, console = (options.data or data_folder()).expanduser(), Console(stderr=True)
+    folder = (options.data or data_folder()).expanduser()
     try:
         if folder.exists() and any(path.name != "lost+found" for path in folder.iterdir()):
             raise OperatorError(f"{folder} is not empty, and a restore never overwrites. Give it a new folder.")
         with options.file.open("rb") as file:
             passphrase = ask_passphrase(twice=False)
             # Read through once first, so that a damaged backup writes nothing.
-            checked = track(read_records(file, passphrase), "Checking", console=console, transient=True)
+            checked = counted(read_records(file, passphrase), "Checking")
             [(total, _)] = deque(enumerate(checked, 1), maxlen=1)
             start_django(folder, create=True)
             from okulo.project.backup.contents import restore
 
-            restore(iter(track(read_records(file, passphrase), "Restoring", total, console=console, transient=True)))
+            restore(counted(read_records(file, passphrase), "Restoring", total))
     except OSError as error:
         raise OperatorError(f"The restore failed: {error}") from error
     print(f"Restored into {folder}.")

@@ -1,8 +1,11 @@
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from statistics import mean, stdev
+from typing import TYPE_CHECKING
 
 import platformdirs
 from rich.console import Console
@@ -13,6 +16,9 @@ from okulo.project.commands.evaluate import print_figures
 from okulo_training.examples import read_examples
 from okulo_training.recipes import choose_recipe
 
+if TYPE_CHECKING:
+    from okulo_training.workshop import Workshop
+
 # Without these, glibc hands each large tensor back to the system and faults it in again, which halves the speed.
 ALLOCATOR = {
     "MALLOC_MMAP_THRESHOLD_": "4000000000",
@@ -22,32 +28,45 @@ ALLOCATOR = {
 }
 
 
-def run(options: Namespace) -> int:
-    if not all(map(find_spec, ("torch", "timm", "onnxscript", "sklearn"))):
-        raise OperatorError('Training needs the train extra. In the Okulo folder, run: pip install ".[train]"')
+def require_train_extra() -> None:
+    if not all(map(find_spec, ("torch", "timm", "onnxscript", "sklearn", "optuna", "mahotas", "pywt"))):
+        raise OperatorError('This needs the train extra. In the Okulo folder, run: pip install ".[train]"')
+
+
+@contextmanager
+def workshop_for(options: Namespace) -> Iterator["Workshop"]:
+    require_train_extra()
     if sys.platform == "linux" and not ALLOCATOR.keys() <= os.environ.keys():
         os.execve(sys.executable, [sys.executable, "-m", "okulo", *sys.argv[1:]], ALLOCATOR | os.environ)  # noqa: S606
-    recipe = choose_recipe(options.recipe, options.images, options.enhancement)
+    from okulo_training.workshop import Workshop
+
+    with Progress(console=Console(stderr=True, log_path=False), transient=True) as progress:
+        yield Workshop(options.work or platformdirs.user_cache_path("okulo"), progress)
+
+
+def run(options: Namespace) -> int:
+    require_train_extra()
+    settings = {name: getattr(options, name) for name in ("learning_rate", "head_width", "dropout")}
+    recipe = choose_recipe(options.recipe, options.images, options.enhancement, **settings)
     examples = [example for path in options.data_sets for example in read_examples(path)]
     try:
         notes = options.notes.read_text("utf-8") if options.notes else ""
         options.out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise OperatorError(f"{error.filename}: {error.strerror}.") from error
-    from okulo_training.run import Run
-    from okulo_training.splits import folds
+    with workshop_for(options) as workshop:
+        from okulo_training.run import train
+        from okulo_training.splits import folds
 
-    with Progress(console=Console(stderr=True, log_path=False), transient=True) as progress:
-        job = Run(recipe, options.work or platformdirs.user_cache_path("okulo"), notes, progress)
-        examples, groups = job.split(examples)
+        examples, groups = workshop.split(examples)
         if options.folds:
             results = [
                 figures | {"name": f"{figures['name']}, fold {number}"}
                 for number, fold in enumerate(folds(examples, groups, options.folds), 1)
-                for figures in job.train(fold, options.out / f"fold-{number}")
+                for figures in train(workshop, recipe, fold, options.out / f"fold-{number}", notes)
             ]
         else:
-            results = job.train(examples, options.out)
+            results = train(workshop, recipe, examples, options.out, notes)
     for figures in results:
         print_figures(figures, jsonl=options.jsonl)
     kappas = [float(figures["qwk"]) for figures in results if figures.get("qwk") is not None]

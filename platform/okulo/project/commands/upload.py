@@ -1,41 +1,45 @@
 import time
 from argparse import Namespace
-from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from okulo.api.client import Client, ServerError
+from okulo.file_uploads import MOST_LIVE_FILES, CameraFile, plan_upload
 from okulo.image_files import find_files
 from okulo.project.file_report import Row, report, row_for
-from okulo.project.folder_upload import plan_upload
 from okulo_worker.vision.photo import UnreadableImageError
 
-POLL_SECONDS = 0.1
+SENT_AT_ONCE = 3
+POLL_SECONDS = 0.05
 # Longer than the server takes to give up on an image, so running out means that no worker is running.
 PATIENCE_SECONDS = 600
 
 
 def run(options: Namespace) -> int:
     files = find_files(options.paths)
+    # One person's files go in turn, since they share a visit.
+    pool = ThreadPoolExecutor(1 if options.participant else SENT_AT_ONCE)
     with closing(Client(options.server, options.token)) as client:
-        rows: Iterable[Row] = (_send(client, path, options) for path in files)
-        return report(_with_results(client, rows) if options.wait else rows, len(files), jsonl=options.jsonl)
+        try:
+            rows = pool.map(partial(_send, client, options, bulk=len(files) > MOST_LIVE_FILES), files)
+            return report(_with_results(client, rows) if options.wait else rows, len(files), jsonl=options.jsonl)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
-def _send(client: Client, path: Path, options: Namespace) -> Row:
+def _send(client: Client, options: Namespace, path: Path, *, bulk: bool) -> Row:
     try:
-        upload = plan_upload(path, client.campaign, options.participant, options.eye)
+        upload = plan_upload(CameraFile.read(path), client.campaign, options.participant, options.eye)
         duplicate = client.has("captures", upload.capture)
         if duplicate and options.eye and client.capture_state(upload.capture)["eye"] != options.eye:
             raise ServerError("This file was already sent as another eye. A reader can correct its side.")
         if not duplicate:
-            if not client.has("visits", upload.visit):
-                person = {"participant": upload.participant, "identity": {"name": upload.name}}
-                client.start_visit(
-                    upload.visit, person | {"consent": "held_by_sender", "captured_at": upload.captured_at}
-                )
-            duplicate = client.add_capture(upload.capture, upload.visit, upload.eye, upload.image)
+            person = {"participant": upload.participant, "identity": upload.identity}
+            client.start_visit(upload.visit, person | {"consent": "held_by_sender", "captured_at": upload.captured_at})
+            duplicate = client.add_capture(upload.capture, upload.visit, upload.eye, upload.image, bulk=bulk)
         # A copied file has a new date, which may name a visit that was never started.
         if not duplicate or client.has("visits", upload.visit):
             client.finish_visit(upload.visit)
@@ -45,14 +49,9 @@ def _send(client: Client, path: Path, options: Namespace) -> Row:
 
 
 def _with_results(client: Client, rows: Iterable[Row]) -> Iterator[Row]:
-    """In order, and without holding back an upload for an earlier one's result."""
-    waiting: deque[Row] = deque()
-    for row in rows:
-        waiting.append(row)
-        while waiting and _fill_in(client, waiting[0]):
-            yield waiting.popleft()
+    """In order. The uploads go on meanwhile, in their own threads."""
     deadline = time.monotonic() + PATIENCE_SECONDS
-    for row in waiting:
+    for row in rows:
         while not (done := _fill_in(client, row)) and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
         if done:

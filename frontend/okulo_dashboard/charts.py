@@ -1,0 +1,28 @@
+"""Bar charts, drawn by `bars.html` as a table that a screen reader and a printer can both follow."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.contrib.humanize.templatetags.humanize import intcomma
+
+from okulo_dashboard.filters import percent
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: object
+    text: str
+    width: str
+
+
+def count_bars(counts: Iterable[tuple[object, int]]) -> list[Bar]:
+    counts = list(counts)
+    most = max((count for _label, count in counts), default=0) or 1
+    return [Bar(label, intcomma(count), f"{count / most:.2%}") for label, count in counts]
+
+
+def share_bars(rows: Iterable[tuple[object, int, int]]) -> list[Bar]:
+    """From rows of label, whole and part."""
+    return [
+        Bar(label, f"{percent(part / whole)} · {intcomma(whole)}", f"{part / whole:.2%}") for label, whole, part in rows
+    ]

@@ -1,0 +1,152 @@
+import OpenSeadragon from "openseadragon";
+
+/** Its place is in fractions of the image's width and height. */
+export interface Mark {
+  capture: string;
+  x: number;
+  y: number;
+  note: string;
+  by?: string;
+}
+
+/** One image in its viewer, with the layers that lie over it. */
+export class Photograph {
+  readonly capture: string | undefined;
+  /** Stretched over the image, so that whatever is put in it can be placed by percentages. */
+  private readonly sheet = Object.assign(document.createElement("div"), { className: "sheet" });
+  private readonly layers = new Map<string, HTMLImageElement>();
+  private readonly slices: HTMLInputElement | null | undefined;
+  private viewer: OpenSeadragon.Viewer | undefined;
+  private opened: Promise<void> | undefined;
+  private pointer: OpenSeadragon.Point | undefined;
+
+  constructor(readonly element: HTMLElement) {
+    this.capture = element.dataset.capture;
+    this.slices = element.parentElement?.querySelector("[data-slices]");
+    this.slices?.addEventListener("input", () => this.viewer?.open({ tileSource: this.source() }));
+    element.addEventListener("pointermove", (event) => {
+      const { left, top } = element.getBoundingClientRect();
+      this.pointer = new OpenSeadragon.Point(event.clientX - left, event.clientY - top);
+    });
+    element.addEventListener("pointerleave", () => (this.pointer = undefined));
+    for (const mark of JSON.parse(element.dataset.marks ?? "[]") as Mark[])
+      this.addMark(mark, `${mark.by} ${mark.note}`);
+    const landmarks: Record<string, [number, number]> = JSON.parse(element.dataset.landmarks ?? "{}");
+    for (const [name, [x, y]] of Object.entries(landmarks)) this.pin(`landmark ${name}`, x, y, "");
+  }
+
+  get isShown(): boolean {
+    return this.element.classList.contains("shown");
+  }
+
+  get hasFailed(): boolean {
+    return this.element.classList.contains("failed");
+  }
+
+  /** Resolves once the image is drawn, or has failed. */
+  open(): Promise<void> {
+    this.opened ??= new Promise((resolve) => {
+      const viewer = OpenSeadragon({
+        element: this.element,
+        tileSources: this.source(),
+        drawer: "canvas",
+        showNavigationControl: false,
+        keyboardNavEnabled: false,
+        tabIndex: -1,
+        preserveViewport: true,
+        maxZoomPixelRatio: 4,
+        animationTime: 0.2,
+        visibilityRatio: 0.8,
+        gestureSettingsMouse: { clickToZoom: false },
+      });
+      const settle = (state: string) => () => {
+        this.element.classList.remove("shown", "failed");
+        this.element.classList.add(state);
+        resolve();
+      };
+      viewer.addHandler("tile-drawn", () => this.isShown || settle("shown")());
+      viewer.addHandler("open-failed", settle("failed"));
+      viewer.addHandler("open", () => viewer.addOverlay({ element: this.sheet, location: this.bounds() }));
+      // A viewer that changes shape keeps its width, which would hide the top and bottom of a whole retina.
+      let wasWhole = true;
+      viewer.addHandler("resize", () => (wasWhole = viewer.viewport.getZoom() < 1.02 * viewer.viewport.getHomeZoom()));
+      viewer.addHandler("after-resize", () => wasWhole && requestAnimationFrame(() => this.fit()));
+      this.viewer = viewer;
+    });
+    return this.opened;
+  }
+
+  close(): void {
+    this.viewer?.destroy();
+  }
+
+  showLayers(heat: boolean, lesions: boolean): void {
+    const { heatMap, slice } = this.element.dataset;
+    // A volume's heat map is of its worst slice.
+    if (heatMap) this.showLayer(heatMap, heat && (this.slices?.value ?? slice) === slice, "heat-map");
+    for (const box of this.element.parentElement?.querySelectorAll<HTMLInputElement>("[data-layer]") ?? []) {
+      this.showLayer(box.dataset.layer ?? "", lesions && box.checked, "");
+    }
+  }
+
+  zoom(by: number): void {
+    this.viewer?.viewport.zoomBy(by).applyConstraints();
+  }
+
+  pan(x: number, y: number): void {
+    const viewport = this.viewer?.viewport;
+    viewport?.panBy(new OpenSeadragon.Point(x, y).times(viewport.getBounds().width / 5)).applyConstraints();
+  }
+
+  fit(): void {
+    this.viewer?.viewport.goHome(true);
+  }
+
+  stepSlice(by: number): void {
+    this.slices?.stepUp(by);
+    this.slices?.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
+  get isPointedAt(): boolean {
+    return Boolean(this.pointer);
+  }
+
+  /** Under the pointer, or else the middle of the view. */
+  spot(): { x: number; y: number } {
+    const viewport = this.viewer?.viewport as OpenSeadragon.Viewport;
+    const point = this.pointer ? viewport.pointFromPixel(this.pointer) : viewport.getCenter();
+    const within = (share: number) => Math.min(1, Math.max(0, share));
+    return { x: within(point.x / this.bounds().width), y: within(point.y / this.bounds().height) };
+  }
+
+  /** Returns what takes it away again. */
+  addMark(mark: Mark, label: string): () => void {
+    const pin = this.pin("mark", mark.x, mark.y, label);
+    return () => pin.remove();
+  }
+
+  private pin(className: string, x: number, y: number, label: string): HTMLElement {
+    const pin = Object.assign(document.createElement("span"), { className });
+    pin.dataset.label = label;
+    Object.assign(pin.style, { left: `${100 * x}%`, top: `${100 * y}%` });
+    this.sheet.append(pin);
+    return pin;
+  }
+
+  private showLayer(src: string, shown: boolean, className: string): void {
+    if (shown && !this.layers.has(src)) {
+      const layer = Object.assign(new Image(), { src, alt: "", className });
+      this.layers.set(src, layer);
+      this.sheet.prepend(layer);
+    }
+    this.layers.get(src)?.toggleAttribute("hidden", !shown);
+  }
+
+  private bounds(): OpenSeadragon.Rect {
+    return this.viewer?.world.getItemAt(0).getBounds() as OpenSeadragon.Rect;
+  }
+
+  private source() {
+    return { type: "image", url: `${this.element.dataset.image}?slice=${this.slices?.value ?? 0}` };
+  }
+}

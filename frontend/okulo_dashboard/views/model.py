@@ -1,0 +1,85 @@
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django.views.decorators.http import require_POST
+
+from okulo.errors import Refusal, RefusedError
+from okulo.grading import clearance
+from okulo.reporting.model_trial import start_trial, trial_figures
+from okulo.reporting.snapshots import figures_of
+from okulo.screening import graders
+from okulo.screening.models import Lane
+from okulo_dashboard.http import SignedInRequest, administered
+from okulo_worker.vision.manifest import BundleError
+
+
+class ChangeForm(forms.Form):
+    action = forms.CharField()
+    grader = forms.CharField(required=False)
+    # Above one half, an eye that is more likely referable than not would be called routine.
+    threshold = forms.FloatField(
+        label=gettext_lazy("Referral threshold"), min_value=0.01, max_value=0.5, required=False
+    )
+
+
+def record(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
+    campaign = administered(request, campaign_id)
+    figures, as_of = figures_of(campaign, "model")
+    groups = {_("By camera"): figures["camera"], _("By site"): figures["site"], _("By month"): figures["month"]}
+    others = [name for name in graders.graders_of(campaign) if name != campaign.grader]
+    context = {
+        "campaign": campaign,
+        "as_of": as_of,
+        "overall": figures["all"],
+        "of_models": figures["models"],
+        "groups": groups.items(),
+        "drifting": [row["label"] or _("Not stated") for rows in groups.values() for row in rows if row["drift"]],
+        "in_use": graders.models_in_use(campaign),
+        "own_threshold": graders.manifest_of(campaign.grader).thresholds["refer"],
+        "record": clearance.record_of(campaign),
+        "candidates": [(name, trial_figures(campaign, name)) for name in others],
+        "trials_waiting": campaign.jobs.filter(lane=Lane.TRIAL).count(),
+    }
+    return render(request, "dashboard/model.html", context)
+
+
+@require_POST
+def install(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
+    from okulo_worker.vision.vetting import vet_grader  # noqa: PLC0415 - a web process seldom needs ONNX Runtime
+
+    campaign = administered(request, campaign_id)
+    try:
+        graders.install(
+            request.user,
+            campaign,
+            *vet_grader({each.name or "": each.read() for each in request.FILES.getlist("files")}),
+        )
+    except BundleError as error:
+        messages.error(request, _("This bundle was not installed.") + f" {error}")
+    else:
+        messages.success(request, _("The bundle is installed. Compare it before you activate it."))
+    return redirect("model", campaign.id)
+
+
+@require_POST
+def change(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
+    campaign, form = administered(request, campaign_id), ChangeForm(request.POST)
+    if not form.is_valid():
+        raise RefusedError(Refusal.invalid, _("The threshold must be from 0.01 to 0.5."))
+    match form.cleaned_data["action"]:
+        case "activate":
+            graders.activate(request.user, campaign, form.cleaned_data["grader"], form.cleaned_data["threshold"])
+        case "roll-back":
+            graders.roll_back(request.user, campaign)
+        case "compare":
+            start_trial(request.user, campaign, form.cleaned_data["grader"])
+        case "clear" | "stop-clearing" as action:
+            clearance.switch(request.user, campaign, on=action == "clear")
+        case _:
+            raise RefusedError(Refusal.invalid)
+    return redirect("model", campaign.id)

@@ -1,0 +1,131 @@
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django.views.decorators.http import require_POST
+
+from okulo.audit import log
+from okulo.audit.models import Action
+from okulo.campaigns.access import Ability, campaigns_for, require_anywhere
+from okulo.errors import Refusal, RefusedError
+from okulo.people import erasure, merging
+from okulo.referrals.models import FollowUp
+from okulo.referrals.rules import REFERRALS
+from okulo.screening import matching
+from okulo.screening.context import context_facts
+from okulo.screening.identity import correct_identity, open_identity
+from okulo.screening.models import Duplicate, Participant
+from okulo.wording import LANGUAGES
+from okulo_dashboard.http import DateInput, SignedInRequest, page_of
+
+
+class SearchForm(forms.Form):
+    text = forms.CharField(
+        label=gettext_lazy("Code, full name, phone or record number"),
+        max_length=200,
+        widget=forms.TextInput({"autofocus": True, "autocomplete": "off", "dir": "auto"}),
+    )
+
+
+class IdentityForm(forms.Form):
+    name = forms.CharField(label=gettext_lazy("Name"), max_length=500, widget=forms.TextInput({"dir": "auto"}))
+    phone = forms.CharField(
+        label=gettext_lazy("Phone"), max_length=40, required=False, widget=forms.TextInput({"dir": "ltr"})
+    )
+    date_of_birth = forms.DateField(label=gettext_lazy("Date of birth"), required=False, widget=DateInput())
+    reference = forms.CharField(label=gettext_lazy("Record number"), max_length=500, required=False)
+    email = forms.EmailField(label=gettext_lazy("Email"), required=False)
+    language = forms.ChoiceField(label=gettext_lazy("Language"), choices=[("", "—"), *LANGUAGES], required=False)
+
+
+def person_for(request: SignedInRequest, participant_id: UUID) -> Participant:
+    person = get_object_or_404(
+        Participant, id=participant_id, campaign__in=campaigns_for(request.user, Ability.follow_up)
+    )
+    return person.merged_into or person
+
+
+def search(request: SignedInRequest) -> HttpResponse:
+    """By POST, so that a name never reaches an address bar, a history or a log."""
+    campaigns, found = require_anywhere(request.user, Ability.follow_up), None
+    form = SearchForm(request.POST or None, label_suffix="")
+    if form.is_valid():
+        found = [each for campaign in campaigns for each in matching.search(campaign.id, form.cleaned_data["text"])]
+        for person in found:
+            log.record(Action.PARTICIPANT_SOUGHT, request.user, person.campaign_id, person.id)
+        if len(found) == 1:
+            return redirect("person", found[0].id)
+    duplicates = (
+        Duplicate.objects.filter(campaign__in=campaigns).select_related("earlier", "later", "campaign").order_by("id")
+    )
+    return render(
+        request, "dashboard/people.html", {"form": form, "found": found, "page": page_of(request, duplicates)}
+    )
+
+
+def history(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
+    person = person_for(request, participant_id)
+    visits = person.visits.select_related("site", "camera", "worker").order_by("-captured_at")
+    entries = [
+        {
+            "visit": visit,
+            "facts": context_facts(visit),
+            "final": None if visit.unread else next((each for each in visit.final_grades.all() if each.latest), None),
+        }
+        for visit in visits.prefetch_related("final_grades__reading__eyes", "follow_ups__facility")
+    ]
+    context = {
+        "person": person,
+        "entries": entries,
+        "duplicates": Duplicate.objects.filter(Q(earlier=person) | Q(later=person)),
+        "reads": campaigns_for(request.user, Ability.grade).contains(person.campaign),
+        "administers": campaigns_for(request.user, Ability.administer).contains(person.campaign),
+        "referred": FollowUp.objects.filter(visit__participant=person, outcome="", kind__in=REFERRALS).exists(),
+    }
+    return render(request, "dashboard/person.html", context)
+
+
+@require_POST
+def identity(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
+    person = person_for(request, participant_id)
+    if "name" not in request.POST:
+        form = IdentityForm(initial=open_identity(request.user, person), label_suffix="")
+    elif (form := IdentityForm(request.POST, label_suffix="")).is_valid():
+        correct_identity(request.user, person, {name: value for name, value in form.cleaned_data.items() if value})
+        messages.success(request, _("Saved."))
+        return redirect("person", person.id)
+    return render(request, "dashboard/identity.html", {"person": person, "form": form})
+
+
+@require_POST
+def same_as(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
+    person = person_for(request, participant_id)
+    others = matching.people_matching(person.campaign_id, matching.with_code(request.POST.get("code", "")))
+    return redirect("duplicate", merging.propose(request.user, person, others[0] if len(others) == 1 else person).id)
+
+
+def duplicate(request: SignedInRequest, duplicate_id: int) -> HttpResponse:
+    pair = get_object_or_404(Duplicate, id=duplicate_id, campaign__in=campaigns_for(request.user, Ability.follow_up))
+    if request.POST.get("action") == "merge":
+        return redirect("person", merging.merge(request.user, pair).id)
+    if request.POST.get("action") == "apart":
+        merging.keep_apart(request.user, pair)
+        return redirect("people")
+    people = [each.merged_into or each for each in (pair.earlier, pair.later)]
+    return render(
+        request, "dashboard/duplicate.html", {"people": [(each, open_identity(request.user, each)) for each in people]}
+    )
+
+
+@require_POST
+def erase(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
+    person = person_for(request, participant_id)
+    if not Participant.objects.filter(matching.with_code(request.POST.get("code", "")), id=person.id).exists():
+        raise RefusedError(Refusal.invalid, _("Nothing was erased. Type the person's code to confirm."))
+    erasure.withdraw_consent(request.user, person)
+    return redirect("person", person.id)

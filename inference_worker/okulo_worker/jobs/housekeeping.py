@@ -1,0 +1,51 @@
+"""What runs by the clock. Each chore has a thread, so a slow mail server delays nothing else."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from django.db import close_old_connections
+
+from okulo.grading.clearance import clear_routine_cases
+from okulo.people import erasure, roster
+from okulo.referrals import notices
+from okulo.reporting.snapshots import refresh_stale
+from okulo.screening import pulse
+from okulo.vault.store import delete_doomed
+
+logger = logging.getLogger(__name__)
+
+
+def _send_notices() -> None:
+    notices.queue_reminders()
+    notices.send_due()
+
+
+def _forget() -> None:
+    roster.drop_old_drafts()
+    erasure.apply_retention_limits()
+    delete_doomed()
+
+
+def _clear() -> None:
+    pulse.beat(pulse.HOUSEKEEPING)
+    clear_routine_cases()
+
+
+SECONDS_BETWEEN: dict[Callable[[], None], float] = {_clear: 2, _send_notices: 3, _forget: 60, refresh_stale: 20}
+
+
+def _repeat(chore: Callable[[], None], seconds: float) -> None:
+    while True:
+        try:
+            close_old_connections()
+            chore()
+        except Exception:
+            logger.exception("A chore failed, and will be tried again.")
+        time.sleep(seconds)
+
+
+def start() -> None:
+    for chore in SECONDS_BETWEEN.items():
+        threading.Thread(target=_repeat, args=chore, daemon=True).start()

@@ -1,0 +1,1 @@
+"""The hybrid paper's image analysis, which uses no learning. It needs the train extra's libraries."""

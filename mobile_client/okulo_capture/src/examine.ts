@@ -1,0 +1,86 @@
+/** From a file or the camera to a verdict, and the anonymised image that would be sent. */
+import { t } from "./language";
+import type { Verdict } from "./types";
+import { vision } from "./vision/client";
+
+const MAX_BYTES = 50_000_000;
+const MAX_PIXELS = 100_000_000;
+const RECORD_FOR = 3000;
+const MOST_FRAMES = 24;
+
+export interface Examined {
+  verdict: Verdict | null;
+  image: Promise<Blob>;
+  /** False for formats that only the server can read. It strips those on arrival. */
+  stripped: boolean;
+}
+
+const finish = (verdict: Verdict | null): Examined => ({ verdict, image: vision("anonymised"), stripped: true });
+
+export async function examineFile(file: Blob, lensAdapter: boolean): Promise<Examined> {
+  if (file.size === 0) throw new Error(t("The file is empty."));
+  if (file.type.startsWith("video/")) return examineVideoFile(file, lensAdapter);
+  if (file.size > MAX_BYTES) throw new Error(t("The file is larger than the limit of 50 MB."));
+  const pixels = await countPixels(file);
+  if (pixels === null) {
+    const start = String.fromCharCode(...new Uint8Array(await file.slice(0, 132).arrayBuffer()));
+    if (isForServer(start)) return { verdict: null, image: Promise.resolve(file), stripped: false };
+    if (start.startsWith("%PDF")) throw new Error(t("The file is a PDF document, not a photograph."));
+    throw new Error(t("The file is not a readable image. Use JPEG, PNG, TIFF, WebP, BMP, HEIC or DICOM."));
+  }
+  if (pixels > MAX_PIXELS) throw new Error(t("The image is larger than the limit of 100 megapixels."));
+  const damaged = (cause: unknown) =>
+    Promise.reject(new Error(t("The image is damaged or cut short. Copy or take it again."), { cause }));
+  return finish(await vision("examine", file, lensAdapter).catch(damaged));
+}
+
+export async function examineFrame(video: HTMLVideoElement, lensAdapter: boolean): Promise<Examined> {
+  return finish(await vision("examine", await createImageBitmap(video), lensAdapter));
+}
+
+/** Watches the live camera for a few seconds. No video is ever stored. */
+export async function examineLiveVideo(video: HTMLVideoElement, lensAdapter: boolean): Promise<Examined> {
+  const until = performance.now() + RECORD_FOR;
+  for (let count = 0; count < MOST_FRAMES / 3 || performance.now() < until; count++) {
+    await vision("offerFrame", await createImageBitmap(video), lensAdapter, count === 0);
+  }
+  return finish(await vision("examineBestFrame"));
+}
+
+async function examineVideoFile(file: Blob, lensAdapter: boolean): Promise<Examined> {
+  const video = Object.assign(document.createElement("video"), { muted: true, src: URL.createObjectURL(file) });
+  const until = (event: string) =>
+    new Promise((resolve, reject) => {
+      video.addEventListener(event, resolve, { once: true });
+      video.onerror = () => reject(new Error(t("This phone can't play that video.")));
+    });
+  const seek = (seconds: number) => Promise.all([until("seeked"), Object.assign(video, { currentTime: seconds })]);
+  try {
+    await until("loadeddata");
+    // A recording may not state its length until its end has been sought.
+    if (!Number.isFinite(video.duration)) await seek(Number.MAX_SAFE_INTEGER);
+    for (let count = 0; count < MOST_FRAMES; count++) {
+      await seek((video.duration * (count + 0.5)) / MOST_FRAMES);
+      await vision("offerFrame", await createImageBitmap(video), lensAdapter, count === 0);
+    }
+  } finally {
+    URL.revokeObjectURL(video.src);
+  }
+  return finish(await vision("examineBestFrame"));
+}
+
+/** Loading an image reads its size without decoding it. */
+function countPixels(file: Blob): Promise<number | null> {
+  const image = new Image();
+  return new Promise<number | null>((resolve) => {
+    image.onload = () => resolve(image.naturalWidth * image.naturalHeight);
+    image.onerror = () => resolve(null);
+    image.src = URL.createObjectURL(file);
+  }).finally(() => URL.revokeObjectURL(image.src));
+}
+
+function isForServer(start: string): boolean {
+  const heic = /^ftyp(hei|hev|mif1|msf1)/.test(start.slice(4));
+  const tiff = start.startsWith("II*\0") || start.startsWith("MM\0*");
+  return heic || tiff || start.slice(128) === "DICM";
+}

@@ -1,0 +1,78 @@
+import { type Box, boxOf, type Field } from "./field";
+
+type Layer = ImageBitmap | OffscreenCanvas;
+
+function blank(width: number, height: number): OffscreenCanvasRenderingContext2D {
+  const context = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
+  if (!context) throw new Error("Out of memory.");
+  return context;
+}
+
+/** A decoded image, shrunk as the server shrinks one: by halves, then bilinearly. */
+export class Picture {
+  private readonly halves: Layer[];
+  readonly whole: Box;
+
+  constructor(readonly bitmap: Layer) {
+    this.halves = [bitmap];
+    this.whole = { left: 0, top: 0, width: bitmap.width, height: bitmap.height };
+  }
+
+  close(): void {
+    if (this.bitmap instanceof ImageBitmap) this.bitmap.close();
+  }
+
+  /** The box on black, with its longer side made the given length. */
+  thumbnail(box: Box, length: number): ImageData {
+    const scale = length / Math.max(box.width, box.height);
+    const [width, height] = [Math.max(2, Math.round(box.width * scale)), Math.max(2, Math.round(box.height * scale))];
+    return this.draw(box, width, height).getImageData(0, 0, width, height);
+  }
+
+  /** The field's box stretched to a square, and transparent outside the field. */
+  square(field: Field, size: number): ImageData {
+    return this.draw(boxOf(field), size, size, field).getImageData(0, 0, size, size);
+  }
+
+  isGrey(): boolean {
+    const { data } = this.thumbnail(this.whole, 32);
+    return data.every((value, at) => at % 4 !== 0 || Math.abs(value - (data[at + 2] ?? 0)) < 8);
+  }
+
+  draw(
+    box: Box,
+    width: number,
+    height: number,
+    field?: Field | null,
+    turned = false,
+  ): OffscreenCanvasRenderingContext2D {
+    const context = blank(width, height);
+    if (turned) context.setTransform(-1, 0, 0, -1, width, height);
+    context.beginPath();
+    if (!field) context.rect(0, 0, width, height);
+    for (const [x, y] of field ?? [])
+      context.lineTo(((x - box.left) * width) / box.width, ((y - box.top) * height) / box.height);
+    context.fill();
+    context.globalCompositeOperation = "source-atop";
+    const level = Math.max(0, Math.floor(Math.log2(Math.min(box.width / width, box.height / height))));
+    const [left, top, across, down] = [box.left, box.top, box.width, box.height].map((each) => each / 2 ** level) as [
+      number,
+      number,
+      number,
+      number,
+    ];
+    context.drawImage(this.halved(level), left, top, across, down, 0, 0, width, height);
+    return context;
+  }
+
+  private halved(level: number): Layer {
+    let layer = this.halves[level];
+    if (!layer) {
+      const larger = this.halved(level - 1);
+      const context = blank(Math.ceil(larger.width / 2), Math.ceil(larger.height / 2));
+      context.drawImage(larger, 0, 0, larger.width / 2, larger.height / 2);
+      layer = this.halves[level] = context.canvas;
+    }
+    return layer;
+  }
+}

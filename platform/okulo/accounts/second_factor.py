@@ -1,0 +1,78 @@
+"""Codes from an authenticator app (RFC 6238), and recovery codes for when it is lost."""
+
+import base64
+import secrets
+import unicodedata
+
+import pyotp
+from django.db import transaction
+from django.utils import timezone
+
+from okulo.accounts.models import RecoveryCode, User
+from okulo.accounts.sign_in import GUESSES_ALLOWED
+from okulo.accounts.throttle import count_attempt
+from okulo.audit import log
+from okulo.audit.models import Action
+from okulo.errors import Refusal, RefusedError
+from okulo.vault.keys import keyed_digest
+
+RECOVERY_CODES = 10
+
+
+def secret_from(seed: str) -> str:
+    """A session holds only the seed while the app is being set up, so the database never sees the secret in clear."""
+    return base64.b32encode(bytes.fromhex(keyed_digest("second factor seed", seed.encode()))[:20]).decode()
+
+
+def provisioning_uri(user: User, secret: str) -> str:
+    return pyotp.TOTP(secret).provisioning_uri(user.username, issuer_name="Okulo")
+
+
+@transaction.atomic
+def turn_on(user: User, secret: str, code: str) -> list[str]:
+    """Returns the recovery codes, which are kept only as digests."""
+    step = _step_of(secret, code)
+    if step is None:
+        raise RefusedError(Refusal.second_factor)
+    user.seal("totp", secret.encode())
+    user.last_totp_step = step
+    user.save(update_fields=["sealed_totp", "last_totp_step"])
+    codes = ["-".join(secrets.token_hex(2) for _ in range(3)) for _ in range(RECOVERY_CODES)]
+    user.recovery_codes.all().delete()
+    RecoveryCode.objects.bulk_create(RecoveryCode(user=user, digest=_digest(each)) for each in codes)
+    log.record(Action.SECOND_FACTOR_SET, user, subject=user)
+    return codes
+
+
+def check_code(user: User, code: str) -> None:
+    attempts = count_attempt("second factor", user.username, GUESSES_ALLOWED)
+    step = user.has_second_factor and _step_of(user.unseal("totp").decode(), code)
+    fresh = step and User.objects.filter(id=user.id, last_totp_step__lt=step).update(last_totp_step=step)
+    if not fresh and not _spend_recovery_code(user, code):
+        log.record(Action.SIGN_IN_REFUSED, user, detail="second factor")
+        raise RefusedError(Refusal.second_factor)
+    attempts.delete()
+
+
+@transaction.atomic
+def _spend_recovery_code(user: User, code: str) -> bool:
+    spent, _ = user.recovery_codes.filter(digest=_digest(code)).delete()
+    if spent:
+        log.record(Action.RECOVERY_CODE_USED, user, subject=user)
+    return bool(spent)
+
+
+def _step_of(secret: str, code: str) -> int | None:
+    totp = pyotp.TOTP(secret)
+    now = totp.timecode(timezone.now())
+    steps = (now - 1, now, now + 1)
+    return next((step for step in steps if pyotp.utils.strings_equal(totp.generate_otp(step), _plain(code))), None)
+
+
+def _plain(code: str) -> str:
+    """Without spaces or dashes, and in Western digits, which an Arabic keyboard doesn't type."""
+    return "".join(str(unicodedata.digit(char, char)) for char in code.lower() if char.isalnum())
+
+
+def _digest(code: str) -> str:
+    return keyed_digest("recovery code", _plain(code).encode())

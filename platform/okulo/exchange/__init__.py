@@ -1,0 +1,1 @@
+"""Data that leaves Okulo: letters, FHIR, DICOM, tables and research sets."""

@@ -1,0 +1,97 @@
+"""Photographs as DICOM Ophthalmic Photography, under the participant's code."""
+
+import io
+from collections.abc import Iterator
+from datetime import UTC
+from uuid import UUID, uuid5
+
+from PIL import Image
+from pydicom import Dataset, FileMetaDataset, uid
+from pydicom.encaps import encapsulate
+
+from okulo.screening.images import jpegs_of
+from okulo.screening.models import Capture, Eye, Visit
+
+SIDES: dict[str, str] = {Eye.RIGHT: "R", Eye.LEFT: "L"}
+# The standard wants these present, even where nothing is known of them.
+UNKNOWN = (
+    *("PatientName", "PatientBirthDate", "PatientSex", "ReferringPhysicianName", "StudyID", "AccessionNumber"),
+    *("Manufacturer", "PatientOrientation", "PatientEyeMovementCommanded", "HorizontalFieldOfView", "PupilDilated"),
+    *("EmmetropicMagnification", "IntraOcularPressure", "DetectorType", "RefractiveStateSequence"),
+    *("IlluminationTypeCodeSequence", "LightPathFilterTypeStackCodeSequence", "ImagePathFilterTypeStackCodeSequence"),
+    *("LensesCodeSequence", "AcquisitionContextSequence"),
+)
+
+
+def dicom_files(visit: Visit) -> Iterator[tuple[str, bytes]]:
+    """The standard has no value for an unknown side, so such a photograph is named in a note instead."""
+    for number, capture in enumerate(visit.captures.exclude(image=""), 1):
+        name = f"{visit.code}/{capture.id}"
+        if capture.slices or capture.eye not in SIDES:
+            yield f"{name}-left-out.txt", b"Only photographs of a known eye can be Ophthalmic Photography.\n"
+        else:
+            yield f"{name}.dcm", _photograph(visit, capture, number)
+
+
+def _uid(identifier: UUID, purpose: str) -> str:
+    return f"2.25.{uuid5(identifier, purpose).int}"
+
+
+def _coded(value: str, meaning: str) -> list[Dataset]:
+    item = Dataset()
+    item.CodeValue, item.CodingSchemeDesignator, item.CodeMeaning = value, "SCT", meaning
+    return [item]
+
+
+def _photograph(visit: Visit, capture: Capture, number: int) -> bytes:
+    image, taken = Image.open(io.BytesIO(next(jpegs_of(capture)))), visit.captured_at.astimezone(UTC)
+    # DICOM labels baseline JPEG as having half the colour resolution, which the kept image doesn't.
+    jpeg = io.BytesIO()
+    image.save(jpeg, "JPEG", quality=97, subsampling="4:2:2")
+    dataset = Dataset()
+    dataset.file_meta = FileMetaDataset()
+    dataset.file_meta.TransferSyntaxUID = uid.JPEGBaseline8Bit
+    values = dict.fromkeys(UNKNOWN) | {
+        "SOPClassUID": uid.OphthalmicPhotography8BitImageStorage,
+        "SOPInstanceUID": _uid(capture.id, f"instance {capture.eye} {visit.code}"),
+        "StudyInstanceUID": _uid(visit.id, "study"),
+        "SeriesInstanceUID": _uid(visit.id, "series"),
+        "SynchronizationFrameOfReferenceUID": _uid(visit.id, "clock"),
+        "SynchronizationTrigger": "NO TRIGGER",
+        "AcquisitionTimeSynchronized": "N",
+        "PatientID": visit.code,
+        "Modality": "OP",
+        "SeriesNumber": 1,
+        "InstanceNumber": number,
+        "TimezoneOffsetFromUTC": "+0000",
+        **dict.fromkeys(("StudyDate", "ContentDate"), f"{taken:%Y%m%d}"),
+        **dict.fromkeys(("StudyTime", "ContentTime"), f"{taken:%H%M%S}"),
+        "AcquisitionDateTime": f"{taken:%Y%m%d%H%M%S}",
+        "ImageType": ["ORIGINAL", "PRIMARY", "", "COLOR"],
+        "ImageLaterality": SIDES[capture.eye],
+        "AnatomicRegionSequence": _coded("5665001", "Retina"),
+        "AcquisitionDeviceTypeCodeSequence": _coded("409898007", "Fundus Camera"),
+        "BurnedInAnnotation": "NO",
+        "Rows": image.height,
+        "Columns": image.width,
+        "SamplesPerPixel": 3,
+        "PhotometricInterpretation": "YBR_FULL_422",
+        "PlanarConfiguration": 0,
+        "BitsAllocated": 8,
+        "BitsStored": 8,
+        "HighBit": 7,
+        "PixelRepresentation": 0,
+        "NumberOfFrames": 1,
+        "FrameIncrementPointer": "FrameTime",
+        "FrameTime": 0,
+        "LossyImageCompression": "01",
+        "LossyImageCompressionRatio": round(3 * image.width * image.height / jpeg.tell(), 1),
+        "LossyImageCompressionMethod": "ISO_10918_1",
+        "PixelData": encapsulate([jpeg.getvalue()]),
+    }
+    for keyword, value in values.items():
+        setattr(dataset, keyword, value)
+    dataset["PixelData"].VR, dataset["PixelData"].is_undefined_length = "OB", True
+    buffer = io.BytesIO()
+    dataset.save_as(buffer, enforce_file_format=True)
+    return buffer.getvalue()

@@ -1,0 +1,78 @@
+"""The exports that an administrator can ask for. Each is recorded before its first byte leaves."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from django.db.models import QuerySet
+from django.utils.functional import Promise
+from django.utils.translation import gettext_lazy as _
+
+from okulo.accounts.models import User
+from okulo.audit import log
+from okulo.audit.models import Action
+from okulo.campaigns.access import Ability, require
+from okulo.campaigns.models import Campaign
+from okulo.exchange.dicom import dicom_files
+from okulo.exchange.fhir import visit_bundle
+from okulo.exchange.research import research_files
+from okulo.exchange.streams import csv_chunks, xlsx_chunks, zip_chunks
+from okulo.exchange.visit_table import visit_rows
+from okulo.screening.identity import open_identity
+from okulo.screening.models import Visit
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Export:
+    """`items` yields the rows or files, so that a caller can count them on their way to `write`."""
+
+    label: Promise | str
+    file_name: str
+    items: Callable[[Campaign], Iterable[Any]]
+    write: Callable[[Iterable[Any]], Iterator[bytes]]
+
+
+def _visits(campaign: Campaign) -> Iterator[Visit]:
+    visits: QuerySet[Visit] = campaign.visits.filter(erased=False)
+    return visits.iterator(200)
+
+
+def _bundles(campaign: Campaign) -> Iterator[bytes]:
+    return (json.dumps(visit_bundle(visit, with_images=False)).encode() + b"\n" for visit in _visits(campaign))
+
+
+def _dicom(campaign: Campaign) -> Iterator[tuple[str, bytes]]:
+    return (file for visit in _visits(campaign) for file in dicom_files(visit))
+
+
+EXPORTS = {
+    "csv": Export(_("Visits, as CSV"), "visits.csv", visit_rows, csv_chunks),
+    "xlsx": Export(_("Visits, as XLSX"), "visits.xlsx", visit_rows, xlsx_chunks),
+    "fhir": Export(_("FHIR R4 bundles, one a line, without the images"), "visits.ndjson", _bundles, iter),
+    "dicom": Export(_("Photographs, as DICOM"), "dicom.zip", _dicom, zip_chunks),
+    "research": Export(_("A de-identified research set, for training"), "research.zip", research_files, zip_chunks),
+}
+
+
+def start_export(administrator: User | None, campaign: Campaign, kind: str) -> Iterable[Any]:
+    """With no administrator, it is whoever runs the server's own command line."""
+    if administrator:
+        require(administrator, Ability.administer, campaign.id)
+    log.record(Action.EXPORTED, administrator or log.SYSTEM, campaign.id, campaign.id, kind)
+    return EXPORTS[kind].items(campaign)
+
+
+def export_visit_as_fhir(user: User, visit: Visit) -> bytes:
+    """With the person's name, since a hospital must match it to its own record."""
+    identity = open_identity(user, visit.participant)
+    log.record(Action.EXPORTED, user, visit.campaign_id, visit.id, "fhir")
+    return json.dumps(visit_bundle(visit, identity=identity), ensure_ascii=False).encode()
+
+
+def export_visit_as_dicom(user: User, visit: Visit) -> Iterator[bytes]:
+    require(user, Ability.follow_up, visit.campaign_id)
+    log.record(Action.EXPORTED, user, visit.campaign_id, visit.id, "dicom")
+    return zip_chunks(dicom_files(visit))

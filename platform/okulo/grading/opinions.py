@@ -1,0 +1,34 @@
+"""What a reader may see of others' opinions. Each would sway a grade, so each waits until it can't."""
+
+from django.utils.translation import gettext as _
+
+from okulo.accounts.models import User
+from okulo.campaigns.access import Ability, require
+from okulo.errors import Refusal, RefusedError
+from okulo.grading.queue import has_read
+from okulo.screening.models import Capture, Turn, Visit
+
+
+def may_see_model(reader: User, visit: Visit) -> bool:
+    return visit.campaign.assisted or not visit.unread or has_read(reader, visit)
+
+
+def may_see_readings(reader: User, visit: Visit) -> bool:
+    return not visit.unread or visit.turn == Turn.ADJUDICATION or has_read(reader, visit)
+
+
+def open_heat_map(reader: User, capture: Capture) -> bytes:
+    return _open(reader, capture, "result", "heat_map")
+
+
+def open_lesion_layers(reader: User, capture: Capture) -> bytes:
+    return _open(reader, capture, "lesion_map", "layers")
+
+
+def _open(reader: User, capture: Capture, relation: str, column: str) -> bytes:
+    require(reader, Ability.grade, capture.visit.campaign_id)
+    if not may_see_model(reader, capture.visit):
+        raise RefusedError(Refusal.forbidden, _("The model's opinion is shown once you have saved your own."))
+    if not hasattr(capture, relation) or not (content := getattr(capture, relation).unseal(column)):
+        raise RefusedError(Refusal.not_found)
+    return bytes(content)

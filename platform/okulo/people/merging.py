@@ -1,0 +1,59 @@
+"""Settling whether two registrations are one person."""
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from okulo.accounts.models import User
+from okulo.audit import log
+from okulo.audit.models import Action
+from okulo.campaigns.access import Ability, require
+from okulo.errors import Refusal, RefusedError
+from okulo.referrals.follow_ups import close_answered
+from okulo.screening.identity import lock_participant, set_identity
+from okulo.screening.models import Duplicate, Participant, Visit
+
+
+@transaction.atomic
+def merge(user: User, duplicate: Duplicate) -> Participant:
+    """The earlier registration takes the other's visits, and any detail that it lacked. Both codes go on working."""
+    require(user, Ability.follow_up, duplicate.campaign_id)
+    people = {each: lock_participant(each) for each in sorted((duplicate.earlier_id, duplicate.later_id))}
+    kept, alias = people[duplicate.earlier_id], people[duplicate.later_id]
+    visits = list(Visit.objects.filter(participant__in=(kept, alias)).select_for_update(no_key=True).order_by("id"))
+    _settle(duplicate)
+    if kept == alias:
+        return kept
+    Visit.objects.filter(participant=alias).update(participant=kept)
+    Participant.objects.filter(Q(id=alias.id) | Q(merged_into=alias)).update(merged_into=kept, last_visit_at=None)
+    own = {name: value for name, value in kept.unseal_json("identity").items() if value}
+    set_identity(kept, alias.unseal_json("identity") | own)
+    kept.last_visit_at = max((visit.captured_at for visit in visits), default=None)
+    kept.invited |= alias.invited
+    kept.save()
+    log.record(Action.PARTICIPANTS_MERGED, user, kept.campaign_id, kept.id, f"with participant {alias.id}")
+    if visit := kept.visits.first():
+        close_answered(user, visit)
+    return kept
+
+
+@transaction.atomic
+def keep_apart(user: User, duplicate: Duplicate) -> None:
+    require(user, Ability.follow_up, duplicate.campaign_id)
+    _settle(duplicate)
+    log.record(Action.PARTICIPANTS_DIFFER, user, duplicate.campaign_id, duplicate.earlier_id, f"{duplicate.later_id}")
+
+
+@transaction.atomic
+def propose(user: User, first: Participant, second: Participant) -> Duplicate:
+    """For a pair that no detail matched, such as a name spelt two ways."""
+    require(user, Ability.follow_up, first.campaign_id)
+    if first == second or first.campaign_id != second.campaign_id or first.erased_at or second.erased_at:
+        raise RefusedError(Refusal.invalid, _("Give the code of another person in this campaign."))
+    earlier, later = sorted((first, second), key=lambda each: each.created_at)
+    return Duplicate.objects.create(campaign_id=first.campaign_id, earlier=earlier, later=later)
+
+
+def _settle(duplicate: Duplicate) -> None:
+    if not Duplicate.objects.filter(id=duplicate.id).delete()[0]:
+        raise RefusedError(Refusal.stale)

@@ -1,0 +1,96 @@
+"""Inviting the people on a roster: all of them, or none."""
+
+import uuid
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from okulo.accounts.models import User
+from okulo.audit import log
+from okulo.audit.models import Action
+from okulo.campaigns.access import Ability, require
+from okulo.campaigns.models import Campaign
+from okulo.errors import Refusal, RefusedError
+from okulo.people.models import RosterDraft
+from okulo.people.roster_file import Roster
+from okulo.screening.identity import Identity, match_keys, set_identity
+from okulo.screening.models import Participant
+from okulo.vault import keys
+
+DRAFT_LIFETIME = timedelta(hours=6)
+KEYS = ("name_key", "phone_key", "birth_key", "reference_key")
+BATCH = 500
+
+
+def save_draft(administrator: User, campaign: Campaign, content: bytes) -> RosterDraft:
+    require(administrator, Ability.administer, campaign.id)
+    draft = RosterDraft(campaign=campaign)
+    draft.seal("file", content)
+    draft.save()
+    return draft
+
+
+def open_draft(administrator: User, draft: RosterDraft) -> bytes:
+    require(administrator, Ability.administer, draft.campaign_id)
+    log.record(Action.ROSTER_VIEWED, administrator, draft.campaign_id, draft.id)
+    return draft.unseal("file")
+
+
+def drop_old_drafts() -> None:
+    RosterDraft.objects.filter(created_at__lt=timezone.now() - DRAFT_LIFETIME).delete()
+
+
+def sort_out(campaign: Campaign, people: Iterable[Identity]) -> tuple[list[Identity], set[uuid.UUID]]:
+    """Those who are new, and the ids of those who are registered already."""
+    rows = [(person, match_keys(campaign.id, person)) for person in people]
+    by_reference: dict[str, uuid.UUID | None] = {}
+    by_details: dict[tuple[str, ...], tuple[str, uuid.UUID | None]] = {}
+    for start in range(0, len(rows), BATCH):
+        batch = [keyed for _person, keyed in rows[start : start + BATCH]]
+        similar = Q(name_key__in={each["name_key"] for each in batch})
+        similar |= Q(reference_key__in={each["reference_key"] for each in batch} - {""})
+        for known in campaign.participants.filter(similar).values(*KEYS, "id", "merged_into"):
+            by_reference[known["reference_key"]] = known["merged_into"] or known["id"]
+            by_details[_details(known)] = known["reference_key"], known["merged_into"] or known["id"]
+    new, registered = [], set()
+    for person, keyed in rows:
+        reference, namesake = keyed["reference_key"], by_details.get(_details(keyed))
+        if reference and reference in by_reference:
+            registered.add(by_reference[reference])
+        elif namesake and not (reference and namesake[0]):
+            registered.add(namesake[1])
+        else:
+            new.append(person)
+            by_reference[reference], by_details[_details(keyed)] = None, (reference, None)
+    return new, set(filter(None, registered))
+
+
+def _details(keyed: Mapping[str, object]) -> tuple[str, ...]:
+    return tuple(str(keyed[name]) for name in KEYS[:3])
+
+
+def import_roster(administrator: User, draft: RosterDraft, roster: Roster) -> int:
+    """Returns how many people were new."""
+    campaign = draft.campaign
+    require(administrator, Ability.administer, campaign.id)
+    if roster.problems or roster.ambiguous_date:
+        raise RefusedError(Refusal.invalid, _("Nothing was imported. Put the file right first."))
+    new, registered = sort_out(campaign, roster.people.values())
+    # Sealing is the slow part, and is done before the transaction so that it holds up no upload.
+    participants = [Participant(id=uuid.uuid4(), campaign=campaign, invited=True) for _person in new]
+    with keys.one_key():
+        for participant, person in zip(participants, new, strict=True):
+            set_identity(participant, person)
+    with transaction.atomic():
+        if not RosterDraft.objects.filter(id=draft.id).delete()[0]:
+            raise RefusedError(Refusal.stale, _("This roster has been imported already."))
+        Participant.objects.bulk_create(participants, BATCH)
+        known = sorted(registered)
+        for start in range(0, len(known), BATCH):
+            Participant.objects.filter(id__in=known[start : start + BATCH]).update(invited=True)
+        log.record(Action.ROSTER_IMPORTED, administrator, campaign.id, draft.id, f"{len(new)} new, {len(known)} known")
+    return len(new)

@@ -1,0 +1,93 @@
+"""The model in use against this campaign's final grades, a person at a time."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from django.utils import timezone
+
+from okulo.campaigns.models import Campaign
+from okulo.grading.models import Basis
+from okulo.proportions import wilson_interval
+from okulo.reporting import metrics
+from okulo.reporting.metrics import Figures
+from okulo.screening.graders import models_in_use
+
+MOST_CASES = 100_000
+MONTHS_SHOWN = 12
+RESAMPLES = 100
+GROUPS = {"camera": "visit__camera__name", "site": "visit__site__name", "month": "visit__captured_at"}
+Case = dict[str, Any]
+
+
+def model_record(campaign: Campaign) -> Figures:
+    finals = campaign.final_grades.filter(latest=True, models_used=models_in_use(campaign)).exclude(basis=Basis.MODEL)
+    columns = ("stage", "referable", "gradable", "model_stage", "model_score", "model_routine", "weight")
+    recent = finals.order_by("-decided_at").values(*columns, "visit__participant", *GROUPS.values())[:MOST_CASES]
+    cases: list[Case] = [dict(each) for each in recent]
+    for case in cases:
+        case[GROUPS["month"]] = f"{timezone.localdate(case[GROUPS['month']]):%Y-%m}"
+    record: Figures = {"models": models_in_use(campaign), "all": _figures(cases)}
+    for name, column in GROUPS.items():
+        groups = defaultdict(list)
+        for case in cases:
+            groups[case[column] or ""].append(case)
+        shown = sorted(groups)[-MONTHS_SHOWN if name == "month" else 0 :]
+        counts, total = {label: _counts(groups[label]) for label in shown}, _counts(cases)
+        record[name] = [
+            _figures(groups[label]) | {"label": label, "drift": _is_worse(counts[label], total - counts[label])}
+            for label in shown
+        ]
+    return record
+
+
+def _counts(cases: Sequence[Case]) -> np.ndarray:
+    """For referable people, then for healthy ones: weight called rightly, all weight, and its sum of squares."""
+    counts = np.zeros((2, 3))
+    for case in cases:
+        if case["referable"] or (case["gradable"] and case["stage"] == 0):
+            weight, right = case["weight"], case["model_routine"] != case["referable"]
+            counts[int(not case["referable"])] += (weight * right, weight, weight**2)
+    return counts
+
+
+def _rate(right: float, total: float, squares: float) -> Figures | None:
+    if not total:
+        return None
+    return {"value": right / total, "interval": wilson_interval(right / total, total**2 / squares)}
+
+
+def _is_worse(own: np.ndarray, others: np.ndarray) -> bool:
+    """Clearly so: its interval lies wholly below that of all the other cases."""
+    pairs = zip((_rate(*row) for row in own.tolist()), (_rate(*row) for row in others.tolist()), strict=True)
+    return any(mine and theirs and mine["interval"][1] < theirs["interval"][0] for mine, theirs in pairs)
+
+
+def _figures(cases: Sequence[Case]) -> Figures:
+    sensitivity, specificity = (_rate(*row) for row in _counts(cases).tolist())
+    staged = [case for case in cases if case["gradable"] and None not in (case["stage"], case["model_stage"])]
+    return {"n": len(cases), "sensitivity": sensitivity, "specificity": specificity} | agreement(
+        [(case["stage"], case["model_stage"], case["model_score"], str(case["visit__participant"])) for case in staged],
+        [case["weight"] for case in staged],
+    )
+
+
+def agreement(rows: Sequence[tuple[int, int, float, str]], weights: Sequence[float] | None = None) -> Figures:
+    """Kappa and referable AUC, from rows of truth, predicted stage, score and patient."""
+    if not rows:
+        return {"kappa": None, "auc": None}
+    truth, predicted, scores, patients = zip(*rows, strict=True)
+    data = metrics.Predictions(
+        np.array(truth),
+        np.array(predicted),
+        metrics.number_patients(list(patients)),
+        {"referable": np.array(scores)},
+        None if weights is None else np.array(weights, float),
+    )
+    figures = metrics.evaluate(data, resamples=RESAMPLES)
+    kappa, auc = figures["qwk"], figures["referable"]["auc"]
+    return {
+        "kappa": None if kappa is None else {"value": kappa, "interval": figures["intervals"]["qwk"]},
+        "auc": None if auc is None else {"value": auc, "interval": figures["intervals"]["referable"]["auc"]},
+    }

@@ -1,0 +1,38 @@
+"""A small campaign's figures are worked out on request. A large one's come from a recent snapshot."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from okulo.campaigns.models import Campaign
+from okulo.reporting.metrics import Figures
+from okulo.reporting.model_record import model_record
+from okulo.reporting.overview import overview
+from okulo.reporting.reader_quality import reader_quality
+
+REPORTS: dict[str, Callable[[Campaign], Figures]] = {
+    "overview": overview,
+    "model": model_record,
+    "readers": reader_quality,
+}
+LARGE = 1000
+LIFETIME = timedelta(minutes=10)
+
+
+def _is_large(campaign: Campaign) -> bool:
+    return campaign.visits.all()[LARGE:].exists() or campaign.participants.all()[50 * LARGE :].exists()
+
+
+def figures_of(campaign: Campaign, report: str) -> tuple[Figures, datetime | None]:
+    """With the time of the snapshot, or None where they are live."""
+    snapshot = campaign.snapshots.filter(report=report).first()
+    return (snapshot.figures, snapshot.at) if snapshot else (REPORTS[report](campaign), None)
+
+
+def refresh_stale() -> None:
+    for campaign in filter(_is_large, Campaign.objects.all()):
+        fresh = campaign.snapshots.filter(at__gt=timezone.now() - LIFETIME).values_list("report", flat=True)
+        for report in REPORTS.keys() - set(fresh):
+            values = {"at": timezone.now(), "figures": REPORTS[report](campaign)}
+            campaign.snapshots.update_or_create(report=report, defaults=values)

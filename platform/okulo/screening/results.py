@@ -1,0 +1,77 @@
+"""Storing what comes of a job. Each step takes the visit's lock, so none can undo an erasure."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+
+from okulo.audit import log
+from okulo.audit.models import Action
+from okulo.screening.job_queue import enqueue
+from okulo.screening.models import Capture, Job, Lane, LesionMap, Result, Visit
+from okulo.screening.priority import lock_visit, reprioritise
+from okulo.vault import store
+
+
+def keep_image(capture: Capture, content: bytes, slices: int) -> None:
+    store.put(capture.image_name, content)
+    with transaction.atomic():
+        if lock_visit(capture.visit).erased:
+            store.delete(capture.image_name)
+        else:
+            capture.image, capture.slices = capture.image_name, slices
+            capture.save(update_fields=["image", "slices"])
+
+
+def save_result(capture: Capture, summary: dict[str, Any], heat_map: bytes, seconds: Mapping[str, float]) -> None:
+    result = Result(capture=capture, bundle=summary["bundle"], summary=summary, seconds_by_stage=seconds)
+    result.seal("heat_map", heat_map)
+    _save(result, Action.CAPTURE_ANALYSED)
+
+
+def save_failure(capture: Capture, reason: str) -> None:
+    _save(Result(capture=capture, error=reason, summary={"triage": "retake"}), Action.ANALYSIS_FAILED)
+
+
+@transaction.atomic
+def _save(result: Result, action: Action) -> None:
+    capture, summary = result.capture, result.summary
+    visit = lock_visit(capture.visit)
+    if visit.erased or Result.objects.filter(capture=capture).exists():
+        return
+    result.save(force_insert=True)
+    if summary.get("modality") == "fundus" and (summary["referable"] or summary["grade"] or summary["doubtful"]):
+        enqueue(capture, Lane.LESIONS)
+    # A reader who graded this visit before now can't have seen this image.
+    reprioritise(visit, news=True)
+    log.record(action, log.SYSTEM, visit.campaign_id, visit.id, f"capture {capture.id} {result.bundle}".strip())
+
+
+@transaction.atomic
+def save_lesion_map(capture: Capture, summary: dict[str, Any], layers: bytes) -> None:
+    if not lock_visit(capture.visit).erased:
+        lesion_map = LesionMap(capture=capture, summary=summary)
+        lesion_map.seal("layers", layers)
+        lesion_map.save()
+
+
+def flag_repeats(capture: Capture) -> None:
+    """The same photograph for another eye or person means that somebody's eye was not screened."""
+    same = Capture.objects.filter(image_digest=capture.image_digest, visit__campaign=capture.visit.campaign_id)
+    if not capture.image_digest or not same.exclude(visit=capture.visit, eye=capture.eye).exists():
+        return
+    for visit in Visit.objects.filter(id__in=same.filter(repeated=False).values("visit")):
+        with transaction.atomic():
+            locked = lock_visit(visit)
+            if same.filter(visit=visit, repeated=False).update(repeated=True):
+                reprioritise(locked, news=True)
+
+
+def close(job: Job) -> None:
+    """An upload that yielded no image is the only copy, so it stays."""
+    with transaction.atomic():
+        if job.capture.image and job.capture.upload:
+            lock_visit(job.capture.visit)
+            Capture.objects.filter(id=job.capture_id).update(upload="")
+            store.doom([job.capture.upload])
+        job.delete()

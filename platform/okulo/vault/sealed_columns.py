@@ -1,0 +1,33 @@
+"""Columns named `sealed_…` hold an envelope that opens only in its own row."""
+
+import json
+from typing import Any
+
+from django.db import models
+
+from okulo.vault import keys
+
+PREFIX = "sealed_"
+
+
+class HasSealedColumns(models.Model):
+    """The primary key must be set before anything is sealed."""
+
+    class Meta:
+        abstract = True
+
+    def seal(self, name: str, content: bytes) -> None:
+        setattr(self, PREFIX + name, keys.seal(content, self._context(name)) if content else None)
+
+    def unseal(self, name: str) -> bytes:
+        sealed = getattr(self, PREFIX + name)
+        return keys.unseal(sealed, self._context(name)) if sealed else b""
+
+    def seal_json(self, name: str, document: object) -> None:
+        self.seal(name, json.dumps(document, default=str).encode() if document else b"")
+
+    def unseal_json(self, name: str) -> dict[str, Any]:
+        return dict(json.loads(self.unseal(name) or "{}"))
+
+    def _context(self, name: str) -> str:
+        return f"{self._meta.model_name}-{name}/{self.pk}"

@@ -1,0 +1,73 @@
+from playwright.sync_api import expect
+
+from tests import images, pages
+from tests.accessibility import serious_findings
+
+ROSTER = "Nom;Téléphone;Date de naissance;Numéro de dossier\nAbéna Mensah;0205550147;03/04/1961;007\n"
+
+
+def test_a_roster_and_a_camera_folder_become_a_treated_patient(system, administrator, reader, tmp_path):
+    pages.open_tab(administrator, "Import").get_by_label("CSV or XLSX").set_input_files(
+        pages.as_file(ROSTER.encode("cp1252"), "liste.csv")
+    )
+    administrator.get_by_role("button", name="Preview").click()
+    for question, label, answer in [
+        ("encoding", "A CSV file's text", "cp1252"),
+        ("come first", "Dates are written", "day_first"),
+    ]:
+        expect(administrator.get_by_role("alert")).to_contain_text(question)
+        administrator.get_by_label(label).select_option(answer)
+        administrator.get_by_role("button", name="Read again").click()
+    expect(administrator.get_by_role("row", name="Abéna Mensah")).to_contain_text("1961-04-03")
+    assert not serious_findings(administrator)
+    administrator.get_by_role("button", name="Import").click()
+
+    (folder := tmp_path / "card" / "007").mkdir(parents=True)
+    files = {
+        "a_OD.JPG": images.encode(images.retina(600)),
+        "a_OS.JPG": images.encode(images.retina(601)),
+        "Thumbs.db": b"x",
+        "é.jpg": b"",
+    }
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    administrator.get_by_label("Folder", exact=True).set_input_files(folder.parent)
+    for box in administrator.get_by_role("checkbox").all():
+        box.check()
+    administrator.get_by_role("button", name="Upload").click()
+    expect(administrator.locator("[data-count]")).to_have_text(["2", "0", "1", "1"])
+    expect(administrator.get_by_text("é.jpg: The file is empty")).to_be_visible()
+
+    reader.get_by_role("row").filter(has=reader.get_by_role("cell", name="2", exact=True)).get_by_role("link").click()
+    pages.grade(reader, 3, 0)
+    reader.get_by_role("link", name="Referral", exact=True).click()
+    with reader.expect_response("**/letter/") as letter:
+        reader.get_by_role("button", name="Hospital letter").click()
+    assert letter.value.headers["content-type"] == "application/pdf"
+    administrator.get_by_role("link", name="People").click()
+    administrator.get_by_label("Code, full name").fill("mensah abena")
+    administrator.keyboard.press("Enter")
+    administrator.get_by_role("link", name="Referral", exact=True).wait_for()
+    assert not serious_findings(administrator)
+    administrator.get_by_role("link", name="Referral", exact=True).click()
+    administrator.get_by_label("Booked").check()
+    administrator.get_by_label("Date of the appointment").fill("2099-01-01")
+    assert not serious_findings(administrator)
+    for step in ("Booked", "Attended", "Seen and treated"):
+        administrator.get_by_label(step).check()
+        administrator.get_by_role("button", name="Record").click()
+        expect(administrator.locator(".timeline")).to_contain_text(step)
+    pages.open_tab(administrator, "Overview")
+    for name in ("Invited", "Referred", "Treated"):
+        expect(administrator.get_by_role("row", name=name)).to_contain_text("1")
+
+    tabs = [each.get_attribute("href") for each in administrator.get_by_role("navigation").get_by_role("link").all()]
+    for page, paths in [
+        (administrator, [*tabs, "/account/", "/referrals/?tab=closed", "/nowhere/"]),
+        (reader, ["/queue/", "/queue/tests/", "/sign-in/"]),
+    ]:
+        for path in paths:
+            page.goto(system.url + path)
+            assert not serious_findings(page)
+    reader.get_by_label("Language").select_option("fr")
+    expect(reader.get_by_role("heading")).to_have_text("Se connecter")

@@ -1,0 +1,77 @@
+"""A 1-D convolutional network and a one-hidden-layer network, on the selected features."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from okulo.stages import STAGE_NAMES
+from okulo_training.heads import StagesAbove
+from okulo_training.hybrid.optimisers import Position, social_ski_driver
+from okulo_training.hybrid.selection import select_features
+
+HIDDEN = 32
+BATCH = 64
+SKIERS = 20
+SKI_ROUNDS = 60
+SKI_SPREAD = 0.05
+
+
+class Hybrid(nn.Module):
+    """Made from its training features, which set its scaling and its selection."""
+
+    def __init__(self, features: NDArray[np.float32], stages: NDArray[np.int_]) -> None:
+        super().__init__()
+        torch.manual_seed(0)
+        mean, spread = features.mean(0), features.std(0) + 1e-6
+        chosen = select_features((features - mean) / spread, stages, np.random.default_rng(0))
+        self.mean, self.spread, self.chosen = (nn.Buffer(torch.tensor(each)) for each in (mean, spread, chosen))
+        convolution = (
+            nn.Unflatten(1, (1, -1)),
+            nn.Conv1d(1, 16, 3, padding=1),
+            nn.ReLU(),
+            nn.Conv1d(16, 8, 3, padding=1),
+        )
+        self.bodies = nn.ModuleList(
+            [
+                nn.Sequential(nn.Linear(len(chosen), HIDDEN), nn.ReLU()),
+                nn.Sequential(*convolution, nn.ReLU(), nn.Flatten(), nn.Linear(8 * len(chosen), HIDDEN), nn.ReLU()),
+            ]
+        )
+        self.heads = nn.ModuleList(nn.Linear(HIDDEN, len(STAGE_NAMES)) for _ in self.bodies)
+        self.stages_above = StagesAbove()
+
+    def hidden(self, features: Tensor) -> list[Tensor]:
+        selected = ((features - self.mean) / self.spread).clamp(-6, 6).index_select(1, self.chosen)
+        return [body(selected) for body in self.bodies]
+
+    def chances(self, hidden: list[Tensor]) -> Tensor:
+        """Of each stage: by the dense network, then by the convolutional one."""
+        return torch.stack([head(each).softmax(1) for head, each in zip(self.heads, hidden, strict=True)])
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """As a `Network` answers. It has no idea where disease lies, so its evidence is blank."""
+        together = self.chances(self.hidden(features)).mean(0)
+        return self.stages_above((together + 1e-9).log()), together[:, :1, None] * 0, together
+
+    def learn(self, features: Tensor, stages: Tensor, images: int) -> None:
+        optimiser = torch.optim.AdamW(self.parameters(), 3e-3, weight_decay=0.05)
+        for batch in torch.randint(len(stages), (1 + images // BATCH, BATCH)):
+            both = self.chances(self.hidden(features[batch]))
+            functional.nll_loss((both.flatten(0, 1) + 1e-9).log(), stages[batch].repeat(2)).backward()
+            optimiser.step()
+            optimiser.zero_grad()
+
+    @torch.no_grad()
+    def tune(self, features: Tensor, stages: Tensor) -> None:
+        """The swarm starts around the learnt output weights, and moves them to suit the two networks' joint answer."""
+        hidden, rng = self.hidden(features), np.random.default_rng(0)
+        learnt = nn.utils.parameters_to_vector(self.heads.parameters()).numpy()
+
+        def cost(weights: Position) -> float:
+            nn.utils.vector_to_parameters(torch.tensor(weights).float(), self.heads.parameters())
+            return float(functional.nll_loss((self.chances(hidden).mean(0) + 1e-9).log(), stages))
+
+        swarm = np.vstack([learnt, rng.normal(learnt, SKI_SPREAD, (SKIERS - 1, len(learnt)))])
+        cost(social_ski_driver(cost, swarm, SKI_ROUNDS, rng))

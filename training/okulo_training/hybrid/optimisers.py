@@ -1,0 +1,48 @@
+"""The paper's two population optimisers. Each minimises, and returns the best position that it has seen."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+Position = NDArray[np.float64]
+Cost = Callable[[Position], float]
+PULL = 2.35
+DECAY = 0.99
+
+
+def life_choice(cost: Cost, agents: Position, bounds: tuple[float, float], rounds: int, rng: Generator) -> Position:
+    agents, costs = agents.copy(), np.array(list(map(cost, agents)))
+    (lowest, highest), leaders = bounds, math.ceil(math.sqrt(len(agents)))
+    for falling in np.linspace(1, 0, rounds):
+        order = costs.argsort()
+        agents, costs = agents[order], costs[order]
+        for index, agent in enumerate(agents):
+            move, chance = rng.random(), rng.random((2, len(agent)))
+            if move > 0.875:
+                weights = rng.random((leaders, len(agent)))
+                tried = (weights * agents[:leaders]).sum(0) / weights.sum(0)
+            elif move < 0.7:
+                to_best, to_better = agents[0] - agent, agents[max(index - 1, 0)] - agent
+                tried = agent + PULL * (chance[0] * falling * to_best + chance[1] * (1 - falling) * to_better)
+            else:
+                tried = highest - (agent - lowest) * chance[0]
+            if (tried_cost := cost(tried := tried.clip(lowest, highest))) < costs[index]:
+                agents[index], costs[index] = tried, tried_cost
+    return np.asarray(agents[costs.argmin()])
+
+
+def social_ski_driver(cost: Cost, agents: Position, rounds: int, rng: Generator) -> Position:
+    bests, costs, eagerness = agents.copy(), np.array(list(map(cost, agents))), 2.0
+    for _ in range(rounds):
+        angles = rng.uniform(0, np.pi / 2, agents.shape)
+        swerve = np.where(rng.random(agents.shape) < 0.5, np.sin(angles), np.cos(angles))
+        leaders = bests[costs.argsort()[:3]].mean(0)
+        agents = agents + eagerness * swerve * (bests - agents) + swerve * (leaders - agents)
+        tried = np.array(list(map(cost, agents)))
+        better = tried < costs
+        bests[better], costs[better] = agents[better], tried[better]
+        eagerness *= DECAY
+    return np.asarray(bests[costs.argmin()])

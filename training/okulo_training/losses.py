@@ -1,0 +1,49 @@
+"""What training minimises. A NaN target is unknown, and adds nothing."""
+
+from torch import Tensor
+from torch.nn import functional
+
+from okulo_training.recipes import Recipe
+from okulo_worker.vision.outputs import FINDINGS, OEDEMA_OUTPUTS, STAGE_OUTPUTS
+
+WEIGHTS = {
+    **dict.fromkeys(STAGE_OUTPUTS, 1.0),
+    **dict.fromkeys(OEDEMA_OUTPUTS + FINDINGS, 0.4),
+    "gradable": 2.0,
+    "fundus": 1.0,
+}
+OTHER_WEIGHT = 0.5
+CELL_WEIGHT = 12
+LABEL_SMOOTHING = 0.05
+
+
+def _known(logits: Tensor, targets: Tensor) -> Tensor:
+    each = functional.binary_cross_entropy_with_logits(logits, targets.nan_to_num(), reduction="none")
+    return each * ~targets.isnan()
+
+
+def for_outputs(recipe: Recipe, logits: Tensor, targets: Tensor) -> Tensor:
+    if recipe.role == "oct":
+        return functional.cross_entropy(logits, targets, label_smoothing=LABEL_SMOOTHING)
+    if recipe.head == "softmax":
+        return _over_stages(logits, targets).mean()
+    weights = logits.new_tensor([WEIGHTS.get(name, OTHER_WEIGHT) for name in recipe.outputs])
+    return (_known(logits, targets) * weights).sum(1).mean()
+
+
+def _over_stages(logits: Tensor, targets: Tensor) -> Tensor:
+    """Cross-entropy over stages, from the chances of being above each."""
+    above = functional.pad(functional.pad(logits.sigmoid(), (1, 0), value=1), (0, 1))
+    chance = (-above.diff()).gather(1, targets.nansum(1, keepdim=True).long())
+    return -(chance + 1e-6).log() * ~targets[:, :1].isnan()
+
+
+def for_cells(logits: Tensor, cells: Tensor) -> Tensor:
+    return CELL_WEIGHT * _known(logits, cells).mean()
+
+
+def for_maps(logits: Tensor, maps: Tensor) -> Tensor:
+    """Dice gives each kind an equal say, however few its pixels. Cross-entropy keeps the chances in order."""
+    chances, over = logits.sigmoid(), (0, 2, 3)
+    dice = (2 * (chances * maps).sum(over) + 20) / ((chances.square() + maps.square()).sum(over) + 20)
+    return 1 - dice.mean() + 8 * functional.binary_cross_entropy_with_logits(logits, maps)

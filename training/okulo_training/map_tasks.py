@@ -1,0 +1,112 @@
+"""Samples for the lesion segmenter and the landmark finder."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from okulo.errors import OperatorError
+from okulo_training import degrade
+from okulo_training.augment import Pose, degrade_mildly, reframe
+from okulo_training.cache import SquareCache
+from okulo_training.examples import Example
+from okulo_training.lesions import is_outlined, read_outlines
+from okulo_training.map_figures import landmarks_of
+from okulo_training.preparation import local_mean
+from okulo_training.task import Sample
+from okulo_worker.vision.decode import decode, read_file
+from okulo_worker.vision.enhance import enhance
+from okulo_worker.vision.field import Field, find_field, resize
+from okulo_worker.vision.photo import Pixels
+
+MOST_HEALTHY = 60
+HEALTHY_CHANCE = 0.12
+ON_A_LESION_CHANCE = 0.7
+SPOT_WIDTH = 0.025
+
+
+def _open(path: Path) -> tuple[Pixels, Field]:
+    rgb = decode(read_file(path)).rgb
+    return rgb, find_field(rgb)
+
+
+class LesionTask:
+    """Crops of outlined eyes, most of them on a lesion, and of healthy eyes, which teach it to mark nothing."""
+
+    def __init__(self, examples: Sequence[Example], served_size: int) -> None:
+        self.outlined: list[tuple[Pixels, Pixels]] = []
+        self.healthy: list[Pixels] = []
+        for example in examples:
+            outlined = is_outlined(example.path)
+            if outlined or (example.number("grade") == 0 and len(self.healthy) < MOST_HEALTHY):
+                rgb, field = _open(example.path)
+                prepared = local_mean(enhance(*field.square(rgb, served_size), ()))
+                if outlined:
+                    self.outlined.append((prepared, read_outlines(example.path, field, served_size)))
+                else:
+                    self.healthy.append(prepared)
+        if not self.outlined:
+            raise OperatorError("No training image has lesion outlines in a masks folder.")
+        by_kind = [
+            [
+                (index, cv2.connectedComponentsWithStats(outlines[..., kind].copy())[3][1:])
+                for index, (_, outlines) in enumerate(self.outlined)
+            ]
+            for kind in range(4)
+        ]
+        self.places = [places for found in by_kind if (places := [each for each in found if len(each[1])])]
+
+    def draw(self, size: int, rng: Generator) -> Sample:
+        image, outlines = self.outlined[rng.integers(len(self.outlined))]
+        centre = rng.uniform(0.1, 0.9, 2) * len(image)
+        if self.healthy and rng.random() < HEALTHY_CHANCE:
+            image, outlines = self.healthy[rng.integers(len(self.healthy))], np.zeros((8, 8, 4), np.uint8)
+        elif rng.random() < ON_A_LESION_CHANCE:
+            of_one_kind = self.places[rng.integers(len(self.places))]
+            index, middles = of_one_kind[rng.integers(len(of_one_kind))]
+            image, outlines = self.outlined[index]
+            centre = middles[rng.integers(len(middles))] + rng.uniform(-0.4, 0.4, 2) * size
+        linear = Pose.random(rng, 180, (0.8, 1.25), mirror=rng.random() < 0.5).linear
+        matrix = np.column_stack([linear, size / 2 - linear @ centre])
+        crop = np.asarray(cv2.warpAffine(image, matrix, (size, size), borderValue=(128, 128, 128)))
+        return Sample(_vary(crop, rng), {}, np.asarray(cv2.warpAffine(outlines, matrix, (size, size))))
+
+
+def _vary(crop: Pixels, rng: Generator) -> Pixels:
+    """As other cameras would show it. Healthy eyes come in smaller files, so softness must say nothing."""
+    size = len(crop)
+    gain = np.exp(rng.uniform(-0.3, 0.3) + rng.uniform(-0.2, 0.2, 3))
+    crop = np.asarray(cv2.transform(crop, np.column_stack([np.diag(gain), 128 * (1 - gain)])))
+    if rng.random() < 0.2:
+        crop = degrade.noise(crop, rng.uniform(0, 0.7), rng)
+    if rng.random() < 0.3:
+        small = round(size * rng.uniform(0.4, 0.9))
+        crop = resize(degrade.jpeg(resize(crop, small, small), rng.uniform(0, 0.5), rng), size, size)
+    return crop
+
+
+class LandmarkTask:
+    def __init__(self, examples: Sequence[Example], cache: SquareCache) -> None:
+        self.cache, self.marked = cache, []
+        for example in examples:
+            if not np.isnan(points := landmarks_of(example)).any():
+                rgb, field = _open(example.path)
+                low, high = np.reshape(field.box(rgb), (2, 2))
+                self.marked.append((example.path, (points * rgb.shape[1::-1] - low) / (high - low)))
+        if not self.marked:
+            raise OperatorError("No training image has the columns disc_x, disc_y, fovea_x and fovea_y.")
+
+    def draw(self, size: int, rng: Generator) -> Sample:
+        path, points = self.marked[rng.integers(len(self.marked))]
+        pose = Pose.random(rng, 25 if rng.random() < 0.7 else 180, (0.9, 1.35), mirror=rng.random() < 0.5)
+        # Far enough to put the disc in the middle, or out of view.
+        pose = Pose(pose.linear * (1, math.exp(rng.uniform(-0.2, 0.05))), rng.normal(0, (0.12, 0.04)))
+        rgb, mask = reframe(pose.apply(self.cache.load(path), size), rng)
+        moved = ((points - 0.5) @ pose.linear.T + 0.5 + pose.shift) * size - 0.5
+        y, x = np.ogrid[:size, :size]
+        spots = [np.exp(-((x - at_x) ** 2 + (y - at_y) ** 2) / (2 * (SPOT_WIDTH * size) ** 2)) for at_x, at_y in moved]
+        maps = (np.dstack(spots) * mask[..., None]).astype(np.uint8)
+        return Sample(local_mean(enhance(degrade_mildly(rgb, mask, rng), mask, ())), {}, maps)

@@ -1,0 +1,96 @@
+"""Graders and the quality gate."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from okulo.errors import OperatorError
+from okulo.reporting.metrics import Figures
+from okulo_training import calibrate
+from okulo_training.assess import analyse_all, assess
+from okulo_training.examples import Example
+from okulo_training.export import export, spread
+from okulo_training.loop import DEVICE
+from okulo_training.recipes import Recipe
+from okulo_training.roles import Finished
+from okulo_training.splits import Splits
+from okulo_training.workshop import Workshop
+from okulo_worker.vision.analyser import Analyser
+from okulo_worker.vision.bundle import Bundle
+from okulo_worker.vision.manifest import DEFAULT_GRADER
+from okulo_worker.vision.outputs import FINDINGS, STAGE_OUTPUTS
+
+
+class Calibrated(nn.Module):
+    """The served graph: pixels in, calibrated probabilities and the evidence map out."""
+
+    def __init__(self, network: nn.Module, recipe: Recipe, fits: Sequence[tuple[float, float]]) -> None:
+        super().__init__()
+        self.network, self.fits = network, nn.Parameter(torch.tensor(fits).T)
+        self.stages = sum(name in STAGE_OUTPUTS for name in recipe.outputs)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        logits, evidence, _ = self.network(pixels)
+        columns = list(torch.sigmoid(logits * self.fits[0] + self.fits[1]).unbind(1))
+        # A worse stage can't be likelier than a milder one that it implies.
+        for stage in range(1, self.stages):
+            columns[stage] = torch.minimum(columns[stage], columns[stage - 1])
+        return torch.stack(columns, 1), evidence
+
+
+def train(workshop: Workshop, recipe: Recipe, data: Splits) -> Finished:
+    network, task = workshop.classifier(recipe, data.train), workshop.task_for(recipe, data.train)
+    rows, truths = [], []
+    for example in workshop.progress.track(data.val, description="Calibrating"):
+        sample = task.plain(example, recipe.size)
+        with torch.no_grad():
+            rows.append(network(torch.tensor(sample.image[None], device=DEVICE))[0][0].tolist())
+        truths.append([sample.targets.get(name, math.nan) for name in recipe.outputs])
+    fits, thresholds = set_on_validation(recipe, np.array(rows), np.array(truths), data.val)
+    images = [task.plain(example, recipe.size).image for example in spread(data.val)]
+    manifest, weights = export(Calibrated(network, recipe, fits), recipe, thresholds, images)
+    results = measure(workshop, Bundle(manifest, weights), data.test)
+    # Nothing is tuned here: a finding is only withheld when its test figure doesn't bear it out.
+    weak = {name for each in results for name in FINDINGS if each["auc"].get(name, 1) < calibrate.LEAST_FINDING_AUC}
+    return (
+        replace(manifest, thresholds={k: v for k, v in manifest.thresholds.items() if k not in weak}),
+        weights,
+        results,
+    )
+
+
+def set_on_validation(
+    recipe: Recipe, rows: np.ndarray, truths: np.ndarray, examples: Sequence[Example]
+) -> tuple[list[tuple[float, float]], dict[str, float]]:
+    """Each output's calibration, and the thresholds."""
+    sources = [example.source for example in examples]
+    logits = {
+        name: calibrate.Column.known(values, truth, sources)
+        for name, values, truth in zip(recipe.outputs, rows.T, truths.T, strict=True)
+    }
+    if recipe.role == "grader" and not logits["any"].has_both:
+        raise OperatorError("The val split needs both healthy and diseased eyes, to set thresholds on.")
+    fits = {name: calibrate.platt(column) for name, column in logits.items()}
+    columns = {name: calibrate.calibrated(column, fits[name]) for name, column in logits.items()}
+    choose = calibrate.gate_thresholds if recipe.role == "gate" else calibrate.grader_thresholds
+    return list(fits.values()), choose(columns)
+
+
+def measure(
+    workshop: Workshop, bundle: Bundle, examples: Sequence[Example], condition: str | None = None
+) -> list[Figures]:
+    is_gate = bundle.manifest.role == "gate"
+    other = Bundle.named(DEFAULT_GRADER if is_gate else "gate", None)
+    analyser, results = Analyser(bundle, other) if is_gate else Analyser(other, bundle), []
+    for source, group in groupby(examples, lambda example: example.source):
+        chosen = list(group)
+        analyses = workshop.progress.track(
+            analyse_all(analyser, chosen, condition), len(chosen), description=f"Testing {source}"
+        )
+        results.append(assess(chosen, list(analyses))[0])
+    return [figures for figures in results if figures["gate"] and ("qwk" in figures or is_gate)]

@@ -1,0 +1,53 @@
+"""The hybrid classifier. It learns from, and is tested on, the narrow field that a 20 D lens would give."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from okulo.errors import OperatorError
+from okulo_training.cache import at_size
+from okulo_training.conditions import CONDITIONS
+from okulo_training.examples import Example
+from okulo_training.export import export
+from okulo_training.hybrid.classifier import Hybrid
+from okulo_training.recipes import Recipe
+from okulo_training.roles import Finished
+from okulo_training.roles.fundus import Calibrated, measure, set_on_validation
+from okulo_training.splits import Splits
+from okulo_training.workshop import Workshop
+from okulo_worker.vision.bundle import Bundle
+from okulo_worker.vision.classical.features import describe
+from okulo_worker.vision.field import find_field
+
+
+def features_of(
+    workshop: Workshop, recipe: Recipe, examples: Sequence[Example]
+) -> tuple[NDArray[np.float32], NDArray[np.int_]]:
+    """With each image's stage."""
+    path = workshop.path_for(recipe, examples, ".npy")
+    if not path.exists():
+        rows = []
+        for example in workshop.progress.track(examples, description="Computing features"):
+            square = workshop.cache.load(example.path)
+            narrow = CONDITIONS["narrow"](*at_size(square, len(square)), np.random.default_rng(0))
+            rows.append(describe(*find_field(narrow).square(narrow, recipe.size)))
+        np.save(partial := path.with_suffix(".partial.npy"), rows)
+        partial.replace(path)
+    return np.load(path), np.array([int(example.number("grade")) for example in examples])
+
+
+def train(workshop: Workshop, recipe: Recipe, data: Splits) -> Finished:
+    training, validation = ([each for each in split if each.labels.get("grade")] for split in (data.train, data.val))
+    if not training or not validation:
+        raise OperatorError("No training image has a grade. Name that column grade.")
+    features, stages = features_of(workshop, recipe, training)
+    model = Hybrid(features, stages)
+    model.learn(torch.tensor(features), torch.tensor(stages), recipe.phases[0].images)
+    model.tune(torch.tensor(features), torch.tensor(stages))
+    features, stages = features_of(workshop, recipe, validation)
+    logits, truths = model(torch.tensor(features))[0].detach().numpy(), stages[:, None] > np.arange(len(recipe.outputs))
+    fits, thresholds = set_on_validation(recipe, logits, truths.astype(float), validation)
+    manifest, weights = export(Calibrated(model, recipe, fits), recipe, thresholds, list(features[:24]))
+    return manifest, weights, measure(workshop, Bundle(manifest, weights), data.test, "narrow")

@@ -1,0 +1,27 @@
+"""OCT classifiers, alone or as an ensemble."""
+
+from dataclasses import replace
+
+from okulo_training.export import export, spread
+from okulo_training.recipes import RECIPES, Recipe
+from okulo_training.roles import Finished
+from okulo_training.scan_figures import scan_figures
+from okulo_training.scan_model import ScanModel, calibrate_scans
+from okulo_training.scan_task import ScanTask, classes_of
+from okulo_training.splits import Splits
+from okulo_training.workshop import Workshop
+from okulo_worker.vision.bundle import Bundle
+
+
+def train(workshop: Workshop, recipe: Recipe, data: Splits) -> Finished:
+    recipe = replace(recipe, outputs=classes_of(data.train))
+    members = [replace(RECIPES[name], outputs=recipe.outputs, phases=recipe.phases) for name in recipe.members]
+    model = ScanModel([workshop.classifier(each, data.train) for each in members or [recipe]]).cpu().eval()
+    task, known = (
+        ScanTask(recipe, data.train),
+        [each for each in data.val if each.labels.get("label") in recipe.outputs],
+    )
+    thresholds = calibrate_scans(model, task, known)
+    images = [task.plain(example, recipe.size).image for example in spread(known)]
+    manifest, weights = export(model, replace(recipe, outputs=(*recipe.outputs, "familiar")), thresholds, images)
+    return manifest, weights, [scan_figures(Bundle(manifest, weights), data.test)] if data.test else []

@@ -1,0 +1,52 @@
+"""Samples for an OCT classifier. Its classes are whatever the data set's `label` column holds."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from okulo.errors import OperatorError
+from okulo_training import degrade
+from okulo_training.augment import Pose
+from okulo_training.examples import Example
+from okulo_training.recipes import Recipe
+from okulo_training.task import Sample, tempered_chances
+from okulo_worker.vision.decode import decode, read_file
+from okulo_worker.vision.photo import Pixels
+from okulo_worker.vision.scan import prepare_scan
+
+
+def classes_of(examples: Sequence[Example]) -> tuple[str, ...]:
+    classes = {example.labels.get("label", "") for example in examples} - {""}
+    if "normal" not in classes or len(classes) < 2 or "familiar" in classes:
+        raise OperatorError("Scans need a label column, with the class normal and at least one other.")
+    return ("normal", *sorted(classes - {"normal"}))
+
+
+@lru_cache(maxsize=2048)
+def _prepared(path: Path, size: int) -> Pixels:
+    return prepare_scan(decode(read_file(path)).rgb, size)
+
+
+class ScanTask:
+    def __init__(self, recipe: Recipe, examples: Sequence[Example]) -> None:
+        self.recipe, self.examples = recipe, [each for each in examples if each.labels.get("label")]
+        self.chances = tempered_chances([each.labels["label"] for each in self.examples])
+
+    def draw(self, size: int, rng: Generator) -> Sample:
+        sample = self.plain(self.examples[rng.choice(len(self.examples), p=self.chances)], self.recipe.size)
+        pose = Pose.random(rng, self.recipe.degrees, (0.9, 1.25), mirror=rng.random() < 0.5)
+        grey = Pose(pose.linear, rng.uniform(-1, 1, 2) * (0.06, 0.1)).apply(sample.image[..., 0].copy(), size)
+        curve = np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.35, 0.35)) * rng.uniform(210, 300)
+        grey = np.asarray(cv2.LUT(grey, curve.clip(0, 255).astype(np.uint8)))
+        for degradation, most in ((degrade.blur, 0.2), (degrade.noise, 1.0)):
+            if rng.random() < 0.2:
+                grey = degradation(grey, rng.uniform(0, most), rng)
+        return Sample(np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGBA)), sample.targets)
+
+    def plain(self, example: Example, size: int) -> Sample:
+        targets = {name: float(name == example.labels["label"]) for name in self.recipe.outputs}
+        return Sample(_prepared(example.path, size), targets)

@@ -1,0 +1,50 @@
+"""A small U-Net, for maps of lesions and of landmarks."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from okulo_training import losses
+from okulo_training.network import build_backbone, standardise
+from okulo_training.preparation import Preparation
+from okulo_training.recipes import Recipe
+
+WIDTHS = (24, 32, 48, 64, 96)
+
+
+def _layer(channels: int, width: int, kernel: int = 3, stride: int = 1) -> nn.Module:
+    convolution = nn.Conv2d(channels, width, kernel, stride, kernel // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(width), nn.ReLU(inplace=True))
+
+
+class Segmenter(nn.Module):
+    def __init__(self, recipe: Recipe, *, pretrained: bool) -> None:
+        super().__init__()
+        self.preparation = Preparation(local_mean=True)
+        # A lesion is told by its close surroundings. A landmark is told by the whole picture.
+        levels = range(5 if recipe.role == "landmarks" else 4)
+        self.backbone, channels = build_backbone(recipe, levels, pretrained=pretrained)
+        self.sides = nn.ModuleList(_layer(channels[level], WIDTHS[level], 1) for level in levels)
+        self.mixes = nn.ModuleList(_layer(WIDTHS[level], WIDTHS[max(level - 1, 0)]) for level in levels)
+        # The backbone's first layer is too narrow to keep a microaneurysm's shape.
+        self.detail = _layer(3, WIDTHS[0], 5, 2)
+        self.out = nn.Conv2d(WIDTHS[0], 4 * len(recipe.outputs), 1)
+        self.out.bias = nn.Parameter(torch.full((4 * len(recipe.outputs),), -5.0))
+
+    def logits(self, prepared: Tensor) -> Tensor:
+        image = standardise(prepared)
+        grids = [side(features) for side, features in zip(self.sides, self.backbone(image), strict=True)]
+        grids[0] = grids[0] + self.detail(image)
+        grid = self.mixes[-1](grids[-1])
+        for level in reversed(range(len(grids) - 1)):
+            grid = self.mixes[level](grids[level] + functional.interpolate(grid, scale_factor=2))
+        return functional.pixel_shuffle(self.out(grid), 2).float()
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """Each output's greatest chance, and its map."""
+        maps = self.logits(self.preparation(pixels)).sigmoid()
+        return maps.amax((2, 3)), maps
+
+    def loss(self, prepared: Tensor, _targets: Tensor, maps: Tensor) -> Tensor:
+        """Samples come prepared, because a crop has too little around it to be prepared alone."""
+        return losses.for_maps(self.logits(prepared.permute(0, 3, 1, 2).float()), maps)
