@@ -3,7 +3,6 @@
 Usage: python -m benchmarks.pipeline FOLDER_OF_FUNDUS_PHOTOGRAPHS
 """
 
-import io
 import os
 import subprocess
 import sys
@@ -17,19 +16,13 @@ import cv2
 import numpy as np
 import timm
 import torch
-from PIL import Image, ImageOps
 
+from benchmarks.timing import as_handheld_jpeg
 from okulo.image_files import find_files
 from okulo_worker.vision.analyser import shared_analyser
 from okulo_worker.vision.kept_image import anonymise
 
 ROUNDS = 5
-
-
-def as_handheld_jpeg(path: Path) -> bytes:
-    buffer = io.BytesIO()
-    ImageOps.fit(Image.open(path).convert("RGB"), (2880, 2160)).save(buffer, "JPEG", quality=92)
-    return buffer.getvalue()
 
 
 def published_pipeline() -> Callable[[bytes], object]:

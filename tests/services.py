@@ -44,7 +44,7 @@ def run_redis(port):
 
 
 @contextmanager
-def run_postgres(port):
+def run_postgres(port, options=""):
     with tempfile.TemporaryDirectory() as folder:
         # PostgreSQL refuses to run as root.
         user = "nobody" if os.geteuid() == 0 else None
@@ -56,7 +56,7 @@ def run_postgres(port):
 
         data = Path(folder, "data")
         call("initdb", data, "--username=okulo", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync")
-        call("pg_ctl", "start", "-D", data, "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}")
+        call("pg_ctl", "start", "-D", data, "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} {options}")
         try:
             yield f"postgres://okulo@127.0.0.1:{port}"
         finally:

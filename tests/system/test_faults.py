@@ -9,7 +9,15 @@ import pytest
 from okulo.api.client import Client
 from tests.deployment import Deployment
 from tests.images import RETINA, encode, retina
-from tests.services import eventually, listening
+from tests.services import eventually, free_port, listening, run_postgres
+
+# Stands in for a decoder's segmentation fault, in every process but the uploading command.
+CRASHING_DECODER = """
+import os, sys
+from PIL import ImageFile
+load = ImageFile.ImageFile.load
+ImageFile.ImageFile.load = lambda self: os.abort() if self.width == 333 and "upload" not in sys.argv else load(self)
+"""
 
 
 def fill(folder, count):
@@ -84,3 +92,29 @@ def test_serve_replaces_killed_children_and_leaves_no_orphans(tmp_path, victim):
                 child.kill()
             [row] = eventually(lambda: system.upload(fill(tmp_path / uuid.uuid4().hex, 1), "--wait"))
             assert row["triage"] == "routine"
+
+
+def test_killing_postgresql_during_a_load_loses_and_doubles_nothing(tmp_path):
+    with run_postgres(free_port()) as url, Deployment(tmp_path, url) as system, ThreadPoolExecutor() as pool:
+        folder = fill(tmp_path / "files", 20)
+        sending = pool.submit(system.start().upload, folder)
+        eventually(lambda: system.count("screening_result") > 2)
+        # Any of its processes dying makes PostgreSQL drop every connection and recover from its log.
+        [[victim]] = system.query("SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'")
+        psutil.Process(victim).kill()
+        assert [row["error"] for row in sending.result()] == [None] * 20
+        assert_each_has_one_result(system, 21)
+
+
+def test_an_image_that_kills_its_worker_goes_to_a_person_and_holds_up_no_other(either_mode, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(CRASHING_DECODER)
+    either_mode.env |= {"PYTHONPATH": str(tmp_path), "OKULO_JOB_SECONDS": "4"}
+    system, folder = either_mode.start(), fill(tmp_path / "files", 3)
+    (folder / "0.jpg").write_bytes(encode(retina(333)))
+    rows = system.upload(folder, "--wait")
+    assert [(row["triage"], "failed several times" in (row["error"] or "")) for row in rows] == [
+        ("retake", True),
+        *[("routine", False)] * 2,
+    ]
+    assert system.count("screening_visit WHERE unread") == 4
+    assert system.run("verify").returncode == 0

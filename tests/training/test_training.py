@@ -9,11 +9,14 @@ from okulo.errors import OperatorError
 from okulo_training import calibrate, loop
 from okulo_training.cache import SquareCache
 from okulo_training.examples import Example, read_examples
-from okulo_training.export import Calibrated, check_matches, export
+from okulo_training.explain import Explainer
+from okulo_training.export import check_matches, export
 from okulo_training.gate_task import GateTask
 from okulo_training.grading_task import GradingTask
 from okulo_training.lesions import LesionLibrary
-from okulo_training.recipes import RECIPES, Phase
+from okulo_training.network import Network
+from okulo_training.recipes import RECIPES, Phase, choose_recipe, starting_recipe
+from okulo_training.roles.fundus import Calibrated
 from okulo_worker.vision.bundle import Bundle
 from tests.deployment import json_lines, okulo
 from tests.images import RETINA
@@ -38,9 +41,10 @@ def test_a_users_folders_become_a_bundle_that_analyse_can_use(shared_data, tmp_p
     bundle = tmp_path / "bundle"
     options = ["--out", bundle, "--work", tmp_path / "work", "--images", 32, "--enhancement", "median,clahe"]
 
-    [trained] = json_lines(okulo("train", "trial", tmp_path / "clinic", *options, "--jsonl"))
+    folds = json_lines(okulo("train", "trial", tmp_path / "clinic", *options, "--folds", 2, "--jsonl"))
 
-    assert 0 < trained["n"] < 15
+    trained, bundle = folds[0], bundle / "fold-1"
+    assert [20 < each["n"] < 30 for each in folds] == [True, True]
     assert "Enhancement: median, clahe" in (bundle / "card.md").read_text()
     [row] = json_lines(okulo("analyse", RETINA, "--grader", bundle, "--jsonl"))
     assert row["bundle"] == trained["bundle"]
@@ -52,10 +56,12 @@ def test_a_users_folders_become_a_bundle_that_analyse_can_use(shared_data, tmp_p
 def test_a_recipe_trains_and_exports_and_a_mismatch_is_caught(name, cache, tmp_path):
     recipe = replace(RECIPES[name], **TINY)
     task = task_for(recipe, cache)
-    network = loop.fit(recipe, task, tmp_path / "checkpoint.pt", lambda *_: None)
+    network = loop.fit(Network(recipe, pretrained=True), recipe, task, tmp_path / "checkpoint.pt", lambda *_: None)
     model = Calibrated(network, recipe, [(0.1, 0.0)] * len(recipe.outputs))
     images = [task.draw(64, np.random.default_rng(0)).image]
-    bundle = Bundle(*export(model, recipe, {}, images))
+    bundle = Bundle(*(exported := export(model, recipe, {}, images)))
+    output, chance, *_ = Explainer(*exported).maps(images[0], None)
+    assert chance == pytest.approx(bundle.predict_prepared(images[0]).probabilities[output], abs=0.001)
     model.fits.data[1] += 1
     with pytest.raises(OperatorError, match="differs from the trained network"):
         check_matches(model, bundle, images)
@@ -70,10 +76,14 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(cache, tmp_path, monkeyp
         if len(steps) == 3:
             raise InterruptedError
 
-    arguments = (recipe, task_for(recipe, cache), tmp_path / "checkpoint.pt", stop_once)
+    def run():
+        return loop.fit(
+            Network(recipe, pretrained=False), recipe, task_for(recipe, cache), tmp_path / "saved.pt", stop_once
+        )
+
     with pytest.raises(InterruptedError):
-        loop.fit(*arguments)
-    finished, reloaded = loop.fit(*arguments), loop.fit(*arguments)
+        run()
+    finished, reloaded = run(), run()
     assert steps == [1, 2, 3, 3, 4]
     assert all(map(torch.equal, finished.state_dict().values(), reloaded.state_dict().values()))
 
@@ -96,3 +106,10 @@ def test_a_pasted_haemorrhage_is_dark_and_lies_where_its_outline_says(shared_dat
     change, outlined = pasted[..., 1].astype(int) - healthy[..., 1], outlines[..., 1] > 0
     assert change[outlined].mean() < -8
     assert np.abs(change[~outlined]).mean() < 0.2
+
+
+def test_shortening_a_recipe_shortens_the_one_that_it_starts_from():
+    recipe = choose_recipe("mobilenet", 1376, "none")
+    first = starting_recipe(recipe)
+    assert sum(phase.images for phase in first.phases + recipe.phases) == pytest.approx(1376, abs=4)
+    assert (first.enhancement, starting_recipe(RECIPES["mobilenet"])) == ((), RECIPES["mobilenet-base"])

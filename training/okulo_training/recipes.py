@@ -93,23 +93,24 @@ _OCT = Recipe(
     degrees=12,
     use_lesions=False,
 )
-# Duah, Nyarko and Lotsi, 2025.
+# Duah, Nyarko and Lotsi, 2025. The rates, widths and dropouts are what `okulo search` found on the public scans.
 _PUBLISHED_OCT = [
     replace(
         _OCT,
         name=f"paper-oct-{name}",
         backbone=backbone,
-        phases=(Phase(224, 4_800),),
+        phases=(Phase(224, 3_840),),
         head="pooled",
-        head_width=512,
-        learning_rate=5e-4,
+        learning_rate=rate,
+        head_width=width,
+        dropout=dropout,
         batch=32,
     )
-    for name, backbone in {
-        "mobilenet": "mobilenetv2_100.ra_in1k",
-        "densenet": "densenet121.ra_in1k",
-        "inception": "inception_v3.tv_in1k",
-        "resnet": "resnet50.a1_in1k",
+    for name, (backbone, rate, width, dropout) in {
+        "mobilenet": ("mobilenetv2_100.ra_in1k", 0.00037, 1024, 0.04),
+        "densenet": ("densenet121.ra_in1k", 0.001, 256, 0.00),
+        "inception": ("inception_v3.tv_in1k", 0.00066, 128, 0.19),
+        "resnet": ("resnet50.a1_in1k", 0.001, 512, 0.00),
     }.items()
 ]
 RECIPES = {

@@ -34,7 +34,7 @@ def _capture_state(capture: Capture) -> dict[str, object]:
 
 def _visit_states(visits: QuerySet[Visit]) -> list[dict[str, object]]:
     states = []
-    for visit in visits.prefetch_related("captures__result"):
+    for visit in visits.prefetch_related("captures__result", "follow_ups__facility"):
         follow_up = None if visit.erased else decided(visit)
         states.append(
             {

@@ -25,7 +25,7 @@ UNKNOWN = (
 
 def dicom_files(visit: Visit) -> Iterator[tuple[str, bytes]]:
     """The standard has no value for an unknown side, so such a photograph is named in a note instead."""
-    for number, capture in enumerate(visit.captures.exclude(image=""), 1):
+    for number, capture in enumerate((each for each in visit.captures.all() if each.image), 1):
         name = f"{visit.code}/{capture.id}"
         if capture.slices or capture.eye not in SIDES:
             yield f"{name}-left-out.txt", b"Only photographs of a known eye can be Ophthalmic Photography.\n"

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from django.db.models import QuerySet
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
@@ -35,13 +34,13 @@ class Export:
     write: Callable[[Iterable[Any]], Iterator[bytes]]
 
 
-def _visits(campaign: Campaign) -> Iterator[Visit]:
-    visits: QuerySet[Visit] = campaign.visits.filter(erased=False)
-    return visits.iterator(200)
+def _visits(campaign: Campaign, *related: str) -> Iterator[Visit]:
+    return campaign.visits.filter(erased=False).prefetch_related("captures", *related).iterator(200)
 
 
 def _bundles(campaign: Campaign) -> Iterator[bytes]:
-    return (json.dumps(visit_bundle(visit, with_images=False)).encode() + b"\n" for visit in _visits(campaign))
+    for visit in _visits(campaign, "final_grades__reading__eyes", "follow_ups__facility"):
+        yield json.dumps(visit_bundle(visit, with_images=False)).encode() + b"\n"
 
 
 def _dicom(campaign: Campaign) -> Iterator[tuple[str, bytes]]:

@@ -26,7 +26,7 @@ METHOD = "Fundus photography, graded on the International Clinical Diabetic Reti
 def visit_bundle(visit: Visit, *, with_images: bool = True, identity: dict[str, str] | None = None) -> Resource:
     patient = _patient(visit, identity or {})
     about = {"subject": _reference(patient)}
-    final = None if visit.unread else visit.final_grades.filter(latest=True).select_related("reading").first()
+    final = None if visit.unread else next((each for each in visit.final_grades.all() if each.latest), None)
     media = [each | about for capture in visit.captures.all() for each in _media(capture, with_images=with_images)]
     observations = [_observation(final, grade) | about for grade in final.reading.eyes.all()] if final else []
     follow_up = decided(visit)

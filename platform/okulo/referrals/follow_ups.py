@@ -16,7 +16,10 @@ from okulo.screening.models import Visit
 
 def decided(visit: Visit) -> FollowUp | None:
     """What the visit's grades led to, open or closed."""
-    return visit.follow_ups.exclude(outcome=Outcome.SUPERSEDED).exclude(reason=Reason.RETURN).last()
+    standing = [
+        each for each in visit.follow_ups.all() if each.outcome != Outcome.SUPERSEDED and each.reason != Reason.RETURN
+    ]
+    return standing[-1] if standing else None
 
 
 def already_retaken(visit: Visit) -> bool:

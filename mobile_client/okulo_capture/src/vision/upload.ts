@@ -3,9 +3,9 @@ import { Picture } from "./picture";
 
 const WIDEST = 1600;
 const BUDGET = 345_000;
-// Only at 1 does a browser keep full colour resolution, which a small image can't spare.
-const QUALITIES = [1, 0.96, 0.94, 0.92, 0.89, 0.85];
-const MOST_PIXELS_AT_FULL_QUALITY = 700_000;
+const QUALITIES = [0.96, 0.94, 0.92, 0.89, 0.85];
+// A browser's JPEG halves the colour resolution, which a small image can't spare. Its WebP at 1 loses nothing.
+const MOST_PIXELS_LOSSLESS = 450_000;
 
 /** The field alone, upright, so that nothing printed around it can come along. */
 export function cutOut(picture: Picture, field: Field | null, turned: boolean): Picture {
@@ -16,11 +16,12 @@ export function cutOut(picture: Picture, field: Field | null, turned: boolean): 
   );
 }
 
-/** A new JPEG, with no metadata, and black wherever the picture is transparent. */
+/** A new file, with no metadata, at the best quality that fits the budget. */
 export async function encode({ bitmap, whole }: Picture): Promise<Blob> {
+  const lossless = whole.width * whole.height <= MOST_PIXELS_LOSSLESS ? [{ type: "image/webp", quality: 1 }] : [];
   let file = new Blob();
-  for (const quality of QUALITIES.slice(Number(whole.width * whole.height > MOST_PIXELS_AT_FULL_QUALITY))) {
-    file = await (bitmap as OffscreenCanvas).convertToBlob({ type: "image/jpeg", quality });
+  for (const format of [...lossless, ...QUALITIES.map((quality) => ({ type: "image/jpeg", quality }))]) {
+    file = await (bitmap as OffscreenCanvas).convertToBlob(format);
     if (file.size <= BUDGET) break;
   }
   return file;

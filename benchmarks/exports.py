@@ -1,0 +1,63 @@
+"""The time and peak memory of each export, of verifying and of backing up.
+
+Usage: python -m benchmarks.exports VISITS
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from benchmarks.large_programme import fill
+from benchmarks.timing import peak_megabytes, signed_in
+from tests.deployment import OKULO, Deployment
+from tests.services import free_port, run_postgres
+
+
+def main(visits: int) -> None:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        run_postgres(free_port()) as url,
+        Deployment(Path(folder), url) as system,
+    ):
+        fill(system, signed_in(system.start(), "ophthalmologist"), visits, all_images=True)
+        system.kill("beat", "worker")
+        administrator, [[campaign]] = (
+            signed_in(system, "administrator"),
+            system.query("SELECT id FROM campaigns_campaign"),
+        )
+        form, start = {"kind": "research", "csrfmiddlewaretoken": administrator.cookies["csrftoken"]}, time.monotonic()
+        with administrator.stream("POST", f"/campaigns/{campaign}/export/", data=form) as response:
+            size = sum(map(len, response.raise_for_status().iter_bytes()))
+        peak = max(peak_megabytes(each.pid) for each in psutil.Process(system.processes["web"].pid).children())
+        print(
+            f"research, from the dashboard: {time.monotonic() - start:.0f} s, {peak} MB, for {size // 10**6} MB",
+            flush=True,
+        )
+
+        target, environment = Path(folder, "out.zip"), system.env | {"OKULO_BACKUP_PASSPHRASE": "for the benchmark"}
+        for command in [
+            ["verify"],
+            ["backup", target],
+            *(["export", kind, target] for kind in ("csv", "xlsx", "fhir", "dicom")),
+        ]:
+            start = time.monotonic()
+            with subprocess.Popen([OKULO, *command], env=environment, stdout=subprocess.DEVNULL) as process:
+                peak = 0
+                while os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
+                    peak = max(peak, peak_megabytes(process.pid))
+                    time.sleep(0.1)
+            print(
+                *command[:-1] or command,
+                f"{time.monotonic() - start:.0f} s, {peak} MB, exit {process.returncode}",
+                flush=True,
+            )
+            target.unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

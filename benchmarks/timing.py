@@ -1,0 +1,50 @@
+"""What the benchmarks share."""
+
+import io
+import re
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import httpx
+import numpy as np
+import pyotp
+from PIL import Image, ImageOps
+
+
+def as_handheld_jpeg(path: Path) -> bytes:
+    buffer = io.BytesIO()
+    ImageOps.fit(Image.open(path).convert("RGB"), (2880, 2160)).save(buffer, "JPEG", quality=92)
+    return buffer.getvalue()
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def spread(taken: Sequence[float]) -> str:
+    median, p95 = np.percentile(taken, (50, 95)) * 1000
+    return f"median {median:.0f} ms, p95 {p95:.0f} ms"
+
+
+def peak_megabytes(pid: int) -> int:
+    return sum(map(int, re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()))) // 1024
+
+
+def post(client: httpx.Client, path: str, **form: object) -> httpx.Response:
+    return client.post(path, data=form | {"csrfmiddlewaretoken": client.cookies["csrftoken"]})
+
+
+def signed_in(system: Any, role: str) -> httpx.Client:  # noqa: ANN401 - a test's deployment
+    client = httpx.Client(base_url=system.url, timeout=600)
+    client.get("/sign-in/")
+    post(client, "/sign-in/", **system.demo["accounts"][role])
+    post(
+        client,
+        "/account/",
+        code=pyotp.TOTP(re.findall(r'class="secret">(\w+)<', client.get("/account/").text)[0]).now(),
+    )
+    return client
