@@ -39,7 +39,7 @@ def main(visits: int) -> None:
             flush=True,
         )
 
-        target, environment = Path(folder, "out.zip"), system.env | {"OKULO_BACKUP_PASSPHRASE": "for the benchmark"}
+        target, environment = f"{folder}/out.zip", system.env | {"OKULO_BACKUP_PASSPHRASE": "for the benchmark"}
         for command in [
             ["verify"],
             ["backup", target],

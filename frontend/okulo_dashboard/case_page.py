@@ -74,7 +74,7 @@ def read_submission(visit: Visit, data: QueryDict) -> Submission:
 
 def describe(visit: Visit, shown: Shown) -> dict[str, Any]:
     captures = captures_of(visit)
-    forms = eye_forms(captures, initial=shown.amending and shown.amending.findings())
+    forms = eye_forms(captures, initial=shown.amending.findings() if shown.amending else None)
     everything = list(visit.readings.select_related("reader", "final", "amendment").prefetch_related("eyes"))
     readings = [(each, each.unseal_json("remarks")) for each in everything] if shown.readings else []
     own_remarks = shown.amending.unseal_json("remarks") if shown.amending else {}
@@ -168,8 +168,6 @@ def model_opinion(summary: Mapping[str, Any]) -> str:
     if summary["triage"] == "retake":
         return _("Too poor to judge")
     parts = [Stage(summary["grade"]).label, _("%(chance)s referable") % {"chance": f"{summary['p_referable']:.0%}"}]
-    if summary.get("second_grade") is not None:
-        parts.append(_("Second opinion: %(stage)s") % {"stage": Stage(summary["second_grade"]).label})
     parts += [_("In doubt")] * summary["doubtful"] + [_("Suspected macular oedema")] * (
         summary["oedema"] in {"centre", "non_centre"}
     )

@@ -47,9 +47,8 @@ class EyeForm(forms.Form):
     def finding(self) -> EyeFinding:
         given = self.cleaned_data
         stage, oedema = given["stage"], given["oedema"] or Oedema.NONE.value
-        rest = {name: given[name] for name in ("scan", "others", "lesions", "laser")} | {
-            "photographed": self.photographed
-        }
+        rest = {name: given[name] for name in ("scan", "others", "lesions", "laser")}
+        rest["photographed"] = self.photographed
         if given["ungradable"] or not self.photographed:
             # A poor image can show disease, but can't show its absence.
             return EyeFinding(

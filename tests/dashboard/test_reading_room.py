@@ -114,6 +114,7 @@ def test_two_readers_at_once_then_an_adjudicator(system, add_case, reader, admin
 
     codes = [start_reading(each) for each in (reader, second)]
     assert codes[0] != codes[1]
+    eventually(lambda: reader.wait_for_timeout(50) or system.count("grading_lease") == 4)
     second.close(run_before_unload=True)
     eventually(lambda: reader.wait_for_timeout(50) or system.count("grading_lease") == 2)
     assert "Another reader will see" in pages.grade(reader, 3, 0)
@@ -160,5 +161,8 @@ def test_lesion_layers_are_ready_for_an_abnormal_case_and_wait_for_the_readers_g
     press(reader, "g")
     expect(reader.locator(".lesions")).to_contain_text("Nearest exudate to the fovea")
     expect(reader.locator(".landmark")).to_have_count(2)
-    eventually(lambda: images.name_traces(view_of(reader)) > 100)
+    eventually(lambda: ((view := view_of(reader))[..., 1] - view[..., 0] > 30).sum() > 100)
+    # The table takes room from the viewer, which must still show the whole field, 1.2 times as wide as it is high.
+    lit = view_of(reader)[..., 0] > 30
+    assert lit.any(axis=0).sum() < 1.25 * len(lit)
     assert not serious_findings(reader)

@@ -110,9 +110,7 @@ def test_only_the_right_people_get_in(world, elsewhere):
         client = clients[who]
         with transaction.atomic():
             if name == "api-finish":
-                headers = (
-                    {"Authorization": client.headers["Authorization"]} if client.headers else {"Authorization": ""}
-                )
+                headers = {"Authorization": client.defaults.get("HTTP_AUTHORIZATION", "")}
                 response = world.put(url.removeprefix("/api/v1/"), f"finish/{subjects['visit']}", {}, headers=headers)
             else:
                 response = getattr(client, method)(url, form)

@@ -18,8 +18,8 @@ def test_a_laptops_backup_restores_onto_either_database_and_backs_up_again(eithe
             reader.get_by_role("button", name="Next case").click()
             pages.grade(reader, 3)
             pages.wait_for_images(reader)
-        assert laptop.run("backup", tmp_path / "backup").returncode == 0
         counts, secrets = [laptop.count(table) for table in TABLES], laptop.demo
+        assert laptop.run("backup", tmp_path / "backup").returncode == 0
     assert secrets["device_token"].encode() not in (tmp_path / "backup").read_bytes()
 
     system = either_mode

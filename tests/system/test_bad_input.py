@@ -1,6 +1,7 @@
 """Generated requests against our own server: none may be answered with a server error."""
 
 import json
+import os
 import subprocess
 import sys
 import uuid
@@ -27,13 +28,18 @@ anything = st.recursive(
     ),
     max_leaves=4,
 )
+HOOKS = """import schemathesis
+schemathesis.serializer.alias("application/vnd.okulo.sealed", "application/octet-stream")
+"""
 
 
 def test_schemathesis_finds_no_server_error(embedded, tmp_path):
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{embedded.url}/api/v1/schema/?format=json"]
     command += ["--header", f"Authorization: Bearer {embedded.demo['device_token']}", "--exclude-method", "DELETE"]
     command += ["--checks", "not_a_server_error", "--seed", "1", "--max-examples", "25", "--phases", "coverage,fuzzing"]
-    finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    (tmp_path / "hooks.py").write_text(HOOKS)
+    hooked = os.environ | {"SCHEMATHESIS_HOOKS": "hooks"}
+    finished = subprocess.run(command, cwd=tmp_path, env=hooked, capture_output=True, text=True, check=False)
     assert finished.returncode == 0, finished.stdout
     assert "Traceback" not in embedded.log()
 

@@ -30,7 +30,7 @@ def test_a_mixed_batch_keeps_each_side_and_a_bad_file_stops_nothing(embedded, tm
 def test_a_renamed_copy_is_the_same_capture(embedded, tmp_path):
     (tmp_path / "a.jpg").write_bytes(images.encode(images.retina(410)))
     shutil.copy(tmp_path / "a.jpg", tmp_path / "b.jpg")
-    first, second = embedded.upload(tmp_path)
+    first, second = sorted(embedded.upload(tmp_path), key=lambda row: row["duplicate"])
     assert (first["duplicate"], second["duplicate"], second["capture_id"]) == (False, True, first["capture_id"])
 
 

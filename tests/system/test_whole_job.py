@@ -97,4 +97,5 @@ def test_ten_camera_files_reach_a_decision_by_browser_and_by_command(either_mode
         decisions.append(pages.grade(reader, *grades).partition(" ·")[0])
     assert Counter(decisions) == {"Urgent referral": 6, "Referral": 3, "Recall": 2, "Retake": 5}
     # The queue put the most urgent first.
-    assert "Urgent referral" not in decisions[9:]
+    assert decisions[0] == "Urgent referral"
+    assert set(decisions[-4:]) <= {"Recall", "Retake"}

@@ -25,10 +25,11 @@ def test_outlined_lesions_are_found_where_they_are(shared_data):
     assert 2 * (found & truth).sum() / (found.sum() + truth.sum()) > 0.5
 
 
-def test_a_healthy_eye_from_another_camera_has_its_landmarks_and_few_marks():
-    summary = map_lesions(np.asarray(images.padded(images.retina(1200)))).summary()
+def test_a_healthy_eye_from_another_camera_has_its_landmarks_and_little_marked():
+    found = map_lesions(np.asarray(images.padded(images.retina(1200))))
+    summary = found.summary()
     in_retina = {
         name: (np.array(point) * (2100, 1840) - (600, 240)) / 1200 for name, point in summary["landmarks"].items()
     }
     assert in_retina == {"disc": pytest.approx((0.16, 0.45), abs=0.05), "fovea": pytest.approx((0.5, 0.5), abs=0.05)}
-    assert np.sum(list(summary["counts"].values())) < 15
+    assert np.sum(list(found.masks.values())) < 0.002 * 1200**2

@@ -10,7 +10,7 @@ from okulo_training.recipes import Recipe, starting_recipe
 from okulo_worker.vision.manifest import Manifest
 from okulo_worker.vision.outputs import LANDMARKS, LESIONS
 
-GRADER_ROWS = {
+GRADER_ROWS: dict[str, tuple[str, ...]] = {
     "Images": ("n",),
     "Quadratic kappa": ("qwk",),
     "Stage named exactly": ("accuracy",),
@@ -30,14 +30,14 @@ GRADER_ROWS = {
     "Cataract, AUC": ("auc", "cataract"),
     "Myopia, AUC": ("auc", "myopia"),
 }
-GATE_ROWS = {
+GATE_ROWS: dict[str, tuple[str, ...]] = {
     "Taken for a fundus photograph": ("gate", "taken_for_fundus"),
     "Taken for an OCT scan": ("gate", "taken_for_oct"),
     "Labelled good, and passed": ("gate", "good_passed"),
     "Labelled reject, and caught": ("gate", "rejects_caught"),
     "Taken for the other eye": ("gate", "false_side_warnings"),
 }
-MAP_ROWS = {
+MAP_ROWS: dict[str, tuple[str, ...]] = {
     "Images": ("n",),
     **{f"Area under the precision-recall curve, {kind}": ("aupr", kind) for kind in (*LESIONS, "mean")},
     **{f"False marks on a healthy eye, {name}": ("false_marks", name) for name in ("median", "mean")},

@@ -71,7 +71,7 @@ class LesionTask:
             centre = middles[rng.integers(len(middles))] + rng.uniform(-0.4, 0.4, 2) * size
         linear = Pose.random(rng, 180, (0.8, 1.25), mirror=rng.random() < 0.5).linear
         matrix = np.column_stack([linear, size / 2 - linear @ centre])
-        crop = np.asarray(cv2.warpAffine(image, matrix, (size, size), borderValue=(128, 128, 128)))
+        crop = np.asarray(cv2.warpAffine(image, matrix, (size, size), borderValue=(128, 128, 128)), np.uint8)
         return Sample(_vary(crop, rng), {}, np.asarray(cv2.warpAffine(outlines, matrix, (size, size))))
 
 

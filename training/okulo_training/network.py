@@ -55,7 +55,8 @@ class Network(nn.Module):
         """Logits, the evidence for disease in each cell of a grid, and the features on that grid."""
         features = self.features(self.preparation(pixels))
         with torch.autocast(pixels.device.type, enabled=False):
-            return *self.head(features), features
+            logits, evidence = self.head(features)
+        return logits, evidence, features
 
     def loss(self, pixels: Tensor, targets: Tensor, outlines: Tensor) -> Tensor:
         logits, _, features = self(pixels)

@@ -25,7 +25,7 @@ class ScanModel(nn.Module):
         super().__init__()
         self.networks = nn.ModuleList(networks)
         self.sharpness = nn.Buffer(torch.ones(()))
-        self.references = nn.Buffer(torch.zeros(1, networks[0].channels))
+        self.references: Tensor = nn.Buffer(torch.zeros(1, networks[0].channels))
 
     def look(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         outputs = [network(pixels) for network in self.networks]

@@ -59,7 +59,7 @@ def settings(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
 def places(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
     campaign = administered(request, campaign_id)
     lists = [
-        (kind, title, model.objects.filter(campaign=campaign), uuid4())
+        (kind, title, model._default_manager.filter(campaign=campaign), uuid4())
         for kind, (model, title, _fields) in KINDS.items()
     ]
     return render(request, "dashboard/places.html", {"campaign": campaign, "lists": lists})
@@ -71,7 +71,7 @@ def place(request: SignedInRequest, campaign_id: UUID, kind: str, item_id: UUID)
     if kind not in KINDS:
         raise Http404
     model, title, fields = KINDS[kind]
-    item = model.objects.filter(id=item_id).first() or model(id=item_id, campaign=campaign)
+    item = model._default_manager.filter(id=item_id).first() or model(id=item_id, campaign=campaign)
     if item.campaign_id != campaign.id:
         raise Http404
     form = forms.modelform_factory(model, fields=fields)(request.POST or None, instance=item, label_suffix="")

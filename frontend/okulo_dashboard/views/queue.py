@@ -28,7 +28,8 @@ class FilterForm(forms.Form):
 
     def __init__(self, data: QueryDict, campaigns: list[Campaign]) -> None:
         super().__init__(data, label_suffix="")
-        for name, choices in {"campaign": campaigns, "site": Site.objects.filter(campaign__in=campaigns)}.items():
+        sites = list(Site.objects.filter(campaign__in=campaigns))
+        for name, choices in [("campaign", campaigns), ("site", sites)]:
             self.fields[name].choices = [ANY, *((each.id, each.name) for each in choices)]  # type: ignore[attr-defined]
             if len(choices) < 2:
                 del self.fields[name]
@@ -63,8 +64,8 @@ def _queue(request: SignedInRequest) -> dict[str, Any]:
         notes += [_("Incomplete")] * bool(missing_eyes(visit, captures)) + [_("In doubt")] * visit.doubtful
         about = {"campaign": names[visit.campaign_id], "holder": holders.get(visit.id)}
         listed.append({"visit": visit, "images": len(captures), "notes": notes, **about})
-    counts = [(priority.label, quick_count(visits.filter(priority=priority))) for priority in Priority]
-    counts.append((Turn.ADJUDICATION.label, quick_count(visits.filter(turn=Turn.ADJUDICATION))))
+    counts = [(str(priority.label), quick_count(visits.filter(priority=priority))) for priority in Priority]
+    counts.append((str(Turn.ADJUDICATION.label), quick_count(visits.filter(turn=Turn.ADJUDICATION))))
     counts.append((_("Still arriving"), quick_count(queue.arriving(campaigns))))
     return {"page": page, "rows": listed, "counts": counts, "form": form}
 

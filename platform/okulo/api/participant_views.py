@@ -29,7 +29,7 @@ class Search(DeviceView):
         count_attempt("participant search", str(self.device.id), SEARCHES_ALLOWED)
         condition = matching.with_code(given.get("code", "")) | matching.same_person(match_keys(campaign_id, given))
         found = [each for each in matching.people_matching(campaign_id, condition) if not each.erased_at]
-        for subject in [each.id for each in found] or [""]:
+        for subject in [str(each.id) for each in found] or [""]:
             log.record(Action.PARTICIPANT_SOUGHT, self.device.user, campaign_id, subject, f"device {self.device.id}")
         return Response(documents.Found(found, many=True).data)
 

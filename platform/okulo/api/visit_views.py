@@ -1,5 +1,6 @@
 """Visits and their photographs."""
 
+from dataclasses import replace
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -60,7 +61,7 @@ class VisitView(DeviceView):
         clock = request.headers.get(CLOCK_HEADER)
         device_now = DateTimeField().to_internal_value(clock) if clock else None
         captured_at = true_capture_time(opened.document["captured_at"], device_now, timezone.now())
-        start = intake.VisitStart(**opened.document | {"captured_at": captured_at})
+        start = replace(intake.VisitStart(**opened.document), captured_at=captured_at)
         return opened.receipt(duplicate=intake.start_visit(self.sender, visit_id, start))
 
     @extend_schema(responses={200: documents.VisitState, "default": documents.Problem})

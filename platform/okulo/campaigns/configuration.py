@@ -28,6 +28,6 @@ def save_settings(administrator: User, changed: Campaign | Listed, fields: Seque
     campaign_id = changed.id if isinstance(changed, Campaign) else changed.campaign_id
     require(administrator, Ability.administer, campaign_id)
     if fields:
-        changed.save(update_fields=fields if type(changed).objects.filter(id=changed.id).exists() else None)
+        changed.save(update_fields=fields if type(changed)._default_manager.filter(id=changed.id).exists() else None)
         detail = "; ".join(f"{name} = {getattr(changed, name)}" for name in fields)
         log.record(Action.SETTINGS_CHANGED, administrator, campaign_id, changed.id, detail)

@@ -29,7 +29,7 @@ class Page(FPDF):
         self.edge = Align.R if self.right_to_left else Align.L
         self.add_font("sans", "", FONTS / "DejaVuSans.ttf")
         self.add_font("sans", "B", FONTS / "DejaVuSans-Bold.ttf")
-        self.set_lang(translation.get_language())
+        self.set_lang(translation.get_language() or "en")
         self.set_title(title)
         self.set_margins(22, 20)
         self.set_auto_page_break(auto=True, margin=24)

@@ -40,7 +40,7 @@ def held_by_others(reader: User) -> QuerySet[Lease]:
 
 def take_next(reader: User, filters: Filters | None = None, *, beside: Visit | None = None) -> Visit | None:
     """With `beside`, the reader keeps that case too, and this one is fetched ahead."""
-    free = waiting_for(reader, filters).exclude(id=beside and beside.id)
+    free = waiting_for(reader, filters).exclude(id__in=[beside.id] if beside else [])
     while visit := free.exclude(id__in=list(held_by_others(reader).values_list("visit", flat=True))).first():
         # Another reader may have been given the same one. The lock decides, and the loser looks again.
         with transaction.atomic():

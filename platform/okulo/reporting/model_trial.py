@@ -54,7 +54,7 @@ def trial_figures(campaign: Campaign, grader: str) -> Figures | None:
             by_eye[visit, eye].append(summaries)
     finals = EyeGrade.objects.filter(reading__final__latest=True, reading__visit__in={key[0] for key in by_eye})
     grades = finals.filter(gradable=True).select_related("reading__visit", "reading__final")
-    eyes = [(grade, by_eye[key]) for grade in grades if (key := (grade.reading.visit_id, grade.eye)) in by_eye]
+    eyes = [(grade, by_eye[seen]) for grade in grades if (seen := (grade.reading.visit_id, grade.eye)) in by_eye]
     if not eyes:
         return None
     thresholds = [manifest_of(campaign.grader, campaign.refer_threshold), manifest_of(grader)]

@@ -58,7 +58,9 @@ def missing_eyes(visit: Visit, captures: Sequence[Capture]) -> list[Eye]:
 
 def without_failed_attempts(captures: Sequence[Capture]) -> list[Capture]:
     """Leaves out a poor photograph that shows no disease, where the same field was taken again and passed."""
-    summaries = {each: each.result.summary if hasattr(each, "result") else {} for each in captures}
+    summaries: dict[Capture, dict[str, object]] = {
+        each: each.result.summary if hasattr(each, "result") else {} for each in captures
+    }
     passed = {(each.eye, each.field) for each in captures if summaries[each].get("gradable") and not each.slices}
     return [
         each

@@ -60,7 +60,7 @@ function nameOf(event: KeyboardEvent): string {
 export function listenForKeys(shownCase: () => Case | null, save: (goOn: boolean) => void): void {
   document.addEventListener("keydown", (event) => {
     const [shown, key, target] = [shownCase(), nameOf(event), event.target as HTMLElement];
-    if (!shown || event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog, select")) return;
+    if (!shown || event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog[open], select")) return;
     if (target.matches("input:not([type])")) {
       if (key !== "escape" && key !== "enter") return;
       target.blur();

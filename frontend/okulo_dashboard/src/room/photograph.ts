@@ -69,8 +69,9 @@ export class Photograph {
       viewer.addHandler("open", () => viewer.addOverlay({ element: this.sheet, location: this.bounds() }));
       // A viewer that changes shape keeps its width, which would hide the top and bottom of a whole retina.
       let wasWhole = true;
-      viewer.addHandler("resize", () => (wasWhole = viewer.viewport.getZoom() < 1.02 * viewer.viewport.getHomeZoom()));
-      viewer.addHandler("after-resize", () => wasWhole && requestAnimationFrame(() => this.fit()));
+      const isWhole = () => viewer.viewport.getZoom() < 1.02 * viewer.viewport.getHomeZoom();
+      viewer.addHandler("animation-finish", () => (wasWhole = isWhole()));
+      viewer.addHandler("after-resize", () => wasWhole && queueMicrotask(() => this.fit()));
       this.viewer = viewer;
     });
     return this.opened;

@@ -25,7 +25,7 @@ def describe(rgb: Pixels, mask: Pixels) -> NDArray[np.float32]:
     bands = [measure for band in dual_tree_bands(green.astype(np.float32)) for measure in _band_measures(band)]
     marks = [(each > MARKED).astype(np.uint8) for each in lesion_responses(green, mask, disc).values()]
     amounts = np.log1p([(each.sum(), cv2.connectedComponents(each)[0] - 1) for each in marks]).ravel()
-    return np.nan_to_num(np.concatenate([haralick, bands, amounts])).astype(np.float32)
+    return np.asarray(np.nan_to_num(np.concatenate([haralick, bands, amounts])), np.float32)
 
 
 def dual_tree_bands(image: NDArray[np.float32]) -> list[NDArray[np.float32]]:

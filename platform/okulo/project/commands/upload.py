@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from threading import Lock
 
 from okulo.api.client import Client, ServerError
 from okulo.file_uploads import MOST_LIVE_FILES, CameraFile, plan_upload
@@ -13,6 +14,8 @@ from okulo.project.file_report import Row, report, row_for
 from okulo_worker.vision.photo import UnreadableImageError
 
 SENT_AT_ONCE = 3
+# Copies of one file take turns, or each would start the same visit under its own name.
+TURNS = [Lock() for _ in range(64)]
 POLL_SECONDS = 0.05
 # Longer than the server takes to give up on an image, so running out means that no worker is running.
 PATIENCE_SECONDS = 600
@@ -33,13 +36,14 @@ def run(options: Namespace) -> int:
 def _send(client: Client, options: Namespace, path: Path, *, bulk: bool) -> Row:
     try:
         upload = plan_upload(CameraFile.read(path), client.campaign, options.participant, options.eye)
-        duplicate = client.has("captures", upload.capture)
-        if duplicate and options.eye and client.capture_state(upload.capture)["eye"] != options.eye:
-            raise ServerError("This file was already sent as another eye. A reader can correct its side.")
-        if not duplicate:
-            person = {"participant": upload.participant, "identity": upload.identity}
-            client.start_visit(upload.visit, person | {"consent": "held_by_sender", "captured_at": upload.captured_at})
-            duplicate = client.add_capture(upload.capture, upload.visit, upload.eye, upload.image, bulk=bulk)
+        with TURNS[upload.capture.int % len(TURNS)]:
+            duplicate = client.has("captures", upload.capture)
+            if duplicate and options.eye and client.capture_state(upload.capture)["eye"] != options.eye:
+                raise ServerError("This file was already sent as another eye. A reader can correct its side.")
+            if not duplicate:
+                person = {"participant": upload.participant, "identity": upload.identity, "consent": "held_by_sender"}
+                client.start_visit(upload.visit, person | {"captured_at": upload.captured_at})
+                duplicate = client.add_capture(upload.capture, upload.visit, upload.eye, upload.image, bulk=bulk)
         # A copied file has a new date, which may name a visit that was never started.
         if not duplicate or client.has("visits", upload.visit):
             client.finish_visit(upload.visit)
