@@ -56,7 +56,7 @@ def main(visits: int) -> None:
                 f"{time.monotonic() - start:.0f} s, {peak} MB, exit {process.returncode}",
                 flush=True,
             )
-            target.unlink(missing_ok=True)
+            Path(target).unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

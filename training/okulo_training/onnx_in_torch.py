@@ -45,7 +45,7 @@ def _plainly(operation: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 OPERATORS: dict[str, Callable[..., Any]] = {
     **{name: _plainly(getattr(torch, name.lower())) for name in ("Abs", "Add", "Div", "Exp", "Log", "MatMul", "Mul")},
-    **{name: _plainly(getattr(torch, name.lower())) for name in ("Clip", "Relu", "Sigmoid", "Sub")},
+    **{name: _plainly(getattr(torch, name.lower())) for name in ("Clip", "Reciprocal", "Relu", "Sigmoid", "Sub")},
     "HardSwish": _plainly(functional.hardswish),
     "HardSigmoid": lambda o, x: (x * o["alpha"] + o.get("beta", 0.5)).clamp(0, 1),
     "Cast": lambda _o, x: x.double(),

@@ -28,9 +28,9 @@ class FilterForm(forms.Form):
 
     def __init__(self, data: QueryDict, campaigns: list[Campaign]) -> None:
         super().__init__(data, label_suffix="")
-        sites = list(Site.objects.filter(campaign__in=campaigns))
-        for name, choices in [("campaign", campaigns), ("site", sites)]:
-            self.fields[name].choices = [ANY, *((each.id, each.name) for each in choices)]  # type: ignore[attr-defined]
+        sites = list(Site.objects.filter(campaign__in=campaigns).values_list("id", "name"))
+        for name, choices in [("campaign", [(each.id, each.name) for each in campaigns]), ("site", sites)]:
+            self.fields[name].choices = [ANY, *choices]  # type: ignore[attr-defined]
             if len(choices) < 2:
                 del self.fields[name]
 
