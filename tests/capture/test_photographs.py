@@ -45,11 +45,9 @@ def test_only_the_upright_field_leaves_the_phone_whatever_the_file(phone, embedd
         verdict, upload = examine(file)
         sent = Image.open(io.BytesIO(upload))
         assert (verdict["triage"], verdict["looks_like"]) == ("routine", "left"), number
-        assert (images.NAME.encode() in upload, dict(sent.getexif()), images.name_traces(images.pixels(upload))) == (
-            False,
-            {},
-            0,
-        )
+        assert (images.NAME.encode() in upload, dict(sent.getexif())) == (False, {})
+        # The name is in the top quarter. Lower down, a JPEG's own ringing can leave a bluish pixel on the rim.
+        assert images.name_traces(images.pixels(upload)[: sent.height // 4]) == 0
         assert max(sent.size) <= 1600
         assert images.difference(sent, retina) < 6, number
     for plain in ("black", "white"):

@@ -1,4 +1,5 @@
 import pytest
+from playwright.sync_api import expect
 
 from tests import pages
 from tests.deployment import Deployment, okulo
@@ -29,10 +30,11 @@ def test_a_laptops_backup_restores_onto_either_database_and_backs_up_again(eithe
     assert [system.count(table) for table in TABLES] == counts
     assert "never overwrites" in system.run("restore", tmp_path / "backup").stderr
 
-    reader = pages.sign_in(open_page(), system.start(), "ophthalmologist", "/referrals/")
+    reader = pages.sign_in(open_page(), system.start(), "ophthalmologist")
+    reader.goto(f"{system.url}/referrals/")
     reader.locator("a.code").last.click()
     reader.get_by_role("button", name="Show contact details").click()
-    assert reader.locator("dd[dir]").inner_text() in {NAME, RETINA.name}
+    expect(reader.get_by_text(NAME).or_(reader.get_by_text(RETINA.name))).to_be_visible()
     assert system.upload(RETINA, "--participant", NAME)[0]["duplicate"]
     assert system.upload(RETINA, "--participant", "A newcomer", "--wait")[0]["triage"] == "routine"
     assert system.run("verify").returncode == system.run("backup", tmp_path / "second").returncode == 0

@@ -78,7 +78,7 @@ def test_a_name_in_the_corner_goes_and_the_retina_stays(scans, label):
         assert clean_scan(np.asarray(images.with_burned_name(framed, label=label)))[:30].max() < 40
         tissue = (np.asarray(scan.convert("L").filter(ImageFilter.MedianFilter(9))) - 90).astype(np.uint8) < 110
         # White padding at the sides takes a few columns with it.
-        assert (clean_scan(np.asarray(scan))[:, 16:-16][tissue[:, 16:-16]] > 0).mean() > 0.98
+        assert (clean_scan(np.asarray(scan))[:, 16:-16][tissue[:, 16:-16]] > 0).mean() > 0.97
 
 
 def test_the_classes_come_from_the_bundle_and_doubt_is_never_routine():

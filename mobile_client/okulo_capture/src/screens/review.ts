@@ -90,6 +90,7 @@ export async function review(target: Target, { verdict, image, stripped }: Exami
     ...buttons,
   );
   performance.mark("okulo:verdict", { detail: verdict });
-  if (stripped) preview.src = URL.createObjectURL(await image);
+  // Not awaited: taps are ignored until this function returns. A failure shows when the photograph is kept.
+  if (stripped) void image.then((file) => (preview.src = URL.createObjectURL(file))).catch(() => {});
   dialog.addEventListener("close", () => URL.revokeObjectURL(preview.src));
 }
