@@ -1,6 +1,6 @@
 import { action, backLink, button, type Child, choice, field, h, status } from "../dom";
 import { t } from "../language";
-import { loadWaiting } from "../storage";
+import { loadVisit, loadWaiting } from "../storage";
 import { EYES, type Eye, type Session, type Skip, type Visit } from "../types";
 import { codeOf, excuse, finishVisit } from "../visits";
 import { openCamera } from "./camera";
@@ -20,11 +20,13 @@ import {
 
 export async function visitScreen(session: Session, visit: Visit): Promise<Child[]> {
   const finish = async () => {
-    const missing = EYES.find((eye) => isUnphotographed(visit, eye) && !visit.skipped[eye]);
+    // A tap can come before the screen has caught up with the last change.
+    const latest = (await loadVisit(visit.id)) ?? visit;
+    const missing = EYES.find((eye) => isUnphotographed(latest, eye) && !latest.skipped[eye]);
     if (missing) throw new Error(t("%(eye)s: add a photograph, or say why there is none.", { eye: eyeName(missing) }));
-    const poor = EYES.find((eye) => needsRetake(visit, eye));
+    const poor = EYES.find((eye) => needsRetake(latest, eye));
     if (poor && !confirm(t("%(eye)s: no photograph has passed. Finish anyway?", { eye: eyeName(poor) }))) return;
-    await finishVisit(session, visit);
+    await finishVisit(session, latest);
     location.hash = "";
   };
   const [waiting, triage] = [(await loadWaiting()).find((each) => each.visit === visit.id), provisional(visit)];
