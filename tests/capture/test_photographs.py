@@ -49,7 +49,7 @@ def test_only_the_upright_field_leaves_the_phone_whatever_the_file(phone, embedd
         # The name is in the top quarter. Lower down, a JPEG's own ringing can leave a bluish pixel on the rim.
         assert images.name_traces(images.pixels(upload)[: sent.height // 4]) == 0
         assert max(sent.size) <= 1600
-        assert images.difference(sent, retina) < 6, number
+        assert images.difference(sent.convert("RGB"), retina) < 6, number
     for plain in ("black", "white"):
         assert examine(images.encode(Image.new("RGB", (800, 600), plain)))[0]["triage"] == "retake"
 
