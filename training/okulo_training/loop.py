@@ -3,7 +3,8 @@
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -71,11 +72,21 @@ def build_optimiser(recipe: Recipe, network: torch.nn.Module) -> torch.optim.Opt
     return torch.optim.AdamW(groups, recipe.learning_rate, fused=True)
 
 
+@contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """They slow a CPU greatly. The setting changes all of the thread's arithmetic, so it must not outlast training."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_flushing_denormals()
 def fit(
     network: Trained, recipe: Recipe, task: Task, checkpoint: Path, report: Callable[[int, int, float], None]
 ) -> Trained:
     """Train, or go on from the checkpoint, and return the running average of the weights."""
-    torch.set_flush_denormal(True)
     network = network.train().to(DEVICE).to(memory_format=torch.channels_last)
     batches = Batches(recipe, task)
     steps = len(batches.sizes)
