@@ -15,7 +15,7 @@ from sklearn.metrics import matthews_corrcoef, multilabel_confusion_matrix
 from okulo.reporting.metrics import confusion, quadratic_kappa
 from okulo_training.assess import analyse_all
 from okulo_training.examples import read_examples
-from okulo_training.hybrid.classifier import Hybrid
+from okulo_training.hybrid.classifier import Hybrid, Selection
 from okulo_training.recipes import RECIPES
 from okulo_training.roles.hybrid import features_of
 from okulo_training.splits import folds
@@ -43,10 +43,10 @@ def main(work: Path, data_set: Path) -> None:
     for fold in folds(examples, groups, 10):
         held = np.array([each.split == "test" for each in fold])
         model, known = (
-            Hybrid(features[~held], stages[~held]),
+            Hybrid(recipe, Selection(features[~held], stages[~held])),
             (torch.tensor(features[~held]), torch.tensor(stages[~held])),
         )
-        model.learn(*known, recipe.phases[0].images)
+        model.learn(*known)
         dense, convolutional = model.chances(model.hidden(torch.tensor(features[held])))
         model.tune(*known)
         answers = {"Dense network alone": dense, "CNN alone": convolutional, "The pair, untuned": dense + convolutional}

@@ -1,4 +1,5 @@
 import shutil
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -85,6 +86,7 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(cache, tmp_path, monkeyp
         run()
     finished, reloaded = run(), run()
     assert steps == [1, 2, 3, 3, 4]
+    assert sys.float_info.min / 2 > 0, "training left denormals flushed"
     assert all(map(torch.equal, finished.state_dict().values(), reloaded.state_dict().values()))
 
 

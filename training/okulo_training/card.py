@@ -71,7 +71,9 @@ def write_card(
     sources = sorted({source for source, _ in counts})
     data = [[source, *(f"{counts[source, split]:,}" for split in ("train", "val", "test"))] for source in sources]
     thresholds = ", ".join(f"`{name}` {value:g}" for name, value in manifest.thresholds.items())
-    built = f"Built on `{', '.join(recipe.members) or recipe.backbone}`, from ImageNet weights."
+    built = (
+        f"Built on `{', '.join(each.backbone for each in recipe.members) or recipe.backbone}`, from ImageNet weights."
+    )
     if recipe.is_hybrid:
         built = "Two small networks on image measures, trained and tested on a simulated narrow field."
     return f"""# {manifest.id}

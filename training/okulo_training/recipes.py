@@ -42,8 +42,8 @@ class Recipe:
     rough_share: float = 0
     # Another recipe, which is trained first, and which this one goes on from. The two are then averaged.
     starts_from: str = ""
-    # The recipes of an ensemble.
-    members: tuple[str, ...] = ()
+    # The networks of an ensemble.
+    members: tuple["Recipe", ...] = ()
     # For a network that trains on crops.
     served_size: int = 0
 
@@ -148,7 +148,7 @@ RECIPES = {
         ),
         _OCT,
         *_PUBLISHED_OCT,
-        replace(_PUBLISHED_OCT[0], name="paper-oct-ensemble", members=tuple(each.name for each in _PUBLISHED_OCT)),
+        replace(_PUBLISHED_OCT[0], name="paper-oct-ensemble", members=tuple(_PUBLISHED_OCT)),
         Recipe(
             "lesions",
             "mobilenetv3_large_100.ra_in1k",
@@ -157,6 +157,8 @@ RECIPES = {
             outputs=LESIONS,
             learning_rate=2e-3,
             batch=12,
+            head_width=96,
+            dropout=0,
             served_size=1280,
         ),
         Recipe(
@@ -166,8 +168,20 @@ RECIPES = {
             role="landmarks",
             outputs=LANDMARKS,
             learning_rate=2e-3,
+            head_width=96,
+            dropout=0,
         ),
-        Recipe("hybrid", "none", (Phase(160, 60_000),), outputs=STAGE_OUTPUTS, enhancement=(HYBRID_FEATURES,)),
+        Recipe(
+            "hybrid",
+            "none",
+            (Phase(160, 60_000),),
+            outputs=STAGE_OUTPUTS,
+            enhancement=(HYBRID_FEATURES,),
+            learning_rate=3e-3,
+            batch=64,
+            head_width=32,
+            dropout=0,
+        ),
         # Small and quick, for comparing enhancement chains or sources.
         Recipe("trial", "mobilenetv3_small_100.lamb_in1k", (Phase(320, 9_600),), learning_rate=1e-3),
         # Chakour et al., 2025, with the enhancement as its published audit reads it.
@@ -215,11 +229,16 @@ def _scaled(recipe: Recipe, scale: float) -> Recipe:
     return replace(recipe, phases=tuple(Phase(each.size, ceil(each.images * scale)) for each in recipe.phases))
 
 
+def with_settings(recipe: Recipe, **settings: Any) -> Recipe:  # noqa: ANN401
+    """They reach every network of an ensemble."""
+    return replace(recipe, members=tuple(replace(each, **settings) for each in recipe.members), **settings)
+
+
 def choose_recipe(name: str, images: int | None = None, enhancement: str | None = None, **settings: Any) -> Recipe:  # noqa: ANN401
     """Settings that are None are left as the recipe has them."""
     if name not in RECIPES:
         raise OperatorError(f"There is no recipe {name}. Choose from {', '.join(RECIPES)}.")
-    recipe = replace(RECIPES[name], **{key: value for key, value in settings.items() if value is not None})
+    recipe = with_settings(RECIPES[name], **{key: value for key, value in settings.items() if value is not None})
     if images:
         earlier = _images(RECIPES[recipe.starts_from]) if recipe.starts_from else 0
         recipe = _scaled(recipe, images / (earlier + _images(recipe)))

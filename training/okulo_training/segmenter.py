@@ -9,7 +9,8 @@ from okulo_training.network import build_backbone, standardise
 from okulo_training.preparation import Preparation
 from okulo_training.recipes import Recipe
 
-WIDTHS = (24, 32, 48, 64, 96)
+# The decoder's channels at each level, as shares of the recipe's head width.
+WIDTH_SHARES = (1 / 4, 1 / 3, 1 / 2, 2 / 3, 1)
 
 
 def _layer(channels: int, width: int, kernel: int = 3, stride: int = 1) -> nn.Module:
@@ -24,21 +25,26 @@ class Segmenter(nn.Module):
         # A lesion is told by its close surroundings. A landmark is told by the whole picture.
         levels = range(5 if recipe.role == "landmarks" else 4)
         self.backbone, channels = build_backbone(recipe, levels, pretrained=pretrained)
-        self.sides = nn.ModuleList(_layer(channels[level], WIDTHS[level], 1) for level in levels)
-        self.mixes = nn.ModuleList(_layer(WIDTHS[level], WIDTHS[max(level - 1, 0)]) for level in levels)
+        widths = [max(1, round(share * recipe.head_width)) for share in WIDTH_SHARES]
+        self.sides = nn.ModuleList(_layer(channels[level], widths[level], 1) for level in levels)
+        self.mixes = nn.ModuleList(_layer(widths[level], widths[max(level - 1, 0)]) for level in levels)
         # The backbone's first layer is too narrow to keep a microaneurysm's shape.
-        self.detail = _layer(3, WIDTHS[0], 5, 2)
-        self.out = nn.Conv2d(WIDTHS[0], 4 * len(recipe.outputs), 1)
+        self.detail = _layer(3, widths[0], 5, 2)
+        self.dropout = nn.Dropout2d(recipe.dropout)
+        self.out = nn.Conv2d(widths[0], 4 * len(recipe.outputs), 1)
         self.out.bias = nn.Parameter(torch.full((4 * len(recipe.outputs),), -5.0))
 
     def logits(self, prepared: Tensor) -> Tensor:
         image = standardise(prepared)
-        grids = [side(features) for side, features in zip(self.sides, self.backbone(image), strict=True)]
+        return self.decode(image, *self.backbone(image))
+
+    def decode(self, image: Tensor, *levels: Tensor) -> Tensor:
+        grids = [side(features) for side, features in zip(self.sides, levels, strict=True)]
         grids[0] = grids[0] + self.detail(image)
         grid = self.mixes[-1](grids[-1])
         for level in reversed(range(len(grids) - 1)):
             grid = self.mixes[level](grids[level] + functional.interpolate(grid, scale_factor=2))
-        return functional.pixel_shuffle(self.out(grid), 2).float()
+        return functional.pixel_shuffle(self.out(self.dropout(grid)), 2).float()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Each output's greatest chance, and its map."""

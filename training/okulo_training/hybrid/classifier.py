@@ -10,23 +10,32 @@ from okulo.stages import STAGE_NAMES
 from okulo_training.heads import StagesAbove
 from okulo_training.hybrid.optimisers import Position, social_ski_driver
 from okulo_training.hybrid.selection import select_features
+from okulo_training.recipes import Recipe
 
-HIDDEN = 32
-BATCH = 64
 SKIERS = 20
 SKI_ROUNDS = 60
 SKI_SPREAD = 0.05
 
 
-class Hybrid(nn.Module):
-    """Made from its training features, which set its scaling and its selection."""
+class Selection(nn.Module):
+    """Made from the training features, which set its scaling and what it keeps."""
 
     def __init__(self, features: NDArray[np.float32], stages: NDArray[np.int_]) -> None:
         super().__init__()
-        torch.manual_seed(0)
         mean, spread = features.mean(0), features.std(0) + 1e-6
         chosen = select_features((features - mean) / spread, stages, np.random.default_rng(0))
         self.mean, self.spread, self.chosen = (nn.Buffer(torch.tensor(each)) for each in (mean, spread, chosen))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return ((features - self.mean) / self.spread).clamp(-6, 6).index_select(1, self.chosen)
+
+
+class Hybrid(nn.Module):
+    def __init__(self, recipe: Recipe, selection: Selection) -> None:
+        super().__init__()
+        torch.manual_seed(0)
+        self.recipe, self.selection, self.dropout = recipe, selection, nn.Dropout(recipe.dropout)
+        kept, width = len(selection.chosen), recipe.head_width
         convolution = (
             nn.Unflatten(1, (1, -1)),
             nn.Conv1d(1, 16, 3, padding=1),
@@ -35,16 +44,16 @@ class Hybrid(nn.Module):
         )
         self.bodies = nn.ModuleList(
             [
-                nn.Sequential(nn.Linear(len(chosen), HIDDEN), nn.ReLU()),
-                nn.Sequential(*convolution, nn.ReLU(), nn.Flatten(), nn.Linear(8 * len(chosen), HIDDEN), nn.ReLU()),
+                nn.Sequential(nn.Linear(kept, width), nn.ReLU()),
+                nn.Sequential(*convolution, nn.ReLU(), nn.Flatten(), nn.Linear(8 * kept, width), nn.ReLU()),
             ]
         )
-        self.heads = nn.ModuleList(nn.Linear(HIDDEN, len(STAGE_NAMES)) for _ in self.bodies)
+        self.heads = nn.ModuleList(nn.Linear(width, len(STAGE_NAMES)) for _ in self.bodies)
         self.stages_above = StagesAbove()
 
     def hidden(self, features: Tensor) -> list[Tensor]:
-        selected = ((features - self.mean) / self.spread).clamp(-6, 6).index_select(1, self.chosen)
-        return [body(selected) for body in self.bodies]
+        selected = self.selection(features)
+        return [self.dropout(body(selected)) for body in self.bodies]
 
     def chances(self, hidden: list[Tensor]) -> Tensor:
         """Of each stage: by the dense network, then by the convolutional one."""
@@ -55,13 +64,18 @@ class Hybrid(nn.Module):
         together = self.chances(self.hidden(features)).mean(0)
         return self.stages_above((together + 1e-9).log()), together[:, :1, None] * 0, together
 
-    def learn(self, features: Tensor, stages: Tensor, images: int) -> None:
-        optimiser = torch.optim.AdamW(self.parameters(), 3e-3, weight_decay=0.05)
-        for batch in torch.randint(len(stages), (1 + images // BATCH, BATCH)):
+    def learn(self, features: Tensor, stages: Tensor) -> None:
+        optimiser = torch.optim.AdamW(self.parameters(), self.recipe.learning_rate, weight_decay=0.05)
+        steps = 1 + self.recipe.phases[0].images // self.recipe.batch
+        for batch in torch.randint(len(stages), (steps, self.recipe.batch)):
             both = self.chances(self.hidden(features[batch]))
             functional.nll_loss((both.flatten(0, 1) + 1e-9).log(), stages[batch].repeat(2)).backward()
             optimiser.step()
             optimiser.zero_grad()
+        self.eval()
+
+    def joint_loss(self, hidden: list[Tensor], stages: Tensor) -> float:
+        return float(functional.nll_loss((self.chances(hidden).mean(0) + 1e-9).log(), stages))
 
     @torch.no_grad()
     def tune(self, features: Tensor, stages: Tensor) -> None:
@@ -71,7 +85,7 @@ class Hybrid(nn.Module):
 
         def cost(weights: Position) -> float:
             nn.utils.vector_to_parameters(torch.tensor(weights).float(), self.heads.parameters())
-            return float(functional.nll_loss((self.chances(hidden).mean(0) + 1e-9).log(), stages))
+            return self.joint_loss(hidden, stages)
 
         swarm = np.vstack([learnt, rng.normal(learnt, SKI_SPREAD, (SKIERS - 1, len(learnt)))])
         cost(social_ski_driver(cost, swarm, SKI_ROUNDS, rng))

@@ -11,8 +11,8 @@ from okulo_training.cache import at_size
 from okulo_training.conditions import CONDITIONS
 from okulo_training.examples import Example
 from okulo_training.export import export
-from okulo_training.hybrid.classifier import Hybrid
-from okulo_training.recipes import Recipe
+from okulo_training.hybrid.classifier import Hybrid, Selection
+from okulo_training.recipes import RECIPES, Recipe
 from okulo_training.roles import Finished
 from okulo_training.roles.fundus import Calibrated, measure, set_on_validation
 from okulo_training.splits import Splits
@@ -26,7 +26,7 @@ def features_of(
     workshop: Workshop, recipe: Recipe, examples: Sequence[Example]
 ) -> tuple[NDArray[np.float32], NDArray[np.int_]]:
     """With each image's stage."""
-    path = workshop.path_for(recipe, examples, ".npy")
+    path = workshop.path_for(RECIPES[recipe.name], examples, ".npy")
     if not path.exists():
         rows = []
         for example in workshop.progress.track(examples, description="Computing features"):
@@ -38,13 +38,18 @@ def features_of(
     return np.load(path), np.array([int(example.number("grade")) for example in examples])
 
 
-def train(workshop: Workshop, recipe: Recipe, data: Splits) -> Finished:
+def graded(data: Splits) -> tuple[list[Example], list[Example]]:
     training, validation = ([each for each in split if each.labels.get("grade")] for split in (data.train, data.val))
     if not training or not validation:
         raise OperatorError("No training image has a grade. Name that column grade.")
+    return training, validation
+
+
+def train(workshop: Workshop, recipe: Recipe, data: Splits) -> Finished:
+    training, validation = graded(data)
     features, stages = features_of(workshop, recipe, training)
-    model = Hybrid(features, stages)
-    model.learn(torch.tensor(features), torch.tensor(stages), recipe.phases[0].images)
+    model = Hybrid(recipe, Selection(features, stages))
+    model.learn(torch.tensor(features), torch.tensor(stages))
     model.tune(torch.tensor(features), torch.tensor(stages))
     features, stages = features_of(workshop, recipe, validation)
     logits, truths = model(torch.tensor(features))[0].detach().numpy(), stages[:, None] > np.arange(len(recipe.outputs))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from okulo_training.export import export, spread
-from okulo_training.recipes import RECIPES, Recipe
+from okulo_training.recipes import Recipe, with_settings
 from okulo_training.roles import Finished
 from okulo_training.scan_figures import scan_figures
 from okulo_training.scan_model import ScanModel, calibrate_scans
@@ -14,9 +14,8 @@ from okulo_worker.vision.bundle import Bundle
 
 
 def train(workshop: Workshop, recipe: Recipe, data: Splits) -> Finished:
-    recipe = replace(recipe, outputs=classes_of(data.train))
-    members = [replace(RECIPES[name], outputs=recipe.outputs, phases=recipe.phases) for name in recipe.members]
-    model = ScanModel([workshop.classifier(each, data.train) for each in members or [recipe]]).cpu().eval()
+    recipe = with_settings(recipe, outputs=classes_of(data.train), phases=recipe.phases)
+    model = ScanModel([workshop.classifier(each, data.train) for each in recipe.members or [recipe]]).cpu().eval()
     task, known = (
         ScanTask(recipe, data.train),
         [each for each in data.val if each.labels.get("label") in recipe.outputs],

@@ -9,7 +9,7 @@ from okulo_training.recipes import choose_recipe
 def run(options: Namespace) -> int:
     recipe = choose_recipe(options.recipe)
     with workshop_for(options) as workshop:
-        from okulo_training.search import search
+        from okulo_training.search.study import search
         from okulo_training.splits import Splits
 
         examples, _ = workshop.split([example for path in options.data_sets for example in read_examples(path)])

@@ -1,57 +1,37 @@
-"""Gaussian-process search over learning rate, head width and dropout, on features that are computed once."""
+"""A trial of a classifier trains its head on the pooled features of the ImageNet backbone."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from statistics import mean
 
 import numpy as np
-import optuna
 import torch
 from torch import Tensor
 
-from okulo.errors import OperatorError
 from okulo_training import losses
 from okulo_training.examples import Example
 from okulo_training.heads import build_head
 from okulo_training.loop import DEVICE, autocast, build_optimiser
 from okulo_training.network import Network
-from okulo_training.recipes import Recipe
+from okulo_training.recipes import Recipe, with_settings
 from okulo_training.scan_task import classes_of
 from okulo_training.splits import Splits
 from okulo_training.workshop import Workshop
 
-# The rate found for a head is then used for the whole network, which a higher one would wreck.
-LEARNING_RATES = (1e-4, 1e-3)
 STEPS = 300
 BATCH = 16
 Features = tuple[Tensor, Tensor]
 
 
-def search(workshop: Workshop, recipe: Recipe, data: Splits, trials: int) -> optuna.Study:
-    """Goes on until the study, which is kept in the work folder, has that many finished trials."""
-    if recipe.makes_maps or recipe.members or recipe.is_hybrid:
-        raise OperatorError(f"The recipe {recipe.name} has no single head whose width and dropout could be searched.")
-    if recipe.role == "oct":
-        recipe = replace(recipe, outputs=classes_of(data.train))
-    training, validation = _features(workshop, recipe, data)
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    storage = f"sqlite:///{workshop.path_for(recipe, data.train + data.val, '.study')}"
-    study = optuna.create_study(storage=storage, study_name=recipe.name, load_if_exists=True)
-    study.sampler = optuna.samplers.GPSampler(seed=len(study.trials), n_startup_trials=6)
+def classifier_scorer(workshop: Workshop, recipe: Recipe, data: Splits) -> Callable[[Recipe], float]:
+    """An ensemble's networks share one setting, and their mean loss is its score."""
 
-    def objective(trial: optuna.Trial) -> float:
-        tried = replace(
-            recipe,
-            learning_rate=trial.suggest_float("learning_rate", *LEARNING_RATES, log=True),
-            head_width=trial.suggest_int("head_width", 128, 1024, step=128),
-            dropout=trial.suggest_float("dropout", 0, 0.6),
-        )
-        return _validation_loss(tried, training, validation)
+    def networks(of: Recipe) -> Sequence[Recipe]:
+        whole = with_settings(of, outputs=classes_of(data.train)) if of.role == "oct" else of
+        return whole.members or [whole]
 
-    finished = len(study.get_trials(states=[optuna.trial.TrialState.COMPLETE]))
-    for _ in workshop.progress.track(range(finished, trials), description="Searching"):
-        study.optimize(objective, n_trials=1)
-    return study
+    features = {each.name: _features(workshop, each, data) for each in networks(recipe)}
+    return lambda tried: mean(_validation_loss(each, *features[each.name]) for each in networks(tried))
 
 
 def _features(workshop: Workshop, recipe: Recipe, data: Splits) -> list[Features]:

@@ -1,0 +1,24 @@
+"""A trial of the hybrid classifier trains its two networks on features that are selected once."""
+
+from collections.abc import Callable
+
+import torch
+
+from okulo_training.hybrid.classifier import Hybrid, Selection
+from okulo_training.recipes import Recipe
+from okulo_training.roles.hybrid import features_of, graded
+from okulo_training.splits import Splits
+from okulo_training.workshop import Workshop
+
+
+def hybrid_scorer(workshop: Workshop, recipe: Recipe, data: Splits) -> Callable[[Recipe], float]:
+    training, (features, stages) = (features_of(workshop, recipe, examples) for examples in graded(data))
+    selection = Selection(*training)
+
+    def score(tried: Recipe) -> float:
+        model = Hybrid(tried, selection)
+        model.learn(*map(torch.tensor, training))
+        with torch.no_grad():
+            return model.joint_loss(model.hidden(torch.tensor(features)), torch.tensor(stages))
+
+    return score
