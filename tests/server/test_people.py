@@ -2,6 +2,7 @@ import io
 import json
 import uuid
 import zipfile
+from unittest import mock
 
 import pytest
 
@@ -113,6 +114,34 @@ def test_withdrawal_erases_identity_images_and_notes_and_leaves_the_chain_whole(
     assert not any([*check_chain(), *map(stored_images.damage_to, Capture.objects.all())])
     assert world.api.get(f"/api/v1/visits/{visit.id}/").json()["erased"]
     assert "have been erased" in signed_in(world.reader).get(f"/cases/{visit.id}/").text
+
+
+def test_a_crash_between_storing_a_file_and_recording_it_leaves_nothing_after_erasure(world, tmp_path, later):
+    visit = world.visit(eyes=["right"], analysed=False)
+    for crashing, step in [
+        ("intake.enqueue", lambda: world.put_capture(visit.id, "left", healthy())),
+        ("models.Capture.save", run_jobs),
+    ]:
+        with mock.patch(f"okulo.screening.{crashing}", side_effect=ZeroDivisionError), pytest.raises(ZeroDivisionError):
+            step()
+    [image] = tmp_path.glob("images/*/*")
+    image.with_name(f"{image.name}.killed.partial").touch()
+    store.delete_doomed()
+    assert len(list(tmp_path.glob("*/*/*"))) == 4
+
+    world.admin.post(f"/people/{visit.participant_id}/erase/", {"code": visit.code})
+    later(hours=1)
+    store.delete_doomed()
+    assert list(tmp_path.glob("*/*/*")) == []
+
+
+def test_a_file_that_was_stored_too_slowly_is_not_acknowledged_and_a_recorded_one_is_kept(world, later):
+    visit, put = world.visit(eyes=["right"], analysed=False), store.put
+    with mock.patch.object(store, "put", lambda *file: (put(*file), later(minutes=31))):
+        assert world.put_capture(visit.id, "left", healthy()).status_code == 503
+    later(days=1)
+    store.delete_doomed()
+    assert store.get(visit.captures.get().upload)
 
 
 def test_retention_erases_the_long_gone_but_nobody_who_is_still_owed_care(world, later):

@@ -51,7 +51,8 @@ def apply_retention_limits() -> None:
 def _erase(user: User | None, participant: Participant, why: str) -> None:
     visits = list(participant.visits.select_for_update(no_key=True).order_by("id"))
     captures = Capture.objects.filter(visit__in=visits)
-    store.doom([name for capture in captures for name in capture.stored_names])
+    # A worker that died may have written an image without recording it.
+    store.doom([name for capture in captures for name in {*capture.stored_names, capture.image_name}])
     for derived in (Job, LesionMap, TrialResult):
         derived.objects.filter(capture__in=captures).delete()
     Result.objects.filter(capture__in=captures).update(sealed_heat_map=None)

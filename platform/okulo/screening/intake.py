@@ -25,6 +25,7 @@ from okulo.screening.models import Capture, Consent, Lane, Participant, Visit
 from okulo.screening.priority import LONGEST_WAIT, lock_visit, reprioritise
 from okulo.vault import store
 from okulo.vault.keys import keyed_digest
+from okulo.vault.models import DoomedFile
 
 
 @dataclass(frozen=True)
@@ -121,11 +122,11 @@ def receive_capture(
     if capture is None and not visit.erased:
         # A name of its own, so that a rival upload of the same id can't overwrite an acknowledged file.
         name = f"uploads/{capture_id.hex[:2]}/{capture_id}-{secrets.token_hex(4)}.sealed"
-        store.put(name, image)
+        trial = store.put_on_trial(name, image)
         fields = {"eye": eye, "field": field, "content_digest": digest, "image_digest": image_digest, "upload": name}
-        capture, created = _commit_capture(sender, visit, capture_id, fields, Lane.BULK if bulk else Lane.LIVE)
+        capture, created = _commit_capture(sender, visit, capture_id, fields, Lane.BULK if bulk else Lane.LIVE, trial)
         if not created:
-            store.delete(name)
+            store.delete_doomed([trial])
     if capture and not visit.erased and capture.content_digest != digest:
         raise RefusedError(Refusal.conflict)
     return not created
@@ -133,13 +134,14 @@ def receive_capture(
 
 @transaction.atomic
 def _commit_capture(
-    sender: Sender, visit: Visit, capture_id: UUID, fields: dict[str, str], lane: Lane
+    sender: Sender, visit: Visit, capture_id: UUID, fields: dict[str, str], lane: Lane, trial: DoomedFile
 ) -> tuple[Capture | None, bool]:
     visit = lock_visit(visit)
     if visit.erased:
         return None, False
     capture, created = Capture.objects.get_or_create(id=capture_id, defaults={"visit": visit, **fields})
     if created:
+        store.adopt(trial)
         enqueue(capture, lane)
         reprioritise(visit, news=True)
         log.record(Action.CAPTURE_RECEIVED, sender.user, visit.campaign_id, visit.id, f"capture {capture.id}")

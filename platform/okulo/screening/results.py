@@ -13,14 +13,12 @@ from okulo.screening.priority import lock_visit, reprioritise
 from okulo.vault import store
 
 
+@transaction.atomic
 def keep_image(capture: Capture, content: bytes, slices: int) -> None:
-    store.put(capture.image_name, content)
-    with transaction.atomic():
-        if lock_visit(capture.visit).erased:
-            store.delete(capture.image_name)
-        else:
-            capture.image, capture.slices = capture.image_name, slices
-            capture.save(update_fields=["image", "slices"])
+    if not lock_visit(capture.visit).erased:
+        store.put(capture.image_name, content)
+        capture.image, capture.slices = capture.image_name, slices
+        capture.save(update_fields=["image", "slices"])
 
 
 def save_result(capture: Capture, summary: dict[str, Any], heat_map: bytes, seconds: Mapping[str, float]) -> None:

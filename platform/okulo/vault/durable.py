@@ -1,5 +1,6 @@
 """Writing a file so that a power cut leaves all of it or none."""
 
+import glob
 import os
 import tempfile
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ def write_durably(path: Path, content: bytes) -> None:
 def durable_file(path: Path) -> Iterator[IO[bytes]]:
     """Only the owner can read the file."""
     _make_folder(path.parent)
-    descriptor, partial = tempfile.mkstemp(dir=path.parent, suffix=".partial")
+    descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.", suffix=".partial")
     try:
         with os.fdopen(descriptor, "wb") as file:
             yield file
@@ -27,6 +28,11 @@ def durable_file(path: Path) -> Iterator[IO[bytes]]:
     finally:
         Path(partial).unlink(missing_ok=True)
     _sync_folder(path.parent)
+
+
+def unfinished_copies(path: Path) -> Iterator[Path]:
+    """What a process leaves when it is killed while writing the file."""
+    return path.parent.glob(f"{glob.escape(path.name)}.*.partial")
 
 
 def _make_folder(folder: Path) -> None:

@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils import timezone
 
 
 class SealingKey(models.Model):
@@ -12,9 +13,10 @@ class SealingKey(models.Model):
 
 
 class DoomedFile(models.Model):
-    """A stored file that nothing refers to any more. The row outlives a crash, so the file is always deleted."""
+    """A stored file that nothing refers to. The row outlives a crash, so the file is always deleted."""
 
     name = models.CharField(max_length=120)
+    due_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
         return self.name

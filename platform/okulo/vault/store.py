@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,14 @@ from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import transaction
+from django.utils import timezone
 
 from okulo.vault import keys
-from okulo.vault.durable import write_durably
+from okulo.vault.durable import unfinished_copies, write_durably
 from okulo.vault.envelope import UnopenableError
 from okulo.vault.models import DoomedFile
+
+ADOPT_WITHIN = timedelta(minutes=30)
 
 
 class StoreUnavailableError(OSError):
@@ -24,6 +28,11 @@ class DurableStorage(FileSystemStorage):
     def _save(self, name: str, content: "File[Any]") -> str:
         write_durably(Path(self.path(name)), content.read())
         return name
+
+    def delete(self, name: str) -> None:
+        super().delete(name)
+        for path in unfinished_copies(Path(self.path(name))):
+            path.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -39,6 +48,19 @@ def _reaching_the_store() -> Iterator[None]:
 def put(name: str, content: bytes) -> None:
     """Returns once the file is durable."""
     put_sealed(name, keys.seal(content, name))
+
+
+def put_on_trial(name: str, content: bytes) -> DoomedFile:
+    """Call outside a transaction. The file is deleted unless it is adopted, so a crash leaves no stray behind."""
+    trial = DoomedFile.objects.create(name=name, due_at=timezone.now() + 2 * ADOPT_WITHIN)
+    put(name, content)
+    return trial
+
+
+def adopt(trial: DoomedFile) -> None:
+    """Call in the transaction that records the file."""
+    if not DoomedFile.objects.filter(id=trial.id, due_at__gt=timezone.now() + ADOPT_WITHIN).delete()[0]:
+        raise StoreUnavailableError("the image store took too long")
 
 
 def get(name: str) -> bytes:
@@ -68,7 +90,7 @@ def doom(names: Iterable[str]) -> None:
 
 
 def delete_doomed(files: Iterable[DoomedFile] | None = None) -> None:
-    for file in DoomedFile.objects.all()[:1000] if files is None else files:
+    for file in DoomedFile.objects.filter(due_at__lte=timezone.now())[:1000] if files is None else files:
         delete(file.name)
         file.delete()
 
