@@ -11,11 +11,12 @@ import uuid
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+import boto3
 import httpx
 import psycopg2
 import yaml
 
-from tests.services import eventually, free_port, run_redis
+from tests.services import eventually, free_port, run_redis, running
 
 ROOT = Path(__file__).parents[1]
 OKULO = str(Path(sys.executable).with_name("okulo"))
@@ -38,7 +39,7 @@ class Deployment(ExitStack):
         self.folder, self.data, self.port, self.program = folder, folder / "data", free_port(), program
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = os.environ | {"OKULO_DATA": str(self.data), "OKULO_JOB_SECONDS": "12"}
-        self.processes = {}
+        self.processes, self.worker_options, self.s3 = {}, [], None
         self.server_mode = bool(postgres)
         if postgres:
             name, self.redis_port = f"okulo_{uuid.uuid4().hex}", free_port()
@@ -51,12 +52,26 @@ class Deployment(ExitStack):
     def start_redis(self):
         self.redis = self.enter_context(run_redis(self.redis_port))
 
+    def start_s3(self):
+        port = free_port()
+        moto = [Path(sys.executable).with_name("moto_server"), "-H", "127.0.0.1", "-p", str(port)]
+        self.s3 = self.enter_context(running(moto, port, stderr=subprocess.DEVNULL))
+        endpoint, secrets = f"http://127.0.0.1:{port}", {"aws_access_key_id": "a", "aws_secret_access_key": "b"}
+        self.bucket = boto3.resource("s3", "us-east-1", endpoint_url=endpoint, **secrets).create_bucket(Bucket="images")
+        self.env |= {name.upper(): value for name, value in secrets.items()}
+        self.env |= {"AWS_ENDPOINT_URL": endpoint, "AWS_EC2_METADATA_DISABLED": "true", "OKULO_S3_BUCKET": "images"}
+
+    def stored_names(self):
+        if self.s3:
+            return [each.key for each in self.bucket.objects.all() if "/" in each.key]
+        return [str(path.relative_to(self.data / "store")) for path in self.data.glob("store/*/*/*")]
+
     def start(self, *extra, under=()):
         web = ["serve"]
         if self.server_mode:
             migrated = self.run(*self._composed("migrate"))
             assert migrated.returncode == 0, migrated.stderr
-            self.spawn("worker", *self._composed("worker"))
+            self.spawn("worker", *self._composed("worker"), *self.worker_options)
             self.spawn("beat", *self._composed("beat"))
             web = self._composed("web")
         self.spawn("web", *web, "--host=127.0.0.1", f"--port={self.port}", *(extra or ["--demo"]), under=under)

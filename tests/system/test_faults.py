@@ -7,9 +7,10 @@ import psutil
 import pytest
 
 from okulo.api.client import Client
+from tests import faults
 from tests.deployment import Deployment
 from tests.images import RETINA, encode, retina
-from tests.services import eventually, free_port, listening, run_postgres
+from tests.services import eventually, listening
 
 # Stands in for a decoder's segmentation fault, in every process but the uploading command.
 CRASHING_DECODER = """
@@ -52,16 +53,10 @@ def test_ten_identical_uploads_at_once_are_one_capture(either_mode):
     assert "Traceback" not in system.log()
 
 
-def test_killing_everything_during_a_load_loses_and_doubles_nothing(either_mode, tmp_path):
-    system, folder = either_mode.start(), fill(tmp_path / "files", 30)
-    with ThreadPoolExecutor() as pool:
-        sending = pool.submit(system.upload, folder)
-        eventually(lambda: system.count("screening_result") > 2 and system.count("screening_job WHERE attempts > 0"))
-        system.kill()
-        system.start()
-        acknowledged = {row["capture_id"] for row in sending.result()}
-    assert acknowledged <= {row["capture_id"] for row in system.upload(folder) if row["duplicate"]}
-    assert_each_has_one_result(system, 31)
+@pytest.mark.parametrize("mode", faults.FAULTS)
+def test_every_fault_during_a_load_loses_and_doubles_nothing(mode, tmp_path):
+    with faults.deployment(mode, tmp_path) as system:
+        faults.check_nothing_is_lost(system, faults.inflict(system, faults.FAULTS[mode], seed=0))
 
 
 def test_uploads_go_on_without_redis_and_are_analysed_when_it_returns_empty(tmp_path, postgres):
@@ -92,18 +87,6 @@ def test_serve_replaces_killed_children_and_leaves_no_orphans(tmp_path, victim):
                 child.kill()
             [row] = eventually(lambda: system.upload(fill(tmp_path / uuid.uuid4().hex, 1), "--wait"))
             assert row["triage"] == "routine"
-
-
-def test_killing_postgresql_during_a_load_loses_and_doubles_nothing(tmp_path):
-    with run_postgres(free_port()) as url, Deployment(tmp_path, url) as system, ThreadPoolExecutor() as pool:
-        folder = fill(tmp_path / "files", 20)
-        sending = pool.submit(system.start().upload, folder)
-        eventually(lambda: system.count("screening_result") > 2)
-        # Any of its processes dying makes PostgreSQL drop every connection and recover from its log.
-        [[victim]] = system.query("SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'")
-        psutil.Process(victim).kill()
-        assert [row["error"] for row in sending.result()] == [None] * 20
-        assert_each_has_one_result(system, 21)
 
 
 def test_an_image_that_kills_its_worker_goes_to_a_person_and_holds_up_no_other(either_mode, tmp_path):

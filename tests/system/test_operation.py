@@ -3,11 +3,8 @@ import shutil
 import signal
 import sqlite3
 import ssl
-import sys
 from contextlib import closing
-from pathlib import Path
 
-import boto3
 import httpx
 import psutil
 
@@ -67,15 +64,11 @@ def test_serving_and_analysing_open_no_outside_connection(tmp_path):
 
 
 def test_server_mode_works_behind_the_tls_proxy_with_an_s3_store(tmp_path, postgres):
-    s3_port, tls_port = free_port(), free_port()
-    endpoint, public = f"http://127.0.0.1:{s3_port}", f"https://localhost:{tls_port}"
+    tls_port = free_port()
+    public = f"https://localhost:{tls_port}"
     with Deployment(tmp_path, postgres) as system:
-        moto = [Path(sys.executable).with_name("moto_server"), "-H", "127.0.0.1", "-p", str(s3_port)]
-        system.enter_context(running(moto, s3_port))
-        s3 = boto3.client("s3", "us-east-1", endpoint_url=endpoint, aws_access_key_id="a", aws_secret_access_key="b")
-        s3.create_bucket(Bucket="images")
-        system.env |= {"AWS_ENDPOINT_URL": endpoint, "AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b"}
-        system.env |= {"AWS_EC2_METADATA_DISABLED": "true", "OKULO_S3_BUCKET": "images", "OKULO_URL": public}
+        system.start_s3()
+        system.env["OKULO_URL"] = public
         system.start()
 
         proxy = {"OKULO_UPSTREAM": f"127.0.0.1:{system.port}", "XDG_DATA_HOME": tmp_path, "XDG_CONFIG_HOME": tmp_path}
@@ -92,8 +85,8 @@ def test_server_mode_works_behind_the_tls_proxy_with_an_s3_store(tmp_path, postg
             assert "Secure" in response.headers["Set-Cookie"]
             assert client.get("/queue/").headers["Location"] == "/account/"
         eventually(lambda: system.count("screening_job") == 0)
-        [stored] = s3.list_objects_v2(Bucket="images")["Contents"]
-        assert s3.get_object(Bucket="images", Key=stored["Key"])["Body"].read().startswith(b"OKULO")
+        [stored] = system.stored_names()
+        assert system.bucket.Object(stored).get()["Body"].read().startswith(b"OKULO")
         assert system.run("verify").returncode == 0
 
 

@@ -16,7 +16,7 @@ from okulo.reporting.health import measure_health
 from okulo.vault import store
 from okulo.vault.keys import current_public_key
 
-PROBE = "probes/ready.sealed"
+PROBE = "probe"
 
 
 @login_not_required
@@ -35,7 +35,6 @@ def readiness(_request: HttpRequest) -> HttpResponse:
     try:
         failing = sorted(measure_health().problems & {"workers", "housekeeping"})
         store.put(PROBE, b"")
-        store.delete(PROBE)
     except DatabaseError:
         failing = ["database"]
     except OSError:
