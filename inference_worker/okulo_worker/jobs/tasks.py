@@ -1,5 +1,8 @@
 """Celery's tasks, for server mode."""
 
+from celery.signals import task_prerun
+from django.db import close_old_connections
+
 from okulo.screening import pulse
 from okulo.screening.broker import SWEEP_TASK, WORK_TASK, celery_app, wake_worker
 from okulo.screening.job_queue import due_jobs
@@ -21,5 +24,6 @@ def sweep() -> None:
 
 
 app = celery_app()
+task_prerun.connect(close_old_connections)
 app.task(work, name=WORK_TASK)
 app.task(sweep, name=SWEEP_TASK)

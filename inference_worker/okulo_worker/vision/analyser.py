@@ -12,6 +12,7 @@ from okulo_worker.vision import verdict
 from okulo_worker.vision.bundle import Bundle, Prediction
 from okulo_worker.vision.decode import decode
 from okulo_worker.vision.field import Field, find_field
+from okulo_worker.vision.heap import keep_freed_memory
 from okulo_worker.vision.manifest import DEFAULT_GRADER, pipeline_id
 from okulo_worker.vision.photo import Photo, Pixels, Side
 from okulo_worker.vision.scan import prepare_scan
@@ -50,6 +51,7 @@ class Analyser:
     def __init__(self, gate: Bundle, grader: Bundle, scan_classifier: str = "oct") -> None:
         # Throughput comes from one image a core, which scales better than threads within an image.
         cv2.setNumThreads(1)
+        keep_freed_memory()
         self.gate, self.grader, self._scan_classifier = gate, grader, scan_classifier
         self.id = pipeline_id(gate.manifest, grader.manifest)
 

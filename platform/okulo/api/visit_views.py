@@ -114,4 +114,5 @@ class CaptureView(DeviceView):
     def get(self, _request: Request, capture_id: UUID) -> Response:
         """One photograph's result."""
         captures = Capture.objects.filter(visit__campaign=self.device.campaign_id).select_related("result", "visit")
-        return Response(_capture_state(get_object_or_404(captures, id=capture_id)))
+        needed = captures.only("eye", "visit__erased", "result__error", "result__summary")
+        return Response(_capture_state(get_object_or_404(needed, id=capture_id)))

@@ -25,9 +25,16 @@ ROLES = {
 }
 
 
+def _granting(user: User, ability: Ability) -> QuerySet[Membership]:
+    return Membership.objects.filter(user=user, user__is_active=True, role__in=ROLES[ability])
+
+
 def campaigns_for(user: User, ability: Ability) -> QuerySet[Campaign]:
-    held = Membership.objects.filter(user=user, user__is_active=True, role__in=ROLES[ability])
-    return Campaign.objects.filter(id__in=held.values("campaign_id"))
+    return Campaign.objects.filter(id__in=_granting(user, ability).values("campaign_id"))
+
+
+def may(user: User, ability: Ability, campaign_id: UUID) -> bool:
+    return _granting(user, ability).filter(campaign=campaign_id).exists()
 
 
 def abilities_of(user: User) -> set[Ability]:
@@ -36,7 +43,7 @@ def abilities_of(user: User) -> set[Ability]:
 
 
 def require(user: User, ability: Ability, campaign_id: UUID) -> None:
-    if not campaigns_for(user, ability).filter(id=campaign_id).exists():
+    if not may(user, ability, campaign_id):
         raise RefusedError(Refusal.forbidden)
 
 

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.campaigns.access import Ability, campaigns_for, require
+from okulo.campaigns.access import Ability, may, require
 from okulo.campaigns.models import Campaign, Device, EnrolmentCode, Membership
 from okulo.errors import Refusal, RefusedError
 
@@ -56,10 +56,10 @@ def enrol_by_code(code: str, name: str, campaign_id: object = None) -> tuple[Dev
 
 
 def authenticate(token: str) -> Device:
-    device = Device.objects.select_related("user", "campaign").filter(token_hash=_hash(token)).first()
+    device = Device.objects.select_related("user").filter(token_hash=_hash(token)).first()
     if device is None:
         raise RefusedError(Refusal.unauthorised)
-    if device.revoked_at or not campaigns_for(device.user, Ability.capture).filter(id=device.campaign_id).exists():
+    if device.revoked_at or not may(device.user, Ability.capture, device.campaign_id):
         log.record(Action.ACCESS_REFUSED, device.user, device.campaign_id, device.id)
         raise RefusedError(Refusal.unauthorised)
     if not device.last_seen_at or timezone.now() - device.last_seen_at > SEEN_TO_WITHIN:

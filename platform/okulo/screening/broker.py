@@ -22,7 +22,8 @@ _failed_at = [-float("inf")]
 def celery_app() -> "Celery":
     from celery import Celery  # noqa: PLC0415 - embedded mode never needs it
 
-    app = Celery("okulo", broker=settings.REDIS_URL)
+    # Its Django fix-up would open a new database connection for every task.
+    app = Celery("okulo", broker=settings.REDIS_URL, fixups=set())
     sweep_seconds = settings.JOB_SECONDS / 4
     app.conf.update(
         task_ignore_result=True,

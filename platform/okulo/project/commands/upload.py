@@ -17,18 +17,22 @@ SENT_AT_ONCE = 3
 # Copies of one file take turns, or each would start the same visit under its own name.
 TURNS = [Lock() for _ in range(64)]
 POLL_SECONDS = 0.05
+BULK_POLL_SECONDS = 0.5
 # Longer than the server takes to give up on an image, so running out means that no worker is running.
 PATIENCE_SECONDS = 600
 
 
 def run(options: Namespace) -> int:
     files = find_files(options.paths)
+    bulk = len(files) > MOST_LIVE_FILES
     # One person's files go in turn, since they share a visit.
     pool = ThreadPoolExecutor(1 if options.participant else SENT_AT_ONCE)
     with closing(Client(options.server, options.token)) as client:
         try:
-            rows = pool.map(partial(_send, client, options, bulk=len(files) > MOST_LIVE_FILES), files)
-            return report(_with_results(client, rows) if options.wait else rows, len(files), jsonl=options.jsonl)
+            rows = pool.map(partial(_send, client, options, bulk=bulk), files)
+            if options.wait:
+                rows = _with_results(client, rows, BULK_POLL_SECONDS if bulk else POLL_SECONDS)
+            return report(rows, len(files), jsonl=options.jsonl)
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -52,12 +56,12 @@ def _send(client: Client, options: Namespace, path: Path, *, bulk: bool) -> Row:
     return row_for(path, {"capture_id": str(upload.capture), "duplicate": duplicate})
 
 
-def _with_results(client: Client, rows: Iterable[Row]) -> Iterator[Row]:
+def _with_results(client: Client, rows: Iterable[Row], pause: float) -> Iterator[Row]:
     """In order. The uploads go on meanwhile, in their own threads."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     for row in rows:
         while not (done := _fill_in(client, row)) and time.monotonic() < deadline:
-            time.sleep(POLL_SECONDS)
+            time.sleep(pause)
         if done:
             deadline = time.monotonic() + PATIENCE_SECONDS
         else:
