@@ -67,7 +67,16 @@ def _visits(cursor: Any, graded: str, waiting: str, count: int) -> None:  # noqa
     when, referred = f"now() - interval '365 days' * (1 - i / {count}.0)", "i % 10 = 1"
     lately, of_visit = f"now() - interval '25 days' * (1 - i / {count}.0)", {"visit_id": _id("visit")}
     keys = {name: f"left(md5('{name}' || i), 24)" for name in ("name_key", "reference_key")}
-    _copy(cursor, "screening_participant", "true", everyone, id=_id("person"), last_visit_at=when, **keys)
+    _copy(
+        cursor,
+        "screening_participant",
+        "true",
+        everyone,
+        id=_id("person"),
+        last_visit_at=when,
+        sealed_identity="NULL",
+        **keys,
+    )
     own = {"id": _id("visit"), "participant_id": _id("person")}
     _copy(cursor, "screening_visit", f"id = '{graded}'", read, **own, captured_at=when, place=when)
     priority = "(ARRAY[1, 2, 3, 3, 3, 3, 3])[1 + i % 7]"

@@ -3,8 +3,11 @@
 Usage: python -m benchmarks.pages VISITS
 """
 
+import re
 import sys
 import tempfile
+from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,12 +16,16 @@ import httpx
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.large_programme import fill
+from benchmarks.serving import send_visit
 from benchmarks.timing import post, seconds, signed_in, spread
+from okulo.api.client import Client
+from tests import images
 from tests.deployment import Deployment
 from tests.services import chromium, eventually, free_port, run_postgres
 
-ROUNDS = 40
+ROUNDS = 30
 CASES = 30
+CAMPAIGN_TABS = ("", "settings/", "places/", "team/", "import/", "readers/", "model/", "export/")
 # Two frames after the swap, so that the new case has been painted.
 SAVE_AND_TIME = """async () => {
   const shown = () => document.querySelector(".case:not([inert])");
@@ -32,30 +39,72 @@ SAVE_AND_TIME = """async () => {
 }"""
 
 
+def report(name: str, call: Callable[[], httpx.Response], rounds: int = ROUNDS) -> None:
+    if (first := call()).is_error:
+        first.raise_for_status()
+    print(re.sub(r"[0-9a-f-]{36}", "ID", name), spread([seconds(call) for _ in range(rounds)]), flush=True)
+
+
 def time_pages(system: Any, reader: httpx.Client, administrator: httpx.Client) -> None:  # noqa: ANN401
-    [[campaign, visit, person, follow_up]] = system.query(
-        "SELECT v.campaign_id, v.id, v.participant_id, f.id FROM screening_visit v"
-        " JOIN referrals_followup f ON f.visit_id = v.id WHERE kind = 'refer' AND outcome = '' LIMIT 1"
+    """On one visit with two 1,600 px photographs, which is first graded and referred."""
+    waiting = system.query(
+        "SELECT v.campaign_id, v.id, participant_id, c.id, revision FROM screening_visit v"
+        " JOIN screening_capture c ON c.visit_id = v.id WHERE unread AND priority = 1 AND eye = 'left' LIMIT 200"
     )
+    unread = iter(waiting)
+
+    def grade() -> httpx.Response:
+        _, visit, _, _, revision = next(unread)
+        return post(reader, f"/cases/{visit}/", revision=revision, **{"right-stage": 2, "left-stage": 0})
+
+    report("POST grades", grade)
+    campaign, visit, person, capture, _ = waiting[0]
+    [[follow_up]] = system.query(f"SELECT id FROM referrals_followup WHERE visit_id = '{visit}'")  # noqa: S608
     phone = httpx.Client(
         base_url=f"{system.url}/api/v1/", headers={"Authorization": f"Bearer {system.demo['device_token']}"}
     )
+    failsafe_tabs = re.findall(r'href="(\?tab=[\w-]+)"', administrator.get("/failsafe/").text)
     pages = {
-        reader: ["/queue/", "/queue/?priority=3&page=100", "/queue/?turn=adjudication", f"/cases/{visit}/"],
+        reader: [
+            *("/queue/", "/queue/?priority=3&page=100", "/queue/?turn=adjudication", "/queue/tests/"),
+            *(f"/cases/{visit}/", f"/cases/{visit}/amend/", f"/images/{capture}/"),
+        ],
         administrator: [
-            *("/referrals/", "/referrals/?tab=recalls", "/referrals/?tab=closed", f"/referrals/{follow_up}/"),
-            *("/failsafe/", "/people/", f"/people/{person}/", "/campaigns/", "/status/"),
-            *(f"/campaigns/{campaign}/{tab}" for tab in ("", "readers/", "model/", "team/")),
+            *(f"/referrals/?{query}" for query in ("", "mine", "page=200", "tab=urgent", "tab=recalls", "tab=closed")),
+            *(f"/failsafe/{tab}" for tab in failsafe_tabs),
+            *(f"/referrals/{follow_up}/", "/people/", f"/people/{person}/", "/campaigns/", "/status/", "/readyz"),
+            *(f"/campaigns/{campaign}/{tab}" for tab in CAMPAIGN_TABS),
             *("/audit/", "/audit/?action=key.rotated", f"/audit/?subject={person.replace('-', '')[:10]}"),
         ],
-        phone: ["device/", "participants/expected/", f"visits/{visit}/"],
+        phone: ["device/", "participants/expected/", f"visits/{visit}/", f"captures/{capture}/", "schema/?format=json"],
     }
     for client, paths in pages.items():
         for path in paths:
-            client.get(path).raise_for_status()
-            print(path, spread([seconds(partial(client.get, path)) for _ in range(ROUNDS)]), flush=True)
-    for path, form in {"/people/": {"text": "waiting"}, f"/referrals/{follow_up}/letter/": {"to": "hospital"}}.items():
-        print("POST", path, spread([seconds(partial(post, administrator, path, **form)) for _ in range(10)]))
+            report(path, partial(client.get, path))
+    for path, form in [
+        ("/people/", {"text": "waiting"}),
+        (f"/referrals/{follow_up}/", {"what": "note", "note": "Rang twice"}),
+        *((f"/referrals/{follow_up}/letter/", {"to": to}) for to in ("patient", "hospital")),
+        *((path, {}) for path in (f"/cases/{visit}/fhir/", f"/cases/{visit}/dicom/", f"/people/{person}/copy/")),
+    ]:
+        report(f"POST {path} {form}", partial(post, administrator, path, **form), ROUNDS // 2)
+    report("POST visit-states/", partial(phone.post, "visit-states/", json={"ids": [row[1] for row in waiting]}))
+    report("POST participants/search/", partial(phone.post, "participants/search/", json={"reference": "waiting"}))
+    with closing(Client(system.url, system.demo["device_token"])) as client:
+        photograph = images.encode(images.retina(1600))
+        print("Sending a visit:", spread([seconds(partial(send_visit, client, photograph)) for _ in range(ROUNDS)]))
+    time_roster(administrator, f"/campaigns/{campaign}/import/")
+
+
+def time_roster(administrator: httpx.Client, path: str) -> None:
+    for count in (100, 50_000):
+        rows = "".join(f"Person {count} {number},020{number:07},1961-03-25\n" for number in range(count))
+        files, token = {"file": f"Name,Phone,Date of birth\n{rows}".encode()}, administrator.cookies["csrftoken"]
+        draft = administrator.post(path, data={"csrfmiddlewaretoken": token}, files=files).headers["Location"]
+        preview = seconds(partial(administrator.get, draft))
+        print(
+            f"A roster of {count}: preview {preview:.2f} s, import {seconds(partial(post, administrator, draft)):.2f} s"
+        )
 
 
 def time_next_case(system: Any, reader: httpx.Client) -> None:  # noqa: ANN401

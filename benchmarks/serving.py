@@ -1,8 +1,9 @@
-"""Throughput, latency and memory, through `okulo analyse`, `okulo upload` and the API.
+"""Throughput and latency, through `okulo analyse`, `okulo upload` and the API.
 
 Usage: python -m benchmarks.serving FOLDER_OF_FUNDUS_PHOTOGRAPHS [UPLOADS]
 """
 
+import io
 import sys
 import tempfile
 import time
@@ -16,9 +17,9 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
-import psutil
+from PIL import Image
 
-from benchmarks.timing import as_handheld_jpeg, peak_megabytes, seconds, signed_in, spread
+from benchmarks.timing import as_handheld_jpeg, seconds, signed_in, spread
 from okulo.api.client import Client
 from okulo.image_files import find_files
 from tests import images
@@ -26,6 +27,7 @@ from tests.deployment import Deployment, okulo
 from tests.services import eventually, free_port, run_postgres
 
 PHONES = 200
+WARMING = 20
 
 
 def send_visit(client: Client, *photographs: bytes) -> uuid.UUID:
@@ -68,8 +70,41 @@ def time_many_phones(system: Any) -> None:  # noqa: ANN401
     print(f"  {PHONES} phones at once: {failed} failed, statuses {dict(statuses)}; the queue page {spread(taken)}")
 
 
+def time_phone_visits(system: Any, photographs: list[bytes], count: int) -> None:  # noqa: ANN401
+    """Two photographs a visit, at the size that the phone app sends."""
+
+    def send_all(client: Client) -> None:
+        with ThreadPoolExecutor(3) as pool:
+            list(pool.map(lambda each: send_visit(client, each, each), islice(cycle(photographs), count // 2)))
+        eventually(lambda: not system.count("screening_job WHERE lane < 2"), 600)
+
+    with closing(Client(system.url, system.demo["device_token"])) as client:
+        print(f"  visits from phones: {count / seconds(partial(send_all, client)):.1f} a second", flush=True)
+
+
+def time_workers(system: Any, photographs: list[bytes], count: int) -> None:  # noqa: ANN401
+    """On a backlog, so that receiving takes none of the cores."""
+    for workers in (1, 2):
+        system.kill("worker")
+        with closing(Client(system.url, system.demo["device_token"])) as client:
+            for photograph in islice(cycle(photographs), count):
+                send_visit(client, photograph)
+        system.spawn("worker", "worker", f"--workers={workers}")
+        eventually(lambda: not system.count("screening_job WHERE lane < 2"), 600)
+        made = system.query(f"SELECT created_at FROM screening_result ORDER BY 1 DESC LIMIT {count - WARMING}")  # noqa: S608
+        rate = (len(made) - 1) / (made[0][0] - made[-1][0]).total_seconds()
+        print(f"  a backlog, with {workers} worker processes: {rate:.1f} a second", flush=True)
+
+
+def drop_lesion_maps(system: Any) -> None:  # noqa: ANN401
+    """They wait behind all else, and would run on into the next measurement."""
+    system.query("DELETE FROM screening_job WHERE lane = 2 AND attempts = 0 RETURNING id")
+    eventually(lambda: not system.count("screening_job"))
+
+
 def main(folder: Path, source: Path, count: int) -> None:
     photographs = list(map(as_handheld_jpeg, find_files([source])))
+    from_phones = [images.encode(Image.open(io.BytesIO(each)).resize((1600, 1200)), quality=92) for each in photographs]
     (files := folder / "files").mkdir()
     for number, photograph in enumerate(islice(cycle(photographs), count)):
         (files / f"{number}.jpg").write_bytes(photograph + str(number).encode())
@@ -82,14 +117,17 @@ def main(folder: Path, source: Path, count: int) -> None:
             with Deployment(folder / mode, postgres) as system:
                 print(mode)
                 time_one_at_a_time(system.start(), photographs)
+                drop_lesion_maps(system)
                 print(f"  okulo upload --wait: {count / seconds(partial(system.upload, files, '--wait')):.1f} a second")
-                started = [psutil.Process(each.pid) for each in system.processes.values()]
-                peaks = [peak_megabytes(each.pid) for parent in started for each in (parent, *parent.children())]
-                print(f"  peak memory: {max(peaks)} MB in one process, {sum(peaks)} MB in all", flush=True)
+                drop_lesion_maps(system)
+                time_phone_visits(system, from_phones, count)
+                drop_lesion_maps(system)
                 if postgres:
                     time_many_phones(system)
+                    eventually(lambda: not system.count("screening_job WHERE lane < 2"), 600)
+                    time_workers(system, photographs, count // 2)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 200)
+        main(Path(scratch), Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 400)

@@ -124,7 +124,9 @@ class Deployment(ExitStack):
         with closing(psycopg2.connect(url) if url else sqlite3.connect(self.data / "okulo.sqlite3")) as connection:
             cursor = connection.cursor()
             cursor.execute(sql)
-            return cursor.fetchall()
+            rows = cursor.fetchall()
+            connection.commit()
+            return rows
 
     def count(self, table):
         return self.query(f"SELECT count(*) FROM {table}")[0][0]

@@ -50,7 +50,8 @@ def page_of(request: HttpRequest, rows: QuerySet[Row]) -> Page:
 
 
 def quick_count(rows: QuerySet[Row]) -> str:
-    count = rows.order_by()[: MOST_COUNTED + 1].count()
+    """The rows' order is kept, because it leads PostgreSQL to their index and away from scanning the table."""
+    count = rows.values("pk")[: MOST_COUNTED + 1].count()
     return f"{MOST_COUNTED}+" if count > MOST_COUNTED else str(count)
 
 

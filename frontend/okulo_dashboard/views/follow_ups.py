@@ -69,11 +69,13 @@ def follow_up_for(request: SignedInRequest, follow_up_id: UUID) -> FollowUp:
 def listing(request: SignedInRequest) -> HttpResponse:
     tab = request.GET["tab"] if request.GET.get("tab") in TABS else "referrals"
     visible = _visible(request).filter(**{"owner": request.user} if "mine" in request.GET else {})
-    tabs = [(name, label, quick_count(visible.filter(condition))) for name, (label, condition) in TABS.items()]
-    page = page_of(
-        request, visible.filter(TABS[tab][1]).order_by(*("-closed_at", "-id") if tab == "closed" else ("due_on", "id"))
-    )
-    return render(request, "dashboard/follow_ups.html", {"page": page, "tab": tab, "tabs": tabs})
+    lists = {
+        name: visible.filter(condition).order_by(*("-closed_at", "-id") if name == "closed" else ("due_on", "id"))
+        for name, (_label, condition) in TABS.items()
+    }
+    tabs = [(name, TABS[name][0], quick_count(rows)) for name, rows in lists.items()]
+    context = {"page": page_of(request, lists[tab]), "tab": tab, "tabs": tabs}
+    return render(request, "dashboard/follow_ups.html", context)
 
 
 def detail(request: SignedInRequest, follow_up_id: UUID) -> HttpResponse:

@@ -39,6 +39,11 @@ class FollowUp(models.Model):
         indexes = (
             models.Index(fields=("kind", "due_on", "id"), condition=OPEN, name="open_follow_ups"),
             models.Index(fields=("due_on", "id"), condition=OPEN & models.Q(kind__in=REFERRALS), name="open_referrals"),
+            models.Index(
+                fields=("status", "due_on", "id"),
+                condition=OPEN & models.Q(kind__in=REFERRALS),
+                name="referrals_by_status",
+            ),
             models.Index(fields=("due_on",), condition=OPEN & models.Q(reminded=False), name="unreminded"),
             models.Index(fields=("closed_at", "id"), name="closed_follow_ups"),
         )
