@@ -88,7 +88,7 @@ def describe(visit: Visit, shown: Shown) -> dict[str, Any]:
             "skipped": eye in visit.skipped_eyes and Skip(visit.skipped_eyes[eye]).label,
             "photographs": [
                 _photograph(each, shown, readings) | {"retaken": each in failed}
-                for each in sorted(captures, key=lambda each: each in failed)
+                for each in sorted(captures, key=lambda each: (each in failed, _poorness(each)))
                 if each.eye == eye
             ],
             "form": forms.get(eye) if shown.form else None,
@@ -130,6 +130,12 @@ def _previous(visit: Visit) -> FinalGrade | None:
 
 def _summary(capture: Capture) -> Mapping[str, Any]:
     return dict(capture.result.summary) if hasattr(capture, "result") else {}
+
+
+def _poorness(capture: Capture) -> float:
+    """Puts the best of several poor attempts first, and leaves good photographs in the order they were taken."""
+    summary = _summary(capture)
+    return float(2 - summary["p_gradable"]) if summary.get("fault") else 0
 
 
 def _photograph(

@@ -1,5 +1,6 @@
 """The child processes of `okulo serve`. Each ends with its parent, even one that was killed."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -30,6 +31,8 @@ def load_web_application() -> "WSGIHandler":
     end_with_parent()
     application = get_wsgi_application()
     import_module(settings.ROOT_URLCONF)
+    # Or each full collection would walk all that was imported, and stall a request for a tenth of a second.
+    gc.freeze()
     return application
 
 

@@ -96,7 +96,10 @@ function foreground(image: ImageData): Grid {
     1,
   );
   const { width, height } = image;
-  const edge = [...lit.cells.keys()].filter((at) => at < width || at >= width * (height - 1) || (at + 1) % width < 2);
+  const edge = [
+    ...Array.from({ length: width }, (_, x) => [x, width * (height - 1) + x]),
+    ...Array.from({ length: height }, (_, y) => [y * width, (y + 1) * width - 1]),
+  ].flat();
   const outside = floodFrom(
     edge,
     gridOf(image, (at) => 1 - (lit.cells[at] as number)),

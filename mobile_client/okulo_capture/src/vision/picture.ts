@@ -26,7 +26,12 @@ export class Picture {
   thumbnail(box: Box, length: number): ImageData {
     const scale = length / Math.max(box.width, box.height);
     const [width, height] = [Math.max(2, Math.round(box.width * scale)), Math.max(2, Math.round(box.height * scale))];
-    return this.draw(box, width, height).getImageData(0, 0, width, height);
+    if (scale > 1 / 4) return this.draw(box, width, height).getImageData(0, 0, width, height);
+    // Four samples a pixel show an outline well enough, and spare halving the whole of a large picture.
+    const sampled = blank(2 * width, 2 * height);
+    sampled.drawImage(this.bitmap, box.left, box.top, box.width, box.height, 0, 0, 2 * width, 2 * height);
+    const smaller = new Picture(sampled.canvas);
+    return smaller.thumbnail(smaller.whole, length);
   }
 
   /** The field's box stretched to a square, and transparent outside the field. */

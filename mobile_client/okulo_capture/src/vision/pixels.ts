@@ -13,17 +13,18 @@ export function gridOf({ width, height }: { width: number; height: number }, val
 }
 
 /** Spreads one value to the eight neighbours: 0 erodes and 1 dilates. */
-export function morph(grid: Grid, value: 0 | 1): Grid {
-  const { width, cells } = grid;
-  const inRow = (at: number) =>
-    cells[at] === value ||
-    (at % width > 0 && cells[at - 1] === value) ||
-    ((at + 1) % width > 0 && cells[at + 1] === value);
-  const near = gridOf(grid, (at) => Number(inRow(at))).cells;
-  const last = cells.length - width;
-  return gridOf(grid, (at) =>
-    near[at] || (at >= width && near[at - width]) || (at < last && near[at + width]) ? value : 1 - value,
-  );
+export function morph({ width, height, cells }: Grid, value: 0 | 1): Grid {
+  const inRow = cells.slice();
+  for (let start = 0; start < cells.length; start += width) {
+    for (let at = start + 1; at < start + width; at++) {
+      if (cells[at] !== cells[at - 1]) inRow[at] = inRow[at - 1] = value;
+    }
+  }
+  const spread = inRow.slice();
+  for (let at = width; at < cells.length; at++) {
+    if (inRow[at] !== inRow[at - width]) spread[at] = spread[at - width] = value;
+  }
+  return { width, height, cells: spread };
 }
 
 /** The cells that are set, and joined to one of the seeds. */
@@ -41,23 +42,26 @@ export function floodFrom(seeds: number[], { width, height, cells }: Grid): Grid
 export function distanceToZero({ width, height, cells }: Grid): Float32Array {
   const row = width + 4;
   const padded = new Float32Array(row * (height + 4)).fill(1e6);
-  const place = (at: number) => (Math.floor(at / width) + 2) * row + (at % width) + 2;
-  const offsets = Int32Array.of(1, row, row - 1, row + 1, row - 2, row + 2, 2 * row - 1, 2 * row + 1);
-  const costs = Float32Array.of(1, 1, 1.4, 1.4, 2.1969, 2.1969, 2.1969, 2.1969);
-  for (const direction of [1, -1]) {
-    for (let at = direction > 0 ? 0 : cells.length - 1; at >= 0 && at < cells.length; at += direction) {
-      const here = place(at);
-      let least = cells[at] ? (padded[here] as number) : 0;
-      for (let step = 0; least && step < offsets.length; step++) {
-        least = Math.min(
-          least,
-          (padded[here - direction * (offsets[step] as number)] as number) + (costs[step] as number),
-        );
+  const get = (at: number) => padded[at] as number;
+  for (const back of [1, -1]) {
+    const up = back * row;
+    for (let y = back > 0 ? 0 : height - 1; y >= 0 && y < height; y += back) {
+      for (let x = back > 0 ? 0 : width - 1; x >= 0 && x < width; x += back) {
+        const at = (y + 2) * row + x + 2;
+        padded[at] = cells[y * width + x]
+          ? Math.min(
+              get(at),
+              Math.min(get(at - back), get(at - up)) + 1,
+              Math.min(get(at - up - 1), get(at - up + 1)) + 1.4,
+              Math.min(get(at - up - 2), get(at - up + 2), get(at - 2 * up - 1), get(at - 2 * up + 1)) + 2.1969,
+            )
+          : 0;
       }
-      padded[here] = least;
     }
   }
-  return new Float32Array(cells.length).map((_, at) => padded[place(at)] as number);
+  const distances = new Float32Array(cells.length);
+  for (let y = 0; y < height; y++) distances.set(padded.subarray((y + 2) * row + 2, (y + 3) * row - 2), y * width);
+  return distances;
 }
 
 export function convexHull({ width, height, cells }: Grid): Point[] {
