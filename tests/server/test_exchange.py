@@ -11,6 +11,7 @@ import pydicom
 import pypdfium2
 import pytest
 from fhir.resources.R4B.bundle import Bundle
+from fhirclient.models.bundle import Bundle as R4Bundle
 
 from okulo.audit.models import Action, Event
 from okulo.campaigns.models import Site
@@ -77,6 +78,7 @@ def test_a_visits_fhir_bundle_is_valid_and_has_the_right_codes(world, stage, ans
     visit = graded(world, {"stage": stage, "oedema": "centre"}, "ungradable")
     bundle = json.loads(content_of(world.admin.post(f"/cases/{visit.id}/fhir/")))
     Bundle.model_validate(bundle)
+    assert R4Bundle(bundle, strict=True).as_json() == bundle
     report, _patient, right, left, media, _media, request = (entry["resource"] for entry in bundle["entry"])
 
     def codes(concept):

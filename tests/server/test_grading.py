@@ -190,6 +190,18 @@ def test_a_failed_attempt_that_was_taken_again_does_not_raise_the_priority(world
     assert signed_in(world.reader).get(f"/cases/{visit.id}/").text.count("data-capture=") == 2
 
 
+def test_where_every_attempt_is_poor_the_reader_gets_them_all_with_the_best_first(world):
+    visit = world.visit((), ["right"])
+    for share in (40, 9, 20):
+        world.put_capture(visit.id, "left", images.encode(images.retina().point(lambda value, n=share: value // n)))
+    run_jobs()
+    assert not any(each.result.summary["gradable"] for each in visit.captures.all())
+    shown = re.findall(r'data-capture="(.+?)"', signed_in(world.reader).get(f"/cases/{visit.id}/").text)
+    scores = [visit.captures.get(id=each).result.summary["p_gradable"] for each in shown]
+    assert scores == sorted(set(scores), reverse=True)
+    assert len(scores) == 3
+
+
 def test_ticked_lesions_cannot_be_saved_under_a_milder_stage(world):
     visit = world.visit()
     assert "mean a higher stage" in world.grade(visit, right=0, left={"stage": 1, "lesions": ["new_vessels"]}).text

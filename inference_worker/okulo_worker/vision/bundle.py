@@ -32,7 +32,7 @@ class Bundle:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         # The lesion network's large maps are needed seldom, and would otherwise be held for good.
-        options.enable_cpu_mem_arena = options.enable_mem_pattern = manifest.role != "lesions"
+        options.enable_cpu_mem_arena = options.enable_mem_reuse = manifest.role != "lesions"
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
     @classmethod

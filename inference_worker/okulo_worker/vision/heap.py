@@ -1,16 +1,30 @@
-"""glibc hands each image's memory back to the system and faults it in again, at a fifth of a worker's time."""
+"""Tuning glibc, which by default hands each image's memory back to the system and faults it in again."""
 
 import ctypes
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
-# The first is the most that glibc allows.
-LARGEST_BLOCK_KEPT = 32 * 2**20
-MOST_KEPT = 96 * 2**20
+MEGABYTE = 2**20
+
+
+def _set(option: int, megabytes: int) -> None:
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(option, megabytes * MEGABYTE)
 
 
 def keep_freed_memory() -> None:
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_THRESHOLD, LARGEST_BLOCK_KEPT)
-        mallopt(M_TRIM_THRESHOLD, MOST_KEPT)
+    """Saves a fifth of a worker's time. glibc keeps no block over 32 MB."""
+    _set(M_MMAP_THRESHOLD, 32)
+    _set(M_TRIM_THRESHOLD, 96)
+
+
+@contextmanager
+def returning_freed_memory() -> Iterator[None]:
+    """For rare work with many large blocks, whose gaps would double the process's size."""
+    _set(M_MMAP_THRESHOLD, 1)
+    try:
+        yield
+    finally:
+        keep_freed_memory()

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from okulo_worker.vision.bundle import Bundle
 from okulo_worker.vision.field import Field, find_field
+from okulo_worker.vision.heap import returning_freed_memory
 from okulo_worker.vision.outputs import LANDMARKS, LESIONS
 from okulo_worker.vision.photo import Pixels
 
@@ -64,6 +65,7 @@ def find_landmarks(finder: Bundle, rgb: Pixels, field: Field) -> dict[str, Point
     return found
 
 
+@returning_freed_memory()
 def map_lesions(rgb: Pixels) -> LesionMap:
     segmenter, finder = _bundles()
     field, thresholds = find_field(rgb), segmenter.manifest.thresholds

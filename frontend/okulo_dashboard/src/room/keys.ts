@@ -66,7 +66,8 @@ export function listenForKeys(shownCase: () => Case | null, save: (goOn: boolean
       target.blur();
     } else if (key === "enter") {
       if (event.repeat) return event.preventDefault();
-      if (target.closest("a, button, summary")) return;
+      // The focus lingers on the help's buttons after it has closed.
+      if (target.closest("a, button, summary") && !target.closest("dialog")) return;
       if (shown.isGrading) save(!event.shiftKey);
       else shown.form.querySelector<HTMLElement>("button.primary")?.click();
     } else if (key.startsWith("arrow") && target.matches("[name$=scan]:focus-visible, [type=range]:focus-visible")) {

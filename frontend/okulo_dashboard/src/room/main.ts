@@ -65,7 +65,11 @@ stack.addEventListener("submit", (event) => {
   submit(true);
 });
 stack.addEventListener("click", (event) => {
-  if ((event.target as Element).closest("[data-help]")) document.querySelector("dialog")?.showModal();
+  const button = (event.target as Element).closest<HTMLElement>("[data-help]");
+  if (!button) return;
+  // Or it would get the focus back, and Enter would open the help again instead of saving.
+  button.blur();
+  document.querySelector("dialog")?.showModal();
 });
 listenForKeys(() => (saving ? null : current), submit);
 begin();

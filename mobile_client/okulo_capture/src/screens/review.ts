@@ -74,11 +74,9 @@ export async function review(target: Target, { verdict, image, stripped }: Exami
         ),
     Object.assign(photographStatus({ verdict }), { role: "status" }),
     triage &&
-      h(
-        "p",
-        { className: "hint" },
-        triage === "routine" ? t("Provisional: nothing to refer in this photograph.") : provisionalText(triage),
-      ),
+      (triage === "routine"
+        ? h("p", { className: "hint" }, t("Provisional: nothing to refer in this photograph."))
+        : status(triage, provisionalText(triage))),
     otherSide &&
       h(
         "div",
