@@ -28,6 +28,7 @@ from tests.services import eventually, free_port, run_postgres
 
 PHONES = 200
 WARMING = 20
+UNANALYSED = "screening_capture WHERE id NOT IN (SELECT capture_id FROM screening_result)"
 
 
 def send_visit(client: Client, *photographs: bytes) -> uuid.UUID:
@@ -76,7 +77,7 @@ def time_phone_visits(system: Any, photographs: list[bytes], count: int) -> None
     def send_all(client: Client) -> None:
         with ThreadPoolExecutor(3) as pool:
             list(pool.map(lambda each: send_visit(client, each, each), islice(cycle(photographs), count // 2)))
-        eventually(lambda: not system.count("screening_job WHERE lane < 2"), 600)
+        eventually(lambda: not system.count(UNANALYSED), 600)
 
     with closing(Client(system.url, system.demo["device_token"])) as client:
         print(f"  visits from phones: {count / seconds(partial(send_all, client)):.1f} a second", flush=True)
@@ -90,7 +91,7 @@ def time_workers(system: Any, photographs: list[bytes], count: int) -> None:  # 
             for photograph in islice(cycle(photographs), count):
                 send_visit(client, photograph)
         system.spawn("worker", "worker", f"--workers={workers}")
-        eventually(lambda: not system.count("screening_job WHERE lane < 2"), 600)
+        eventually(lambda: not system.count(UNANALYSED), 600)
         made = system.query(f"SELECT created_at FROM screening_result ORDER BY 1 DESC LIMIT {count - WARMING}")  # noqa: S608
         rate = (len(made) - 1) / (made[0][0] - made[-1][0]).total_seconds()
         print(f"  a backlog, with {workers} worker processes: {rate:.1f} a second", flush=True)
@@ -98,7 +99,7 @@ def time_workers(system: Any, photographs: list[bytes], count: int) -> None:  # 
 
 def drop_lesion_maps(system: Any) -> None:  # noqa: ANN401
     """They wait behind all else, and would run on into the next measurement."""
-    system.query("DELETE FROM screening_job WHERE lane = 2 AND attempts = 0 RETURNING id")
+    system.query("DELETE FROM screening_job WHERE lane IN (1, 3) AND attempts = 0 RETURNING id")
     eventually(lambda: not system.count("screening_job"))
 
 
@@ -124,7 +125,7 @@ def main(folder: Path, source: Path, count: int) -> None:
                 drop_lesion_maps(system)
                 if postgres:
                     time_many_phones(system)
-                    eventually(lambda: not system.count("screening_job WHERE lane < 2"), 600)
+                    eventually(lambda: not system.count(UNANALYSED), 600)
                     time_workers(system, photographs, count // 2)
 
 

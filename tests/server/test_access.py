@@ -72,7 +72,7 @@ def subjects_in(world):
     visit = world.visit(["left"])
     world.visit(())
     world.grade(visit, left=3)
-    enqueue(visit.captures.get(), Lane.LESIONS)
+    enqueue(visit.captures.get(), Lane.LIVE_LESIONS)
     process_next()
     return {
         "visit": visit.id,

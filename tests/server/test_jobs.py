@@ -4,7 +4,7 @@ from django.utils import timezone
 from okulo.audit.models import Action, Event
 from okulo.grading.queue import waiting_for
 from okulo.screening import job_queue
-from okulo.screening.models import Capture, Job, Lane, Priority, Result, Visit
+from okulo.screening.models import Capture, Job, Lane, LesionMap, Priority, Result, Visit
 from okulo.vault import store
 from okulo_worker.jobs.process import process_next
 from okulo_worker.vision.analyser import shared_analyser
@@ -98,3 +98,12 @@ def test_a_live_upload_goes_before_a_backlog_and_campaigns_take_turns(world, els
     order = [(job.campaign.name, job.lane) for job in iter(job_queue.lease_next, None)]
     north, south = ("north", Lane.BULK), ("south", Lane.BULK)
     assert order == [("north", Lane.LIVE), north, south, north, south, north, north]
+
+
+def test_the_lesion_map_of_a_live_upload_does_not_wait_behind_a_backlog(world, sick):
+    visit = world.visit((), analysed=False)
+    for eye, bulk in [("right", True), ("left", False)]:
+        world.put_capture(visit.id, eye, sick(), bulk=bulk)
+    for _ in range(2):
+        process_next()
+    assert (LesionMap.objects.get().capture.eye, Result.objects.count()) == ("left", 1)

@@ -15,7 +15,7 @@ from okulo.campaigns.configuration import create_campaign
 from okulo.campaigns.models import Campaign, Facility, Role
 from okulo.referrals.models import FollowUp
 from okulo.screening.job_queue import due_jobs
-from okulo.screening.models import Job, Lane, Visit
+from okulo.screening.models import LESION_LANES, Job, Visit
 from okulo.vault import keys, store
 from okulo_worker.jobs.process import process_next
 from tests import images
@@ -32,9 +32,9 @@ def healthy():
 
 def run_jobs():
     """Analyses what is waiting. Lesion maps are slow, and are made only where a test asks for them."""
-    while due_jobs().exclude(lane=Lane.LESIONS).exists():
+    while due_jobs().exclude(lane__in=LESION_LANES).exists():
         process_next()
-        Job.objects.filter(lane=Lane.LESIONS).update(due_at=timezone.now() + timedelta(days=999))
+        Job.objects.filter(lane__in=LESION_LANES).update(due_at=timezone.now() + timedelta(days=999))
     store.delete_doomed()
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 from okulo.screening import graders, job_queue, pulse, results
-from okulo.screening.models import Capture, Job, Lane, TrialResult
+from okulo.screening.models import ANALYSIS_LANES, LESION_LANES, Capture, Job, TrialResult
 from okulo.vault import store
 from okulo.wording import translatable
 from okulo_worker.vision import overlays
@@ -27,10 +27,10 @@ def process_next() -> bool:
     if job is None:
         return False
     try:
-        if job.lane in {Lane.LIVE, Lane.BULK}:
+        if job.lane in ANALYSIS_LANES:
             _analyse_or_give_up(job)
         elif job.attempts <= job_queue.MOST_ATTEMPTS and job.capture.image:
-            (_map_lesions if job.lane == Lane.LESIONS else _try_grader)(job)
+            (_map_lesions if job.lane in LESION_LANES else _try_grader)(job)
     except (store.StoreUnavailableError, FileNotFoundError):
         # Giving up would leave an image that no reader can see once the store is back.
         job_queue.forgive_attempt(job)
@@ -52,12 +52,12 @@ def _analyse_or_give_up(job: Job) -> None:
         return
     if job.attempts > job_queue.MOST_ATTEMPTS:
         reason = translatable("The analysis failed several times, so the model has no opinion.")
-        results.save_failure(job.capture, reason)
+        results.save_failure(job, reason)
         return
     try:
         _analyse(job)
     except UnreadableImageError as error:
-        results.save_failure(job.capture, str(error))
+        results.save_failure(job, str(error))
 
 
 def _analyse(job: Job) -> None:
@@ -72,7 +72,7 @@ def _analyse(job: Job) -> None:
     with _timed(seconds, "anonymising"):
         _keep(capture, data, is_scan=analysis.quality.modality == "oct")
     heat_map = b"" if analysis.heat_map is None else overlays.heat_overlay(analysis.heat_map)
-    results.save_result(capture, analysis.summary(), heat_map, seconds)
+    results.save_result(job, analysis.summary(), heat_map, seconds)
 
 
 def _keep(capture: Capture, data: bytes, *, is_scan: bool) -> None:

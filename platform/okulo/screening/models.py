@@ -196,12 +196,14 @@ class Lane(models.IntegerChoices):
     """Workers empty each lane before they start on the next."""
 
     LIVE = 0
-    BULK = 1
-    LESIONS = 2
-    TRIAL = 3
+    LIVE_LESIONS = 1
+    BULK = 2
+    BULK_LESIONS = 3
+    TRIAL = 4
 
 
-ANALYSIS_LANES = (Lane.LIVE, Lane.BULK)
+LESIONS_AFTER = {Lane.LIVE: Lane.LIVE_LESIONS, Lane.BULK: Lane.BULK_LESIONS}
+ANALYSIS_LANES, LESION_LANES = tuple(LESIONS_AFTER), tuple(LESIONS_AFTER.values())
 
 
 class Job(models.Model):

@@ -8,7 +8,7 @@ from django.db import transaction
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.screening.job_queue import enqueue
-from okulo.screening.models import Capture, Job, Lane, LesionMap, Result, Visit
+from okulo.screening.models import LESIONS_AFTER, Capture, Job, Lane, LesionMap, Result, Visit
 from okulo.screening.priority import lock_visit, reprioritise
 from okulo.vault import store
 
@@ -21,25 +21,25 @@ def keep_image(capture: Capture, content: bytes, slices: int) -> None:
         capture.save(update_fields=["image", "slices"])
 
 
-def save_result(capture: Capture, summary: dict[str, Any], heat_map: bytes, seconds: Mapping[str, float]) -> None:
-    result = Result(capture=capture, bundle=summary["bundle"], summary=summary, seconds_by_stage=seconds)
+def save_result(job: Job, summary: dict[str, Any], heat_map: bytes, seconds: Mapping[str, float]) -> None:
+    result = Result(capture=job.capture, bundle=summary["bundle"], summary=summary, seconds_by_stage=seconds)
     result.seal("heat_map", heat_map)
-    _save(result, Action.CAPTURE_ANALYSED)
+    _save(job, result, Action.CAPTURE_ANALYSED)
 
 
-def save_failure(capture: Capture, reason: str) -> None:
-    _save(Result(capture=capture, error=reason, summary={"triage": "retake"}), Action.ANALYSIS_FAILED)
+def save_failure(job: Job, reason: str) -> None:
+    _save(job, Result(capture=job.capture, error=reason, summary={"triage": "retake"}), Action.ANALYSIS_FAILED)
 
 
 @transaction.atomic
-def _save(result: Result, action: Action) -> None:
+def _save(job: Job, result: Result, action: Action) -> None:
     capture, summary = result.capture, result.summary
     visit = lock_visit(capture.visit)
     if visit.erased or Result.objects.filter(capture=capture).exists():
         return
     result.save(force_insert=True)
     if summary.get("modality") == "fundus" and (summary["referable"] or summary["grade"] or summary["doubtful"]):
-        enqueue(capture, Lane.LESIONS)
+        enqueue(capture, LESIONS_AFTER[Lane(job.lane)])
     # A reader who graded this visit before now can't have seen this image.
     reprioritise(visit, news=True)
     log.record(action, log.SYSTEM, visit.campaign_id, visit.id, f"capture {capture.id} {result.bundle}".strip())

@@ -1,4 +1,4 @@
-"""The time and peak memory of each export, of verifying and of backing up.
+"""The time and peak memory of each export, and of the operator's commands.
 
 Usage: python -m benchmarks.exports VISITS
 """
@@ -10,12 +10,23 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from benchmarks.large_programme import fill
 from benchmarks.timing import peak_megabytes, signed_in
 from tests.deployment import OKULO, Deployment
 from tests.services import free_port, run_postgres
+
+
+def time_command(command: list[str], environment: dict[str, str]) -> None:
+    start, peak = time.monotonic(), 0
+    with subprocess.Popen([OKULO, *command], env=environment, stdout=subprocess.DEVNULL) as process:
+        while os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
+            peak = max(peak, peak_megabytes(process.pid))
+            time.sleep(0.05)
+    name = " ".join(word for word in command if "/" not in word)
+    print(f"{name}: {time.monotonic() - start:.1f} s, {peak} MB, exit {process.returncode}", flush=True)
 
 
 def main(visits: int) -> None:
@@ -40,23 +51,22 @@ def main(visits: int) -> None:
         )
 
         target, environment = f"{folder}/out.zip", system.env | {"OKULO_BACKUP_PASSPHRASE": "for the benchmark"}
-        for command in [
+        laptop = {name: value for name, value in environment.items() if name not in {"DATABASE_URL", "REDIS_URL"}}
+        for command in (
+            ["migrate"],
+            ["password-link", "administrator"],
+            ["rotate-key"],
             ["verify"],
             ["backup", target],
-            *(["export", kind, target] for kind in ("csv", "xlsx", "fhir", "dicom")),
-        ]:
-            start = time.monotonic()
-            with subprocess.Popen([OKULO, *command], env=environment, stdout=subprocess.DEVNULL) as process:
-                peak = 0
-                while os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
-                    peak = max(peak, peak_megabytes(process.pid))
-                    time.sleep(0.1)
-            print(
-                *command[:-1] or command,
-                f"{time.monotonic() - start:.0f} s, {peak} MB, exit {process.returncode}",
-                flush=True,
-            )
-            Path(target).unlink(missing_ok=True)
+        ):
+            time_command(command, environment)
+        time_command(["restore", target, f"--data={folder}/restored"], laptop)
+        for kind in ("csv", "xlsx", "fhir", "dicom"):
+            Path(target).unlink()
+            time_command(["export", kind, target], environment)
+        rows = np.random.default_rng(0).integers(0, (5, 5, 100), (visits, 3))
+        np.savetxt(table := f"{folder}/predictions.csv", rows, "%d", ",", header="truth,predicted,score", comments="")
+        time_command(["evaluate", table], environment)
 
 
 if __name__ == "__main__":
