@@ -10,6 +10,8 @@ from okulo.errors import OperatorError
 from okulo_training import splits
 from okulo_training.cache import SquareCache
 from okulo_training.examples import Example, read_examples
+from okulo_training.grading_task import is_labelled
+from okulo_training.targets import gate_targets
 
 
 def lay_out(folder, table, text, *files):
@@ -33,6 +35,13 @@ def lay_out(folder, table, text, *files):
 def test_each_layout_gives_the_same_examples(tmp_path, layout):
     lay_out(tmp_path, *layout)
     assert [(each.path.stem, each.number("grade")) for each in read_examples(tmp_path)] == [("a", 0), ("b", 4)]
+
+
+def test_a_folder_of_other_pictures_teaches_the_gate_and_no_grader(tmp_path):
+    lay_out(tmp_path, None, None, "test/Not-Eyes/selfie.jpg", "test/0/eye.jpg")
+    eye, selfie = read_examples(tmp_path)
+    assert (gate_targets(eye)["fundus"], gate_targets(selfie), selfie.split) == (1, {"fundus": 0, "oct": 0}, "test")
+    assert (is_labelled(eye), is_labelled(selfie)) == (True, False)
 
 
 def test_two_eyes_named_as_eyepacs_names_them_are_one_patient(tmp_path):

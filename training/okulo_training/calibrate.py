@@ -12,7 +12,8 @@ from okulo.reporting.metrics import Floats, auc, confusion, quadratic_kappa
 from okulo_worker.vision.outputs import FINDINGS, OEDEMA_OUTPUTS, STAGE_CUTS, STAGE_OUTPUTS
 
 REFERABLE_CAUGHT = 0.95
-REJECTS_CAUGHT = 0.85
+# The aim is 85%. Rejects are few, so a threshold that just met it on them would miss it on half of all new sets.
+REJECTS_CAUGHT = 0.95
 STRICTEST_GATE = 0.8
 LEAST_FINDING_AUC = 0.9
 # Other findings are far rarer in screening than in the set they are learnt from, so they need more than even odds.

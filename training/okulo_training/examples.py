@@ -23,6 +23,8 @@ NUMBERS = (
     *("artefact", "disc_x", "disc_y", "fovea_x", "fovea_y"),
 )
 WORDS = {"eye": ("left", "right"), "quality": ("good", "usable", "reject"), "split": tuple(SPLITS)}
+# The class folder of pictures that the gate must refuse.
+NO_EYE = "not-eyes"
 PATIENT_AND_EYE = re.compile(r"(.+)_(left|right)", re.IGNORECASE)
 
 
@@ -37,6 +39,10 @@ class Example:
     def number(self, column: str) -> float:
         """NaN where the label is unknown, which is not the same as 0."""
         return float(self.labels.get(column) or "nan")
+
+    @property
+    def shows_no_eye(self) -> bool:
+        return self.path.parent.name.lower() == NO_EYE
 
 
 def read_examples(path: Path) -> list[Example]:
@@ -94,7 +100,7 @@ def _labels(row: TableRow) -> dict[str, str]:
 def _from_class_folders(folder: Path) -> Iterator[Example]:
     for image in find_files([folder]):
         try:
-            grade = parse_stage(image.parent.name)
+            grade = "" if image.parent.name.lower() == NO_EYE else parse_stage(image.parent.name)
         except ValueError as error:
             raise OperatorError(f"{folder} has no labels.csv, and the folder name of {image} {error}.") from error
         split = next((part for part in map(str.lower, image.relative_to(folder).parts) if part in SPLITS), "")

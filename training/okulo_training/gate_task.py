@@ -33,7 +33,8 @@ RUINS: tuple[tuple[degrade.Degradation, str, float], ...] = (
 
 class GateTask:
     def __init__(self, examples: Sequence[Example], cache: SquareCache) -> None:
-        self.examples, self.cache, self.others = examples, cache, OtherPictures()
+        self.examples, self.cache = examples, cache
+        self.others = OtherPictures([cache.load(each.path)[..., :3] for each in examples if each.shows_no_eye])
         self.chances = tempered_chances([(each.source, gate_targets(each).get("gradable")) for each in examples])
 
     def draw(self, size: int, rng: Generator) -> Sample:

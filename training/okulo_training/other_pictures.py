@@ -1,4 +1,6 @@
-"""Pictures that show no retina, made from freely licensed samples that our libraries ship."""
+"""Pictures that show no retina, made from the data's own and from freely licensed samples that our libraries ship."""
+
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -17,7 +19,8 @@ SAMPLES = (
 
 
 class OtherPictures:
-    def __init__(self) -> None:
+    def __init__(self, given: Sequence[Pixels]) -> None:
+        self.given = given
         pictures = [getattr(skimage.data, name)() for name in SAMPLES] + list(load_sample_images().images)
         # People and indoor scenes are what a phone is most likely to catch by mistake.
         pictures += [skimage.data.astronaut()[:260, 100:360], skimage.data.chelsea(), skimage.data.coffee()] * 2
@@ -34,7 +37,9 @@ class OtherPictures:
         if rng.random() < 0.25:
             # Or any picture out of focus would pass for a blurred retina.
             rgb = blur(rgb, rng.uniform(0.2, 1.5), rng)
-        if rng.random() < 0.35:
+        if rng.random() < 0.05:
+            rgb = self._silhouette(rgb)
+        elif rng.random() < 0.35:
             tint = np.array([1, rng.uniform(0.35, 0.85), rng.uniform(0.05, 0.6)])
             rgb = ((rgb.mean(axis=2, keepdims=True) * 0.7 + rng.uniform(0, 75)) * tint).astype(np.uint8)
         elif rng.random() < 0.4:
@@ -42,7 +47,8 @@ class OtherPictures:
         return np.dstack(find_field(rgb).square(rgb, size))
 
     def _crop(self, size: int, rng: Generator) -> Pixels:
-        picture = self.pictures[rng.integers(len(self.pictures))]
+        pictures = self.given if self.given and rng.random() < 0.5 else self.pictures
+        picture = pictures[rng.integers(len(pictures))]
         height, width = (np.array(picture.shape[:2]) * np.exp(rng.uniform(-2.2, 0)) * rng.uniform(0.8, 1, 2)).astype(
             int
         )
@@ -62,6 +68,10 @@ class OtherPictures:
         ball = colour * texture / (1 + rng.uniform(0.2, 1.2) * from_light)
         ball += rng.uniform(0, 200) * np.exp(-from_light * rng.uniform(20, 150))
         return np.where(inside[..., None], ball.clip(0, 255), rgb).astype(np.uint8)
+
+    def _silhouette(self, rgb: Pixels) -> Pixels:
+        smooth = cv2.GaussianBlur(rgb[..., 0], (0, 0), 4)
+        return np.dstack([np.where(smooth >= smooth.mean(), 255, 0).astype(np.uint8)] * 3)
 
     def _drawing(self, size: int, rng: Generator) -> Pixels:
         grain = int(rng.choice([1, 2, 4, 16, 64, size]))

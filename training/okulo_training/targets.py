@@ -27,24 +27,26 @@ def grader_targets(example: Example, *, infer: bool = True) -> dict[str, float]:
 def _quality(example: Example) -> dict[str, float]:
     """Readers' labels of several kinds on one scale. Only 0 and 1 are certain; the rest are our estimates."""
     if verdict := example.labels.get("quality"):
-        return {"good": SOUND | {"gradable": 1.0}, "usable": {"gradable": 0.75}, "reject": {"gradable": 0.0}}[verdict]
+        return {"good": SOUND | {"gradable": 1.0}, "usable": {"gradable": 0.85}, "reject": {"gradable": 0.0}}[verdict]
     if example.number("good_quality") == 1:
         return SOUND | {"gradable": 1.0}
     if example.number("good_quality") == 0:
         clarity, field, artefact = map(example.number, ("clarity", "field_definition", "artefact"))
         gradable = min(
-            np.interp(clarity, (4, 6, 8), (0, 0.6, 0.9)),
-            np.interp(field, (1, 4, 6), (0, 0.3, 0.9)),
-            np.interp(artefact, (6, 8, 10), (0.9, 0.6, 0.2)),
+            np.interp(clarity, (1, 4, 6, 8), (0, 0.5, 0.93, 0.97)),
+            np.interp(field, (1, 4, 6), (0, 0.6, 0.97)),
+            np.interp(artefact, (6, 8, 10), (0.97, 0.85, 0)),
         )
         return {"gradable": float(gradable), "off_centre": float(field <= 4)}
     if example.number("cataract") == 1:
         return {"gradable": 0.15, "blurred": 0.85}
     # In a set that rates quality, the unrated images are as often poor as the rated ones.
-    return {} if "quality" in example.labels else {"gradable": 0.92} | dict.fromkeys(FAULTS, 0.02)
+    return {} if "quality" in example.labels else {"gradable": 0.95} | dict.fromkeys(FAULTS, 0.02)
 
 
 def gate_targets(example: Example) -> dict[str, float]:
+    if example.shows_no_eye:
+        return {"fundus": 0.0, "oct": 0.0}
     if OCT_CLASSES_COLUMN in example.labels and "grade" not in example.labels:
         return {"fundus": 0.0, "oct": 1.0}
     left = {"left": 1.0, "right": 0.0}.get(example.labels.get("eye", ""), math.nan)
