@@ -90,9 +90,9 @@ def time_pages(system: Any, reader: httpx.Client, administrator: httpx.Client) -
         report(f"POST {path} {form}", partial(post, administrator, path, **form), ROUNDS // 2)
     report("POST visit-states/", partial(phone.post, "visit-states/", json={"ids": [row[1] for row in waiting]}))
     report("POST participants/search/", partial(phone.post, "participants/search/", json={"reference": "waiting"}))
-    with closing(Client(system.url, system.demo["device_token"])) as client:
+    with closing(Client(system.url, system.demo["device_token"])) as sender:
         photograph = images.encode(images.retina(1600))
-        print("Sending a visit:", spread([seconds(partial(send_visit, client, photograph)) for _ in range(ROUNDS)]))
+        print("Sending a visit:", spread([seconds(partial(send_visit, sender, photograph)) for _ in range(ROUNDS)]))
     time_roster(administrator, f"/campaigns/{campaign}/import/")
 
 

@@ -48,7 +48,7 @@ class OtherPictures:
 
     def _crop(self, size: int, rng: Generator) -> Pixels:
         pictures = self.given if self.given and rng.random() < 0.5 else self.pictures
-        picture = pictures[rng.integers(len(pictures))]
+        picture = pictures[int(rng.integers(len(pictures)))]
         height, width = (np.array(picture.shape[:2]) * np.exp(rng.uniform(-2.2, 0)) * rng.uniform(0.8, 1, 2)).astype(
             int
         )
