@@ -31,6 +31,7 @@ from tests.services import chromium
 
 SLOWDOWN = 4
 SLICE_SECONDS = 0.005
+ROUNDS = 4
 IMAGES = 200
 VISITS = 200
 TO_VERDICT = """() => { const at = (name) => performance.getEntriesByName(name).at(-1).startTime;
@@ -75,7 +76,7 @@ def measure_size(phone: Page, system: Any) -> None:  # noqa: ANN401
 def measure_speed(phone: Page, photographs: list[bytes]) -> None:
     def run() -> None:
         taken, in_worker = [], []
-        for photograph in photographs:
+        for photograph in photographs * ROUNDS:
             pages.choose(phone, "left", pages.as_file(photograph))
             phone.wait_for_function("() => document.querySelector('dialog img')?.naturalWidth")
             taken.append(phone.evaluate(TO_VERDICT))

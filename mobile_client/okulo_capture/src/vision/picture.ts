@@ -36,7 +36,15 @@ export class Picture {
 
   /** The field's box stretched to a square, and transparent outside the field. */
   square(field: Field, size: number): ImageData {
-    return this.draw(boxOf(field), size, size, field).getImageData(0, 0, size, size);
+    const [box, context] = [boxOf(field), blank(size, size)];
+    // The server's mask joins the centres of whole pixels, and includes those on its outline.
+    const centre = (share: number) => Math.round(share * size - 0.5) + 0.5;
+    for (const [x, y] of field) context.lineTo(centre((x - box.left) / box.width), centre((y - box.top) / box.height));
+    context.closePath();
+    context.fill();
+    context.lineWidth = 0.8;
+    context.stroke();
+    return this.paint(context, box).getImageData(0, 0, size, size);
   }
 
   isGrey(): boolean {
@@ -58,6 +66,12 @@ export class Picture {
     for (const [x, y] of field ?? [])
       context.lineTo(((x - box.left) * width) / box.width, ((y - box.top) * height) / box.height);
     context.fill();
+    return this.paint(context, box);
+  }
+
+  /** Over whatever shape the canvas holds. */
+  private paint(context: OffscreenCanvasRenderingContext2D, box: Box): OffscreenCanvasRenderingContext2D {
+    const { width, height } = context.canvas;
     context.globalCompositeOperation = "source-atop";
     const level = Math.max(0, Math.floor(Math.log2(Math.min(box.width / width, box.height / height))));
     const [left, top, across, down] = [box.left, box.top, box.width, box.height].map((each) => each / 2 ** level) as [
