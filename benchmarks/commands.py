@@ -1,6 +1,6 @@
 """The time and peak memory of each export, and of the operator's commands.
 
-Usage: python -m benchmarks.exports VISITS
+Usage: python -m benchmarks.commands VISITS
 """
 
 import os
