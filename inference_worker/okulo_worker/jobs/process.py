@@ -13,6 +13,7 @@ from okulo_worker.vision import overlays
 from okulo_worker.vision.analyser import Analyser
 from okulo_worker.vision.bundle import Bundle
 from okulo_worker.vision.decode import decode
+from okulo_worker.vision.heap import keep_freed_memory
 from okulo_worker.vision.kept_image import anonymise, pack
 from okulo_worker.vision.lesion_map import map_lesions
 from okulo_worker.vision.photo import UnreadableImageError
@@ -41,6 +42,7 @@ def process_next() -> bool:
 
 @lru_cache(maxsize=2)
 def analyser_for(grader: str, threshold: float | None) -> Analyser:
+    keep_freed_memory()
     return Analyser(
         Bundle.named("gate", "gate"), Bundle(graders.manifest_of(grader, threshold), graders.weights_of(grader))
     )

@@ -51,7 +51,6 @@ class Analyser:
     def __init__(self, gate: Bundle, grader: Bundle, scan_classifier: str = "oct") -> None:
         # Throughput comes from one image a core, which scales better than threads within an image.
         cv2.setNumThreads(1)
-        keep_freed_memory()
         self.gate, self.grader, self._scan_classifier = gate, grader, scan_classifier
         self.id = pipeline_id(gate.manifest, grader.manifest)
 
@@ -103,4 +102,5 @@ def _heat_map(prediction: Prediction, p_disease: float) -> Pixels:
 
 @cache
 def shared_analyser(grader: str = DEFAULT_GRADER, scan_classifier: str = "oct") -> Analyser:
+    keep_freed_memory()
     return Analyser(Bundle.named("gate", "gate"), Bundle.named(grader, "grader"), scan_classifier)

@@ -15,7 +15,7 @@ def _set(option: int, megabytes: int) -> None:
 
 
 def keep_freed_memory() -> None:
-    """Saves a fifth of a worker's time. glibc keeps no block over 32 MB."""
+    """Saves a fifth of a worker's time."""
     _set(M_MMAP_THRESHOLD, 32)
     _set(M_TRIM_THRESHOLD, 96)
 
