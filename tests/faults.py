@@ -154,7 +154,7 @@ def check_nothing_is_lost(system, acknowledged):
         "SELECT c.id FROM screening_capture c JOIN screening_result r ON r.capture_id = c.id"
         " JOIN screening_visit v ON v.id = c.visit_id WHERE v.unread AND c.image <> ''"
     )
-    assert set(acknowledged) <= {uuid.UUID(each) for [each] in readable}
+    assert set(acknowledged) <= {uuid.UUID(str(each)) for [each] in readable}
     outcomes = system.count("audit_event WHERE action IN ('capture.analysed', 'capture.analysis_failed')")
     assert len(readable) == system.count("screening_capture") == outcomes
     known = system.query("SELECT image FROM screening_capture UNION SELECT name FROM vault_doomedfile")
