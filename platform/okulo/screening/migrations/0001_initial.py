@@ -300,9 +300,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 (
                     "lane",
-                    models.PositiveSmallIntegerField(
-                        choices=[(0, "Live"), (1, "Live Lesions"), (2, "Bulk"), (3, "Bulk Lesions"), (4, "Trial")]
-                    ),
+                    models.PositiveSmallIntegerField(choices=[(0, "Live"), (1, "Bulk"), (2, "Lesions"), (3, "Trial")]),
                 ),
                 ("round", models.BigIntegerField()),
                 ("grader", models.CharField(default="", max_length=120)),
