@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from statistics import median_high
 from typing import Any
 
 import psutil
@@ -48,7 +49,7 @@ def main(source: Path, count: int) -> None:
                 samples.append(sum(each.memory_full_info().pss for each in processes) // 2**20)
                 time.sleep(0.1)
             sending.result()
-            usual = sorted(samples)[len(samples) // 2]
+            usual = median_high(samples)
             print(f"To {(first + step) * BATCH} photographs: median {usual} MB, peak {max(samples)} MB", flush=True)
 
 

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
-from okulo.campaigns.access import Ability, campaigns_for, require_anywhere, staff_of
+from okulo.campaigns.access import Ability, may, require_anywhere, staff_of
 from okulo.campaigns.models import Facility
 from okulo.errors import Refusal, RefusedError
 from okulo.referrals import progress
@@ -115,7 +115,7 @@ def _render(
         "form": form,
         "assign_form": AssignForm(follow_up),
         "identity": identity,
-        "reads": campaigns_for(request.user, Ability.grade).contains(follow_up.campaign),
+        "reads": may(request.user, Ability.grade, follow_up.campaign_id),
         "steps": [(step, step.unseal("note").decode()) for step in follow_up.steps.select_related("by")],
         "notices": follow_up.notices.order_by("due_at"),
     }

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.campaigns.access import Ability, campaigns_for, require_anywhere
+from okulo.campaigns.access import Ability, campaigns_for, may, require_anywhere
 from okulo.errors import Refusal, RefusedError
 from okulo.people import erasure, merging
 from okulo.referrals.models import FollowUp
@@ -83,8 +83,8 @@ def history(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
         "person": person,
         "entries": entries,
         "duplicates": Duplicate.objects.filter(Q(earlier=person) | Q(later=person)),
-        "reads": campaigns_for(request.user, Ability.grade).contains(person.campaign),
-        "administers": campaigns_for(request.user, Ability.administer).contains(person.campaign),
+        "reads": may(request.user, Ability.grade, person.campaign_id),
+        "administers": may(request.user, Ability.administer, person.campaign_id),
         "referred": FollowUp.objects.filter(visit__participant=person, outcome="", kind__in=REFERRALS).exists(),
     }
     return render(request, "dashboard/person.html", context)
