@@ -53,6 +53,8 @@ RULES = {
     "revoke-device": (["device"], ADMINISTRATOR),
     "metrics": ((), set()),
     **dict.fromkeys(("api-device", "api-search", "api-expected", "api-visit-states"), ((), DEVICES)),
+    "api-capture-states": ((), DEVICES),
+    "api-file": (["ticket"], DEVICES),
     "api-model": (["sha256"], DEVICES),
     **dict.fromkeys(("api-visit", "api-finish"), (["visit"], DEVICE)),
     "api-capture": (["capture"], DEVICE),
@@ -113,7 +115,7 @@ def test_only_the_right_people_get_in(world, elsewhere):
                 headers = {"Authorization": client.defaults.get("HTTP_AUTHORIZATION", "")}
                 response = world.put(url.removeprefix("/api/v1/"), f"finish/{subjects['visit']}", {}, headers=headers)
             else:
-                response = getattr(client, method)(url, form)
+                response = getattr(client, "put" if name == "api-file" else method)(url, form)
             transaction.set_rollback(True)
         if name == "sign-out" and who in users:
             clients[who] = signed_in(users[who])

@@ -14,6 +14,7 @@ from okulo.screening import job_queue, results
 from okulo.screening.models import Capture, Duplicate, Participant, Visit
 from okulo.vault import store
 from okulo.vault.sealed_columns import PREFIX, HasSealedColumns
+from okulo_worker.vision.kept_image import KeptImage
 from tests.server.world import content_of, days_ago, healthy, run_jobs, signed_in, standing
 
 ABENA = {"name": "Abéna Mensah", "phone": "+233 20 555 0147", "date_of_birth": "1961-03-25"}
@@ -101,7 +102,7 @@ def test_withdrawal_erases_identity_images_and_notes_and_leaves_the_chain_whole(
     assert world.admin.post(url, {"code": "wrong"}).status_code == 400
 
     world.admin.post(url, {"code": visit.code})
-    results.keep_image(in_flight.capture, healthy(), 0)
+    results.keep_image(in_flight.capture, KeptImage(healthy()))
     assert world.put_capture(visit.id, "right", healthy()).status_code == 200
     late = uuid.uuid4()
     world.put_visit(late, participant=visit.participant_id, captured_at=days_ago(1))
@@ -119,7 +120,7 @@ def test_withdrawal_erases_identity_images_and_notes_and_leaves_the_chain_whole(
 def test_a_crash_between_storing_a_file_and_recording_it_leaves_nothing_after_erasure(world, tmp_path, later):
     visit = world.visit(eyes=["right"], analysed=False)
     for crashing, step in [
-        ("intake.enqueue", lambda: world.put_capture(visit.id, "left", healthy())),
+        ("capture_intake.enqueue", lambda: world.put_capture(visit.id, "left", healthy())),
         ("models.Capture.save", run_jobs),
     ]:
         with mock.patch(f"okulo.screening.{crashing}", side_effect=ZeroDivisionError), pytest.raises(ZeroDivisionError):

@@ -49,10 +49,12 @@ def test_a_mangled_envelope_or_document_is_refused_cleanly(embedded):
         base_url=f"{embedded.url}/api/v1/", headers={"Authorization": f"Bearer {embedded.demo['device_token']}"}
     )
     key, visit = envelope.public_key(bytes.fromhex(client.get("device/").json()["public_key"])), str(uuid.uuid4())
-    start = {"participant": visit, "identity": {"name": "A"}, "consent": "given", "captured_at": str(datetime.now(UTC))}
+    start = {"participant": visit, "identity": {"name": "A"}, "captured_at": str(datetime.now(UTC))}
+    start |= {"consent": "held_by_sender"}
     documents = {
         "visit": ("visits/{}/", start | {"context": {}, "site": visit}),
         "capture": ("captures/{}/", {"visit": visit, "eye": "left", "field": "disc", "bulk": True}),
+        "file": ("files/{}/", start | {"visit": visit, "eye": "left", "bulk": False}),
         "finish": ("visits/{}/finish/", {"absent_eyes": [], "skipped_eyes": {}}),
     }
 
@@ -68,7 +70,7 @@ def test_a_mangled_envelope_or_document_is_refused_cleanly(embedded):
         document, own_id = documents[kind][1], visit if kind == "finish" else uuid.uuid4()
         changed = document | {data.draw(st.sampled_from(sorted(document))): data.draw(anything)}
         response = send(kind, own_id, changed)
-        assert response.is_success or response.json()["code"] in {"invalid", "not_found"}, changed
+        assert response.is_success or response.json()["code"] in {"invalid", "not_found", "conflict"}, changed
         at, noise = data.draw(st.integers(0, 150)), data.draw(st.binary(min_size=1, max_size=4))
         assert (
             send(kind, own_id, document, lambda sealed: sealed[:at] + noise + sealed[at:]).json()["code"]

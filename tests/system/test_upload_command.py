@@ -46,6 +46,15 @@ def test_a_participants_eyes_share_a_visit_and_a_contradiction_is_refused(embedd
     assert "left eye" in embedded.upload(tmp_path / "dicom", "--eye", "right")[0]["error"]
 
 
+def test_many_results_come_back_in_order_with_refusals_among_them(embedded, tmp_path):
+    photograph = images.encode(images.retina(430))
+    for number in range(30):
+        (tmp_path / f"{number:02}.jpg").write_bytes(photograph + bytes([number]) if number % 7 else b"")
+    rows = embedded.upload(tmp_path, "--wait")
+    assert [row["file"] for row in rows] == sorted(map(str, tmp_path.glob("*.jpg")))
+    assert [row["triage"] for row in rows] == ["routine" if number % 7 else None for number in range(30)]
+
+
 @pytest.mark.parametrize(("scheme", "message"), [("http://", "not signed in"), ("", "https://")])
 def test_a_wrong_token_or_address_gets_one_plain_line(embedded, scheme, message):
     finished = okulo("upload", images.RETINA, "--server", f"{scheme}127.0.0.1:{embedded.port}", "--token", "wrong")

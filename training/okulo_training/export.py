@@ -51,7 +51,7 @@ def export(
         sha256=hashlib.sha256(weights).hexdigest(),
         terms="The weights take the terms of their training data; see card.md.",
     )
-    check_matches(model, Bundle(manifest, weights), images)
+    check_matches(model, Bundle(manifest, weights, exact=True), images)
     return manifest, weights
 
 

@@ -38,8 +38,12 @@ def _subtract_local_mean(rgb: Tensor, mask: Tensor) -> Tensor:
     across = padded[..., :size] * padded[..., rim:]
     inner = across[..., :size, :] * across[..., rim:, :]
     shrink, grow = (torch.tensor(matrix, device=rgb.device) for matrix in _resampling(size))
-    light, weight = (shrink @ layer @ shrink.T for layer in (rgb * inner, inner))
-    detail = (rgb - grow @ (light / weight.clamp(min=1 / 255)) @ grow.T) * inner
+    # Rows that shrink to the same row are averaged first, which spares most of the multiplying.
+    band = 1 if size % GRID else size // GRID
+    light, weight = (
+        shrink[:, ::band] * band @ (layer.unflatten(2, (-1, band)).mean(3) @ shrink.T) for layer in (rgb * inner, inner)
+    )
+    detail = (rgb - grow @ (light / weight.clamp(min=1 / 255) @ grow.T)) * inner
     centre = detail[:, 1:2, size // 5 : -size // 5, size // 5 : -size // 5]
     contrast = (centre.abs().mean((2, 3), keepdim=True) * 1.4).clamp(min=LEAST_CONTRAST)
     return (detail * (TARGET_CONTRAST / contrast)).clamp(-128, 127) + 128

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 from okulo.screening import graders, job_queue, pulse, results
-from okulo.screening.models import ANALYSIS_LANES, LESION_LANES, Capture, Job, TrialResult
+from okulo.screening.models import ANALYSIS_LANES, LESION_LANES, Job, TrialResult
 from okulo.vault import store
 from okulo.wording import translatable
 from okulo_worker.vision import overlays
@@ -28,15 +28,11 @@ def process_next() -> bool:
     if job is None:
         return False
     try:
-        if job.lane in ANALYSIS_LANES:
-            _analyse_or_give_up(job)
-        elif job.attempts <= job_queue.MOST_ATTEMPTS and job.capture.image:
-            (_map_lesions if job.lane in LESION_LANES else _try_grader)(job)
+        (_analyse_or_give_up if job.lane in ANALYSIS_LANES else _do_extra)(job)
     except (store.StoreUnavailableError, FileNotFoundError):
         # Giving up would leave an image that no reader can see once the store is back.
         job_queue.forgive_attempt(job)
         raise
-    results.close(job)
     return True
 
 
@@ -51,6 +47,7 @@ def analyser_for(grader: str, threshold: float | None) -> Analyser:
 def _analyse_or_give_up(job: Job) -> None:
     results.flag_repeats(job.capture)
     if hasattr(job.capture, "result"):
+        results.close(job)
         return
     if job.attempts > job_queue.MOST_ATTEMPTS:
         reason = translatable("The analysis failed several times, so the model has no opinion.")
@@ -67,19 +64,20 @@ def _analyse(job: Job) -> None:
     with _timed(seconds, "opening"):
         data = store.get(capture.upload)
     # The model says whether to keep it as a photograph or a scan. If it keeps failing, a reader needs one anyway.
-    if job.attempts == job_queue.MOST_ATTEMPTS:
-        _keep(capture, data, is_scan=False)
+    if job.attempts == job_queue.MOST_ATTEMPTS and not capture.image:
+        results.keep_image(capture, anonymise(data))
     with _timed(seconds, "analysing"):
         analysis = analyser_for(job.campaign.grader, job.campaign.refer_threshold).analyse_bytes(data)
     with _timed(seconds, "anonymising"):
-        _keep(capture, data, is_scan=analysis.quality.modality == "oct")
+        image = anonymise(data, is_scan=analysis.quality.modality == "oct")
     heat_map = b"" if analysis.heat_map is None else overlays.heat_overlay(analysis.heat_map)
-    results.save_result(job, analysis.summary(), heat_map, seconds)
+    results.save_result(job, analysis.summary(), heat_map, image, seconds)
 
 
-def _keep(capture: Capture, data: bytes, *, is_scan: bool) -> None:
-    if not capture.image or (is_scan and not capture.slices):
-        results.keep_image(capture, *anonymise(data, is_scan=is_scan))
+def _do_extra(job: Job) -> None:
+    if job.attempts <= job_queue.MOST_ATTEMPTS and job.capture.image:
+        (_map_lesions if job.lane in LESION_LANES else _try_grader)(job)
+    results.close(job)
 
 
 def _map_lesions(job: Job) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pi_heif
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, JpegImagePlugin, UnidentifiedImageError
 
 from okulo.wording import translatable
 from okulo_worker.vision.photo import Photo, UnreadableImageError, check_byte_count, check_pixel_count, to_eight_bits
@@ -14,6 +14,7 @@ from okulo_worker.vision.photo import Photo, UnreadableImageError, check_byte_co
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "HEIF")
 # Beyond this an eye's optics show nothing more, and a worker's memory would go on growing.
 MOST_PIXELS_KEPT = 25_000_000
+SAMPLED_420 = 2
 A_PDF = translatable("The file is a PDF document, not a photograph.")
 NO_IMAGE = translatable("The file is not a readable image. Use JPEG, PNG, TIFF, WebP, BMP, HEIC or DICOM.")
 
@@ -54,6 +55,7 @@ def _decode_picture(data: bytes, at_least: int | None) -> Photo:
     kept = [max(1, side // _reduction(image)) for side in full_size]
     image.draft("RGB", (at_least, at_least) if at_least and at_least < min(kept) else (kept[0], kept[1]))
     reduced = image.size != full_size
+    half_colour = JpegImagePlugin.get_sampling(image) == SAMPLED_420 and not reduced and _reduction(image) == 1
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I"):
         image = Image.fromarray(to_eight_bits(np.asarray(image), 16))
@@ -63,7 +65,7 @@ def _decode_picture(data: bytes, at_least: int | None) -> Photo:
         image = image.convert("RGB")
     if (factor := _reduction(image)) > 1:
         image = image.reduce(factor)
-    return Photo(np.asarray(image), reduced=reduced)
+    return Photo(np.asarray(image), reduced=reduced, half_colour=half_colour)
 
 
 def _reduction(image: Image.Image) -> int:

@@ -2,29 +2,41 @@
 
 import io
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import cv2
+import numpy as np
 
 from okulo_worker.vision.decode import decode
 from okulo_worker.vision.field import find_field
+from okulo_worker.vision.photo import Pixels
 from okulo_worker.vision.scan import clean_scan
 
-# Full colour resolution keeps the smallest red lesions.
-JPEG = (cv2.IMWRITE_JPEG_QUALITY, 93, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
+# Full colour resolution keeps the smallest red lesions. Where the file had only half, finer steps serve better.
+FULL_COLOUR = (cv2.IMWRITE_JPEG_QUALITY, 93, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
+HALF_COLOUR = (cv2.IMWRITE_JPEG_QUALITY, 94, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420)
 
 
-def anonymise(data: bytes, *, is_scan: bool = False) -> tuple[bytes, int]:
-    """Built from pixels alone, so no tag can come along. Returns the file and its number of B-scans.
+class KeptImage(NamedTuple):
+    """A JPEG with all around the field black, or a pack of JPEGs with one for each B-scan."""
 
-    A photograph becomes a JPEG with all around the field black. A scan becomes a pack of JPEGs.
-    """
+    content: bytes
+    slices: int = 0
+
+
+def anonymise(data: bytes, *, is_scan: bool = False) -> KeptImage:
+    """Built from pixels alone, so no tag can come along."""
     photo = decode(data)
     if photo.scans or is_scan:
         scans = photo.scans or [photo.rgb]
-        return pack(cv2.imencode(".jpg", clean_scan(scan), JPEG)[1].tobytes() for scan in scans), len(scans)
-    field = find_field(photo.rgb).cut_out(photo.rgb)
-    return cv2.imencode(".jpg", cv2.cvtColor(field, cv2.COLOR_RGB2BGR, field), JPEG)[1].tobytes(), 0
+        return KeptImage(pack(_jpeg(clean_scan(scan), FULL_COLOUR) for scan in scans), len(scans))
+    field = cv2.cvtColor(find_field(photo.rgb).cut_out(photo.rgb), cv2.COLOR_RGB2BGR)
+    return KeptImage(_jpeg(np.asarray(field), HALF_COLOUR if photo.half_colour else FULL_COLOUR))
+
+
+def _jpeg(pixels: Pixels, settings: Sequence[int]) -> bytes:
+    return cv2.imencode(".jpg", pixels, settings)[1].tobytes()
 
 
 def pack(files: Iterable[bytes]) -> bytes:

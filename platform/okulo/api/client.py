@@ -3,7 +3,7 @@
 import hashlib
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
@@ -12,6 +12,7 @@ import httpx
 
 from okulo.api.wire import CLOCK_HEADER, SEALED_TYPE
 from okulo.errors import OperatorError
+from okulo.file_uploads import Upload
 from okulo.vault import envelope
 
 RETRY_PAUSES = (0.5, 1, 2, 4)
@@ -19,10 +20,6 @@ LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 
 
 class ServerError(OperatorError):
-    pass
-
-
-class NotFoundError(ServerError):
     pass
 
 
@@ -61,15 +58,19 @@ class Client:
     def finish_visit(self, visit: UUID) -> bool:
         return self._put(f"visits/{visit}/finish/", "finish", visit, {})
 
-    def has(self, collection: str, identifier: UUID) -> bool:
-        try:
-            self._request("GET", f"{collection}/{identifier}/")
-        except NotFoundError:
-            return False
-        return True
+    def add_file(self, upload: Upload, *, bulk: bool) -> bool:
+        """A camera's file, with its visit, in one request."""
+        names = ("participant", "identity", "visit", "captured_at", "eye")
+        document = {name: getattr(upload, name) for name in names} | {"bulk": bulk}
+        return self._put(f"files/{upload.capture}/", "file", upload.capture, document, upload.image)
 
     def capture_state(self, capture: UUID) -> dict[str, Any]:
-        return self._request("GET", f"captures/{capture}/")
+        return dict(self._request("GET", f"captures/{capture}/"))
+
+    def capture_states(self, captures: Iterable[UUID]) -> dict[UUID, dict[str, Any]]:
+        """Those that the server doesn't have are left out."""
+        ids = json.dumps({"ids": list(map(str, captures))}).encode()
+        return {UUID(each["id"]): each for each in self._request("POST", "capture-states/", ids, "application/json")}
 
     def _put(self, path: str, kind: str, identifier: UUID, document: Mapping[str, object], image: bytes = b"") -> bool:
         """Returns whether the server already had it."""
@@ -80,9 +81,9 @@ class Client:
             raise ServerError("The server's receipt doesn't match what was sent.")
         return bool(receipt["duplicate"])
 
-    def _request(self, method: str, path: str, content: bytes | None = None) -> dict[str, Any]:
+    def _request(self, method: str, path: str, content: bytes | None = None, media: str = SEALED_TYPE) -> Any:  # noqa: ANN401 - JSON
         for pause in (*RETRY_PAUSES, 0):
-            headers = {"Content-Type": SEALED_TYPE, CLOCK_HEADER: datetime.now(UTC).isoformat()}
+            headers = {"Content-Type": media, CLOCK_HEADER: datetime.now(UTC).isoformat()}
             try:
                 while _is_busy(response := self._http.request(method, path, content=content, headers=headers)):
                     time.sleep(int(response.headers["Retry-After"]))
@@ -100,11 +101,11 @@ def _is_busy(response: httpx.Response) -> bool:
     return response.status_code == httpx.codes.TOO_MANY_REQUESTS and response.headers.get("Retry-After", "").isdecimal()
 
 
-def _answer(response: httpx.Response) -> dict[str, Any]:
+def _answer(response: httpx.Response) -> Any:  # noqa: ANN401
     try:
-        body = dict(response.json())
+        body = response.json()
         if response.is_success:
             return body
-        raise (NotFoundError if body["code"] == "not_found" else ServerError)(body["message"])
+        raise ServerError(body["message"])
     except (ValueError, TypeError, KeyError) as error:
         raise ServerError(f"That is not an Okulo server's answer (status {response.status_code}).") from error

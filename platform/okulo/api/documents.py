@@ -4,13 +4,12 @@ from typing import Any
 
 from rest_framework import serializers as fields
 
+from okulo.api.wire import MOST_IDS_ASKED
 from okulo.errors import Refusal
 from okulo.referrals.rules import Kind
 from okulo.screening.context import ACUITIES
 from okulo.screening.models import BOTH_EYES, Consent, Diabetes, Eye, RetinalField, Skip
 from okulo.wording import LANGUAGES
-
-MOST_VISITS_ASKED = 200
 
 
 class Document(fields.Serializer[Any]):
@@ -83,8 +82,8 @@ class ExpectedIds(Document):
     ids = fields.ListField(child=fields.UUIDField())
 
 
-class VisitIds(Document):
-    ids = fields.ListField(child=fields.UUIDField(), max_length=MOST_VISITS_ASKED)
+class Ids(Document):
+    ids = fields.ListField(child=fields.UUIDField(), max_length=MOST_IDS_ASKED)
 
 
 class ClinicalContext(Document):
@@ -110,6 +109,15 @@ class CaptureHeader(Document):
     visit = fields.UUIDField()
     eye = fields.ChoiceField(Eye.choices)
     field = fields.ChoiceField(RetinalField.choices, required=False)
+    bulk = fields.BooleanField(default=False)
+
+
+class FileHeader(Document):
+    participant = fields.UUIDField()
+    identity = Identity()
+    visit = fields.UUIDField()
+    captured_at = fields.DateTimeField()
+    eye = fields.ChoiceField(Eye.choices)
     bulk = fields.BooleanField(default=False)
 
 

@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from okulo.api import documents
-from okulo.api.wire import LARGEST_DOCUMENT, SEALED_TYPE
+from okulo.api.wire import LARGEST_CAPTURE, LARGEST_DOCUMENT, SEALED_TYPE
 from okulo.errors import Refusal, RefusedError
 from okulo.vault import keys
 from okulo.vault.envelope import UnopenableError
@@ -54,6 +54,13 @@ def open_body(
     except (ValueError, RecursionError) as error:
         raise RefusedError(Refusal.invalid, "The envelope must begin with one line of JSON.") from error
     return Opened(identifier, hashlib.sha256(sealed).hexdigest(), document.read(fields), image)
+
+
+def open_image(request: Request, kind: str, identifier: UUID, document: type[documents.Document]) -> Opened:
+    opened = open_body(request, kind, identifier, document, LARGEST_CAPTURE)
+    if not opened.image:
+        raise RefusedError(Refusal.invalid, "The envelope holds no image.")
+    return opened
 
 
 def sealed_schema(*parameters: OpenApiParameter) -> Callable[[Handler], Handler]:

@@ -1,7 +1,7 @@
 from django.urls import path
 from drf_spectacular.views import SpectacularAPIView
 
-from okulo.api import device_views, participant_views, visit_views
+from okulo.api import capture_views, device_views, participant_views, visit_views
 
 urlpatterns = [
     path("schema/", SpectacularAPIView.as_view(), name="api-schema"),
@@ -13,5 +13,7 @@ urlpatterns = [
     path("visit-states/", visit_views.VisitStates.as_view(), name="api-visit-states"),
     path("visits/<uuid:visit_id>/", visit_views.VisitView.as_view(), name="api-visit"),
     path("visits/<uuid:visit_id>/finish/", visit_views.FinishView.as_view(), name="api-finish"),
-    path("captures/<uuid:capture_id>/", visit_views.CaptureView.as_view(), name="api-capture"),
+    path("captures/<uuid:capture_id>/", capture_views.CaptureView.as_view(), name="api-capture"),
+    path("capture-states/", capture_views.CaptureStates.as_view(), name="api-capture-states"),
+    path("files/<uuid:capture_id>/", capture_views.FileView.as_view(), name="api-file"),
 ]

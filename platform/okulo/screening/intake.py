@@ -1,10 +1,6 @@
-"""Taking in what a device sends. Devices choose the ids, so anything may safely be sent again.
-
-Each function returns whether the server already had what was sent.
-"""
+"""Starting and finishing visits. Devices choose the ids, so anything may safely be sent again."""
 
 import json
-import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -20,12 +16,9 @@ from okulo.campaigns.models import Camera, Device, Site
 from okulo.errors import Refusal, RefusedError
 from okulo.screening import matching
 from okulo.screening.identity import Identity, lock_participant, match_keys, set_identity
-from okulo.screening.job_queue import enqueue
-from okulo.screening.models import Capture, Consent, Lane, Participant, Visit
+from okulo.screening.models import Consent, Participant, Visit
 from okulo.screening.priority import LONGEST_WAIT, lock_visit, reprioritise
-from okulo.vault import store
 from okulo.vault.keys import keyed_digest
-from okulo.vault.models import DoomedFile
 
 
 @dataclass(frozen=True)
@@ -50,6 +43,12 @@ class VisitStart:
 
 @transaction.atomic
 def start_visit(sender: Sender, visit_id: UUID, start: VisitStart) -> bool:
+    """Returns whether the server already had it."""
+    return not open_visit(sender, visit_id, start)[1]
+
+
+def open_visit(sender: Sender, visit_id: UUID, start: VisitStart) -> tuple[Visit, bool]:
+    """Call in a transaction. Returns the visit, and whether it is new."""
     campaign_id = sender.campaign_id
     content = [campaign_id, start.participant, start.identity, start.consent, start.context]
     digest = keyed_digest("visit", json.dumps(content, default=str, sort_keys=True).encode())
@@ -84,7 +83,7 @@ def start_visit(sender: Sender, visit_id: UUID, start: VisitStart) -> bool:
         matching.flag_duplicates(participant, start.identity, name_is_enough=start.consent == Consent.GIVEN)
     if created:
         log.record(Action.VISIT_STARTED, sender.user, campaign_id, visit.id, f"participant {participant.id}")
-    return not created
+    return visit, created
 
 
 def _register(campaign_id: UUID, start: VisitStart) -> bool:
@@ -112,44 +111,9 @@ def _note_visit(participant: Participant, start: VisitStart) -> None:
     participant.save()
 
 
-def receive_capture(
-    sender: Sender, visit: Visit, capture_id: UUID, image: bytes, *, eye: str, field: str = "", bulk: bool = False
-) -> bool:
-    """A photograph for an erased visit is acknowledged and dropped, so that the phone deletes it too."""
-    image_digest = keyed_digest("image", image)
-    digest = keyed_digest("capture", f"{visit.id} {eye} {image_digest}".encode())
-    capture, created = Capture.objects.filter(id=capture_id).first(), False
-    if capture is None and not visit.erased:
-        # A name of its own, so that a rival upload of the same id can't overwrite an acknowledged file.
-        name = f"uploads/{capture_id.hex[:2]}/{capture_id}-{secrets.token_hex(4)}.sealed"
-        trial = store.put_on_trial(name, image)
-        fields = {"eye": eye, "field": field, "content_digest": digest, "image_digest": image_digest, "upload": name}
-        capture, created = _commit_capture(sender, visit, capture_id, fields, Lane.BULK if bulk else Lane.LIVE, trial)
-        if not created:
-            store.delete_doomed([trial])
-    if capture and not visit.erased and capture.content_digest != digest:
-        raise RefusedError(Refusal.conflict)
-    return not created
-
-
-@transaction.atomic
-def _commit_capture(
-    sender: Sender, visit: Visit, capture_id: UUID, fields: dict[str, str], lane: Lane, trial: DoomedFile
-) -> tuple[Capture | None, bool]:
-    visit = lock_visit(visit)
-    if visit.erased:
-        return None, False
-    capture, created = Capture.objects.get_or_create(id=capture_id, defaults={"visit": visit, **fields})
-    if created:
-        store.adopt(trial)
-        enqueue(capture, lane)
-        reprioritise(visit, news=True)
-        log.record(Action.CAPTURE_RECEIVED, sender.user, visit.campaign_id, visit.id, f"capture {capture.id}")
-    return capture, created
-
-
 @transaction.atomic
 def finish_visit(sender: Sender, visit: Visit, absent_eyes: list[str], skipped_eyes: Mapping[str, str]) -> bool:
+    """Returns whether the server already knew."""
     visit, absent_eyes = lock_visit(visit), sorted(set(absent_eyes))
     news = (visit.absent_eyes, visit.skipped_eyes) != (absent_eyes, skipped_eyes)
     if visit.erased or (visit.finished and not news):

@@ -1,0 +1,75 @@
+"""Receiving photographs, and giving their results."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from okulo.api import documents
+from okulo.api.authentication import DeviceView
+from okulo.api.device_clock import CLOCK, corrected_time
+from okulo.api.sealed import open_image, sealed_schema
+from okulo.file_uploads import Upload
+from okulo.screening.capture_intake import Arrival, receive_capture
+from okulo.screening.file_intake import receive_file
+from okulo.screening.models import Capture
+
+
+def capture_state(capture: Capture) -> dict[str, object]:
+    result = None if capture.visit.erased else getattr(capture, "result", None)
+    error = "This person's images have been erased." if capture.visit.erased else result and result.error
+    summary = {"triage": "retake"} if capture.visit.erased else result and result.summary
+    return {"id": capture.id, "eye": capture.eye, "error": gettext(error) if error else None, "result": summary}
+
+
+def _captures_of(campaign_id: UUID) -> QuerySet[Capture]:
+    captures = Capture.objects.filter(visit__campaign=campaign_id).select_related("result", "visit")
+    return captures.only("eye", "visit__erased", "result__error", "result__summary")
+
+
+class CaptureView(DeviceView):
+    @sealed_schema()
+    def put(self, request: Request, capture_id: UUID) -> Response:
+        """Add a photograph or scan. The receipt comes only once it is durable.
+
+        Sealed as `capture/<id>`: `visit`, `eye` (`right`, `left` or `unknown`), and optionally `field` and `bulk`;
+        a newline; then the file.
+        """
+        opened = open_image(request, "capture", capture_id, documents.CaptureHeader)
+        visit = get_object_or_404(self.visits, id=opened.document.pop("visit"))
+        arrival = Arrival(capture_id, visit.id, opened.image, **opened.document)
+        return opened.receipt(duplicate=receive_capture(self.sender, visit, arrival))
+
+    @extend_schema(responses={200: documents.CaptureState, "default": documents.Problem})
+    def get(self, _request: Request, capture_id: UUID) -> Response:
+        """One photograph's result."""
+        return Response(capture_state(get_object_or_404(_captures_of(self.device.campaign_id), id=capture_id)))
+
+
+class CaptureStates(DeviceView):
+    @extend_schema(
+        request=documents.Ids, responses={200: documents.CaptureState(many=True), "default": documents.Problem}
+    )
+    def post(self, request: Request) -> Response:
+        """The same for up to 200 photographs at once. Unknown ids are left out."""
+        captures = _captures_of(self.device.campaign_id).filter(id__in=documents.Ids.read(request.data)["ids"])
+        return Response(list(map(capture_state, captures)))
+
+
+class FileView(DeviceView):
+    @sealed_schema(CLOCK)
+    def put(self, request: Request, capture_id: UUID) -> Response:
+        """Add a camera's file, whose sender holds the consent: its visit is started and finished in the same step.
+
+        Sealed as `file/<id>`: `participant`, `identity`, `visit`, `captured_at`, `eye` and optionally `bulk`;
+        a newline; then the file.
+        """
+        opened = open_image(request, "file", capture_id, documents.FileHeader)
+        given = opened.document | {"captured_at": corrected_time(request, opened.document)}
+        bulk = given.pop("bulk")
+        upload = Upload(capture=capture_id, image=opened.image, **given)
+        return opened.receipt(duplicate=receive_file(self.sender, upload, bulk=bulk))

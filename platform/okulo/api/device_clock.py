@@ -1,0 +1,22 @@
+"""A device tells us its clock, so that a wrong one does no harm."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework.fields import DateTimeField
+from rest_framework.request import Request
+
+from okulo.api.wire import CLOCK_HEADER
+from okulo.screening.clock import true_capture_time
+
+CLOCK = OpenApiParameter(CLOCK_HEADER, OpenApiTypes.DATETIME, "header", description="The device's clock now.")
+
+
+def corrected_time(request: Request, document: Mapping[str, Any]) -> datetime:
+    clock = request.headers.get(CLOCK_HEADER)
+    device_now = DateTimeField().to_internal_value(clock) if clock else None
+    return true_capture_time(document["captured_at"], device_now, timezone.now())

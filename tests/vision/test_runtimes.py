@@ -1,0 +1,57 @@
+"""The server runs its large networks in OpenVINO where it can, and in ONNX Runtime elsewhere."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from okulo_training.examples import read_examples
+from okulo_worker.vision.bundle import ACCELERATED, Bundle
+from okulo_worker.vision.decode import decode
+from okulo_worker.vision.field import find_field
+from okulo_worker.vision.manifest import SHIPPED, read_bundle
+from tests import images
+
+
+@pytest.fixture
+def eyes(shared_data):
+    examples = [each for each in read_examples(shared_data / "idrid") if each.split == "val"][:12]
+    return [(rgb := decode(each.path.read_bytes()).rgb, find_field(rgb)) for each in examples]
+
+
+@pytest.mark.parametrize("name", ACCELERATED)
+def test_both_runtimes_give_nearly_the_same_answers(name, eyes):
+    served, exact = Bundle.named(name, None), Bundle(*read_bundle(SHIPPED / name), exact=True)
+    for eye in eyes[: 2 if name == "lesions" else None]:
+        ours, theirs = served.predict(*eye), exact.predict(*eye)
+        assert ours.probabilities == pytest.approx(theirs.probabilities, abs=0.05)
+        assert np.corrcoef(ours.evidence.ravel(), theirs.evidence.ravel())[0, 1] > 0.995
+
+
+def test_threads_never_get_each_others_results(eyes):
+    grader = Bundle.named("mobilenet", "grader")
+    alone = [grader.predict(*eye).probabilities for eye in eyes]
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(lambda eye: grader.predict(*eye), eyes * 4))
+    assert [each.probabilities for each in together] == alone * 4
+
+
+def modules_after_analysing(setup):
+    script = f"""import sys, cv2, pathlib
+{setup}
+from okulo_worker.vision.analyser import shared_analyser
+assert shared_analyser().analyse_bytes(pathlib.Path(sys.argv[1]).read_bytes()).triage == "routine"
+print(*(name for name, module in sys.modules.items() if module))"""
+    return subprocess.check_output([sys.executable, "-c", script, images.RETINA], text=True).split()
+
+
+def test_openvinos_telemetry_is_never_loaded():
+    """Tracing connections can't show this, since the telemetry keeps quiet wherever CI is set."""
+    assert not [name for name in modules_after_analysing("") if "openvino" in name and "telemetry" in name]
+
+
+@pytest.mark.parametrize("setup", ["cv2.checkHardwareSupport = lambda _: False", "sys.modules['openvino'] = None"])
+def test_a_machine_without_avx2_or_openvino_still_grades(setup):
+    assert "openvino" not in modules_after_analysing(setup)
