@@ -1,6 +1,9 @@
 import { type Box, boxOf, type Field } from "./field";
+import { maskOf, stretch } from "./square";
 
 type Layer = ImageBitmap | OffscreenCanvas;
+// The server decodes a JPEG at the smallest halving that is this large, and only then crops it.
+const DECODED_SIZE = 512;
 
 function blank(width: number, height: number): OffscreenCanvasRenderingContext2D {
   const context = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
@@ -36,15 +39,19 @@ export class Picture {
 
   /** The field's box stretched to a square, and transparent outside the field. */
   square(field: Field, size: number): ImageData {
-    const [box, context] = [boxOf(field), blank(size, size)];
-    // The server's mask joins the centres of whole pixels, and includes those on its outline.
-    const centre = (share: number) => Math.round(share * size - 0.5) + 0.5;
-    for (const [x, y] of field) context.lineTo(centre((x - box.left) / box.width), centre((y - box.top) / box.height));
-    context.closePath();
-    context.fill();
-    context.lineWidth = 0.8;
-    context.stroke();
-    return this.paint(context, box).getImageData(0, 0, size, size);
+    const box = boxOf(field);
+    const square = maskOf(
+      field.map(([x, y]) => [(x - box.left) / box.width, (y - box.top) / box.height]),
+      size,
+    );
+    const { layer, part } = this.nearest(box, Math.max(size, DECODED_SIZE), Math.max(size, DECODED_SIZE));
+    const { left, top, width, height } = boxOf([
+      [part.left, part.top],
+      [part.left + part.width, part.top + part.height],
+    ]);
+    const onBlack = new Picture(layer).draw({ left, top, width, height }, width, height);
+    stretch(onBlack.getImageData(0, 0, width, height), square);
+    return square;
   }
 
   isGrey(): boolean {
@@ -66,22 +73,18 @@ export class Picture {
     for (const [x, y] of field ?? [])
       context.lineTo(((x - box.left) * width) / box.width, ((y - box.top) * height) / box.height);
     context.fill();
-    return this.paint(context, box);
+    context.globalCompositeOperation = "source-atop";
+    const { layer, part } = this.nearest(box, width, height);
+    context.drawImage(layer, part.left, part.top, part.width, part.height, 0, 0, width, height);
+    return context;
   }
 
-  /** Over whatever shape the canvas holds. */
-  private paint(context: OffscreenCanvasRenderingContext2D, box: Box): OffscreenCanvasRenderingContext2D {
-    const { width, height } = context.canvas;
-    context.globalCompositeOperation = "source-atop";
+  /** The smallest halving in which the box is still as large as wanted, and where the box lies in it. */
+  private nearest(box: Box, width: number, height: number): { layer: Layer; part: Box } {
     const level = Math.max(0, Math.floor(Math.log2(Math.min(box.width / width, box.height / height))));
-    const [left, top, across, down] = [box.left, box.top, box.width, box.height].map((each) => each / 2 ** level) as [
-      number,
-      number,
-      number,
-      number,
-    ];
-    context.drawImage(this.halved(level), left, top, across, down, 0, 0, width, height);
-    return context;
+    const scale = 2 ** -level;
+    const part = { left: box.left * scale, top: box.top * scale, width: box.width * scale, height: box.height * scale };
+    return { layer: this.halved(level), part };
   }
 
   private halved(level: number): Layer {
