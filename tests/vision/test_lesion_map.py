@@ -1,10 +1,14 @@
+import io
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from okulo_training.lesions import mask_paths
 from okulo_worker.vision.decode import decode
 from okulo_worker.vision.lesion_map import LesionMap, map_lesions
 from okulo_worker.vision.outputs import LESIONS
+from okulo_worker.vision.overlays import outline_overlay
 from tests import images
 
 
@@ -33,3 +37,21 @@ def test_a_healthy_eye_from_another_camera_has_its_landmarks_and_little_marked()
     }
     assert in_retina == {"disc": pytest.approx((0.16, 0.45), abs=0.05), "fovea": pytest.approx((0.5, 0.5), abs=0.05)}
     assert np.sum(list(found.masks.values())) < 0.002 * 1200**2
+
+
+def test_a_patch_with_a_hole_is_one_lesion_and_a_speck_inside_it_another():
+    masks = {kind: np.zeros((100, 100), np.uint8) for kind in LESIONS}
+    masks["haemorrhage"][10:40, 10:40] = 1
+    masks["haemorrhage"][15:35, 15:35] = 0
+    masks["haemorrhage"][25, 25] = 1
+    assert LesionMap(masks, {}).summary()["counts"]["haemorrhage"] == [2, 0, 0, 0]
+
+
+@pytest.mark.parametrize("radius", [0, 30])
+def test_a_ring_surrounds_a_lesion_and_leaves_it_in_view(radius):
+    y, x = np.ogrid[:1000, :1500]
+    distance = np.hypot(x - 700, y - 400)
+    overlay = Image.open(io.BytesIO(outline_overlay("haemorrhage", (distance <= radius).astype(np.uint8))))
+    drawn = np.asarray(overlay.convert("RGBA"))[..., 3] > 0
+    assert radius + 1 < distance[drawn].min() < distance[drawn].max() < radius + 8
+    assert all(side.any() for side in (drawn[400, :700], drawn[400, 700:], drawn[:400, 700], drawn[400:, 700]))

@@ -1,5 +1,6 @@
 """Where the lesions, the disc and the fovea are in a photograph, and the measures that follow."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
@@ -33,25 +34,31 @@ class LesionMap:
         centre = self.landmarks.get("fovea", size / 2)
         counts = {}
         for kind, mask in self.masks.items():
-            middles = cv2.connectedComponentsWithStats(mask)[3][1:]
-            found = Counter((middles > centre) @ (1, 2))
+            found = Counter((_middles(mask) > centre) @ (1, 2))
             counts[kind] = [found[index] for index in range(len(QUADRANTS))]
         landmarks = {name: (point / size).round(4).tolist() for name, point in self.landmarks.items()}
         return {"counts": counts, "landmarks": landmarks, "exudate_to_fovea": self._exudate_to_fovea()}
 
     def _exudate_to_fovea(self) -> float | None:
         """In disc diameters."""
-        exudates = np.argwhere(self.masks["hard_exudate"])[:, ::-1]
-        if len(self.landmarks) < len(LANDMARKS) or not len(exudates):
+        if len(self.landmarks) < len(LANDMARKS) or not self.masks["hard_exudate"].any():
             return None
+        exudates = cv2.findNonZero(self.masks["hard_exudate"]).reshape(-1, 2)
         fovea = self.landmarks["fovea"]
         diameter = max(float(np.linalg.norm(self.landmarks["disc"] - fovea)), 1) / DISC_DIAMETERS_TO_FOVEA
         return round(float(np.linalg.norm(exudates - fovea, axis=1).min()) / diameter, 2)
 
 
+def _middles(mask: Pixels) -> NDArray[np.float64]:
+    """Of each patch's outer edge. Tracing the edges is many times faster than labelling every pixel."""
+    edges, links = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    outer = [edge for index, edge in enumerate(edges) if links[0, index, 3] < 0]
+    return np.reshape([edge.mean(axis=(0, 1)) for edge in outer], (-1, 2))
+
+
 def lesion_chances(segmenter: Bundle, rgb: Pixels, field: Field) -> dict[str, Pixels]:
     """From 0 to 255, at the photograph's size."""
-    maps = (segmenter.predict(rgb, field).evidence * 255).round().astype(np.uint8)
+    maps = [np.asarray(cv2.convertScaleAbs(each, alpha=255)) for each in segmenter.predict(rgb, field).evidence]
     return {kind: field.uncrop(chances, rgb) for kind, chances in zip(segmenter.manifest.outputs, maps, strict=True)}
 
 
@@ -70,7 +77,7 @@ def map_lesions(rgb: Pixels) -> LesionMap:
     segmenter, finder = _bundles()
     field, thresholds = find_field(rgb), segmenter.manifest.thresholds
     chances = lesion_chances(segmenter, rgb, field)
-    masks = {kind: (each >= 255 * thresholds[kind]).astype(np.uint8) for kind, each in chances.items()}
+    masks = {kind: (each >= math.ceil(255 * thresholds[kind])).view(np.uint8) for kind, each in chances.items()}
     return LesionMap(masks, find_landmarks(finder, rgb, field))
 
 

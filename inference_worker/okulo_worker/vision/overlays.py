@@ -1,6 +1,7 @@
 """Transparent pictures that the viewer lays over a photograph."""
 
 import io
+import zlib
 
 import cv2
 import numpy as np
@@ -26,14 +27,15 @@ def heat_overlay(heat_map: Pixels) -> bytes:
 def outline_overlay(kind: str, mask: Pixels) -> bytes:
     """A ring a little outside each lesion, which leaves the lesion itself in view."""
     gap = max(3, mask.shape[1] // 300) | 1
-    inner, outer = (cv2.dilate(mask, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (n, n))) for n in (gap, 2 * gap + 1))
-    overlay = Image.fromarray(np.asarray(outer - inner, dtype=np.uint8))
+    edges, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    rings = cv2.drawContours(np.zeros_like(mask), edges, -1, (1,), 2 * gap)
+    rings = cv2.drawContours(rings, edges, -1, (0,), gap - 1)
+    overlay = Image.fromarray(np.asarray(cv2.subtract(rings, mask), dtype=np.uint8))
     overlay.putpalette([0, 0, 0, *COLOURS[kind]])
-    overlay.info["transparency"] = 0
-    return _png(overlay)
+    return _png(overlay, transparency=0, compress_type=zlib.Z_RLE)
 
 
-def _png(image: Image.Image) -> bytes:
+def _png(image: Image.Image, **options: int) -> bytes:
     buffer = io.BytesIO()
-    image.save(buffer, "PNG")
+    image.save(buffer, "PNG", **options)
     return buffer.getvalue()
