@@ -1,6 +1,8 @@
 """The tests' faults, many times over, during a steady load.
 
 Usage: python -m benchmarks.faults [ROUNDS [SEED]]
+
+With TMPDIR on a disk of under 1 GB that nothing else uses, that disk is also really filled.
 """
 
 import sys
@@ -11,7 +13,9 @@ from tests import faults
 
 
 def main(rounds: int = 8, seed: int = 1) -> None:
-    for mode, kinds in faults.FAULTS.items():
+    extra = [faults.really_fill_the_disk] if faults.is_on_a_small_disk(tempfile.gettempdir()) else []
+    for mode, usual in faults.FAULTS.items():
+        kinds = usual + extra
         with tempfile.TemporaryDirectory() as folder, faults.deployment(mode, Path(folder)) as system:
             acknowledged = faults.inflict(system, kinds * rounds, seed)
             unanalysed = faults.check_nothing_is_lost(system, acknowledged)

@@ -99,7 +99,7 @@ def time_workers(system: Any, photographs: list[bytes], count: int) -> None:  # 
 
 def drop_lesion_maps(system: Any) -> None:  # noqa: ANN401
     """Those in the two lesion lanes would run on into the next measurement."""
-    system.query("DELETE FROM screening_job WHERE lane IN (1, 3) AND attempts = 0 RETURNING id")
+    system.query("DELETE FROM screening_job WHERE lane IN (1, 3) AND attempts = 0")
     eventually(lambda: not system.count("screening_job"))
 
 

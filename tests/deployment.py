@@ -124,7 +124,7 @@ class Deployment(ExitStack):
         with closing(psycopg2.connect(url) if url else sqlite3.connect(self.data / "okulo.sqlite3")) as connection:
             cursor = connection.cursor()
             cursor.execute(sql)
-            rows = cursor.fetchall()
+            rows = cursor.fetchall() if cursor.description else []
             connection.commit()
             return rows
 

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 
 import httpx
 import psutil
@@ -23,6 +24,8 @@ PHONES = 2
 JOB_SECONDS = 6
 # The web server takes two deaths within this time for a crash loop, and exits.
 CRASH_LOOP_SECONDS = 6
+SMALL_DISK = 2**30
+FULL_SECONDS = 5
 
 
 def family(process):
@@ -66,10 +69,17 @@ def _await_refusal(system):
     time.sleep(2)
 
 
+def _restart_postgres(folder, owner):
+    """It gives up when it can't recover, and its container would then be restarted."""
+    command = ["pg_ctl", "restart", "-D", folder, "-m", "immediate", "-l", f"{folder}/log"]
+    subprocess.run(command, user=owner, stdout=subprocess.DEVNULL, cwd="/", check=True)
+
+
 def fill_the_disk(system):
     """A file size limit fails every write as a full disk does, and needs no privilege."""
     root = _postgres(system).parent() if system.server_mode else psutil.Process(system.processes["web"].pid)
-    run = partial(subprocess.run, user=root.uids().real, group=root.gids().real, stdout=subprocess.DEVNULL, cwd="/")
+    owner = root.uids().real
+    run = partial(subprocess.run, user=owner, group=root.gids().real, stdout=subprocess.DEVNULL, cwd="/")
     [[folder]] = system.query("SHOW data_directory") if system.server_mode else [[None]]
 
     def limit(size):
@@ -79,10 +89,31 @@ def fill_the_disk(system):
     limit(0)
     _await_refusal(system)
     if system.server_mode:
-        # PostgreSQL gives up when it can't recover, and its container would be restarted.
-        run(["pg_ctl", "restart", "-D", folder, "-m", "immediate", "-l", f"{folder}/log"], check=True)
+        _restart_postgres(folder, owner)
     else:
         limit("unlimited")
+
+
+def is_on_a_small_disk(folder):
+    return shutil.disk_usage(folder).total < SMALL_DISK
+
+
+def really_fill_the_disk(system):
+    """Database, store and log all run out of space. It needs the deployment to be on a small disk of its own."""
+    assert is_on_a_small_disk(system.folder)
+    [[folder]] = system.query("SHOW data_directory") if system.server_mode else [[None]]
+    owner = _postgres(system).uids().real if folder else None
+    with (ballast := system.folder / "ballast").open("wb", buffering=0) as file:
+        # Workers free space by deleting uploads, so it is taken again and again.
+        until = time.monotonic() + FULL_SECONDS
+        while time.monotonic() < until:
+            try:
+                file.write(bytes(2**20))
+            except OSError:
+                time.sleep(0.01)
+    ballast.unlink()
+    if folder and not Path(folder, "postmaster.pid").exists():
+        _restart_postgres(folder, owner)
 
 
 def silence_the_store(system):

@@ -8,6 +8,7 @@ from contextlib import closing
 import httpx
 import psutil
 
+from okulo.screening.models import Lane
 from tests import images
 from tests.deployment import ROOT, Deployment
 from tests.services import eventually, free_port, running
@@ -109,6 +110,32 @@ def test_an_upgrade_first_copies_the_database_and_a_newer_database_is_refused(tm
                 "INSERT INTO django_migrations (app, name, applied) VALUES ('screening', '9999', '2099-01-01')"
             )
         assert "newer version" in system.run("migrate").stderr
+
+
+def test_jobs_waiting_in_a_first_schema_database_keep_their_lanes_and_are_done(either_mode, tmp_path):
+    system = either_mode.start()
+    eventually(lambda: system.count("screening_job") == 0)
+    system.kill()
+    for sql in [
+        "INSERT INTO screening_job (capture_id, campaign_id, lane, round, grader, created_at, due_at, attempts)"
+        " SELECT c.id, v.campaign_id, lanes.lane, 0, 'mobilenet', c.received_at, c.received_at, 0"
+        " FROM screening_capture c JOIN screening_visit v ON v.id = c.visit_id,"
+        " (SELECT 0 AS lane UNION SELECT 1 UNION SELECT 2 UNION SELECT 3) lanes",
+        "ALTER TABLE vault_doomedfile DROP COLUMN due_at",
+        "INSERT INTO vault_doomedfile (name) VALUES ('uploads/00/left.sealed')",
+        "DELETE FROM django_migrations WHERE app IN ('screening', 'vault') AND name > '0002'",
+    ]:
+        system.query(sql)
+    (left_over := system.data / "store/uploads/00/left.sealed").parent.mkdir(parents=True, exist_ok=True)
+    left_over.touch()
+
+    assert system.run("migrate").returncode == 0
+    lanes = [Lane(lane) for [lane] in system.query("SELECT lane FROM screening_job ORDER BY lane")]
+    assert lanes == [Lane.LIVE, Lane.BULK, Lane.BULK_LESIONS, Lane.TRIAL]
+    system.start()
+    eventually(lambda: system.count("screening_job") == 0 and not left_over.exists())
+    assert [system.count(f"screening_{table}") for table in ("result", "lesionmap", "trialresult")] == [1, 1, 1]
+    assert system.run("verify").returncode == 0
 
 
 def test_keys_rotate_and_exports_run_while_serving(either_mode, tmp_path):
