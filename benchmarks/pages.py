@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import closing
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from benchmarks.large_programme import fill
 from benchmarks.serving import send_visit
 from benchmarks.timing import post, seconds, signed_in, spread
 from okulo.api.client import Client
+from okulo.file_uploads import CameraFile, plan_upload
 from tests import images
 from tests.deployment import Deployment
 from tests.services import chromium, eventually, free_port, run_postgres
@@ -89,10 +91,14 @@ def time_pages(system: Any, reader: httpx.Client, administrator: httpx.Client) -
     ]:
         report(f"POST {path} {form}", partial(post, administrator, path, **form), ROUNDS // 2)
     report("POST visit-states/", partial(phone.post, "visit-states/", json={"ids": [row[1] for row in waiting]}))
+    report("POST capture-states/", partial(phone.post, "capture-states/", json={"ids": [row[3] for row in waiting]}))
     report("POST participants/search/", partial(phone.post, "participants/search/", json={"reference": "waiting"}))
     with closing(Client(system.url, system.demo["device_token"])) as sender:
         photograph = images.encode(images.retina(1600))
         print("Sending a visit:", spread([seconds(partial(send_visit, sender, photograph)) for _ in range(ROUNDS)]))
+        files = [CameraFile(f"{at}.jpg", photograph + bytes([at]), datetime.now(UTC)) for at in range(ROUNDS)]
+        sends = [partial(sender.add_file, plan_upload(each, sender.campaign), bulk=True) for each in files]
+        print("Sending a camera's file:", spread(list(map(seconds, sends))))
     time_roster(administrator, f"/campaigns/{campaign}/import/")
 
 

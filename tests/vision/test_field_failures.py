@@ -5,7 +5,7 @@ import zlib
 import cv2
 import numpy as np
 import pytest
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageFilter, ImageOps, JpegImagePlugin
 
 from okulo_worker.vision import kept_image
 from okulo_worker.vision.analyser import shared_analyser
@@ -202,3 +202,17 @@ def test_other_pictures_and_scans_are_not_graded(shared_data):
         result = analyse(path.read_bytes())
         assert (result["modality"], result.get("grade")) == (modality, None)
         assert (result["triage"] == "retake") == (modality == "other")
+
+
+@pytest.mark.parametrize(
+    ("saved_as", "kept_as"),
+    [
+        ({"subsampling": "4:4:4"}, 0),
+        ({"subsampling": "4:2:2"}, 0),
+        ({"format": "PNG"}, 0),
+        ({"subsampling": "4:2:0"}, 2),
+    ],
+)
+def test_the_kept_image_has_no_less_colour_resolution_than_the_file(saved_as, kept_as):
+    retina().save(file := io.BytesIO(), **{"format": "JPEG"} | saved_as)
+    assert JpegImagePlugin.get_sampling(Image.open(io.BytesIO(anonymise(file.getvalue())))) == kept_as

@@ -43,7 +43,7 @@ def _subtract_local_mean(rgb: Tensor, mask: Tensor) -> Tensor:
     light, weight = (
         shrink[:, ::band] * band @ (layer.unflatten(2, (-1, band)).mean(3) @ shrink.T) for layer in (rgb * inner, inner)
     )
-    detail = (rgb - grow @ (light / weight.clamp(min=1 / 255) @ grow.T)) * inner
+    detail: Tensor = (rgb - grow @ (light / weight.clamp(min=1 / 255) @ grow.T)) * inner
     centre = detail[:, 1:2, size // 5 : -size // 5, size // 5 : -size // 5]
     contrast = (centre.abs().mean((2, 3), keepdim=True) * 1.4).clamp(min=LEAST_CONTRAST)
     return (detail * (TARGET_CONTRAST / contrast)).clamp(-128, 127) + 128

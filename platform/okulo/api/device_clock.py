@@ -1,7 +1,5 @@
 """A device tells us its clock, so that a wrong one does no harm."""
 
-from collections.abc import Mapping
-from datetime import datetime
 from typing import Any
 
 from django.utils import timezone
@@ -16,7 +14,7 @@ from okulo.screening.clock import true_capture_time
 CLOCK = OpenApiParameter(CLOCK_HEADER, OpenApiTypes.DATETIME, "header", description="The device's clock now.")
 
 
-def corrected_time(request: Request, document: Mapping[str, Any]) -> datetime:
+def with_true_time(request: Request, document: dict[str, Any]) -> dict[str, Any]:
     clock = request.headers.get(CLOCK_HEADER)
     device_now = DateTimeField().to_internal_value(clock) if clock else None
-    return true_capture_time(document["captured_at"], device_now, timezone.now())
+    return document | {"captured_at": true_capture_time(document["captured_at"], device_now, timezone.now())}

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from okulo.api import documents
 from okulo.api.authentication import DeviceView
 from okulo.api.capture_views import capture_state
-from okulo.api.device_clock import CLOCK, corrected_time
+from okulo.api.device_clock import CLOCK, with_true_time
 from okulo.api.sealed import open_body, sealed_schema
 from okulo.errors import Refusal, RefusedError
 from okulo.referrals.follow_ups import decided
@@ -44,7 +44,7 @@ class VisitView(DeviceView):
         `identity` for a new participant; and optionally `context`, `site` and `camera`.
         """
         opened = open_body(request, "visit", visit_id, documents.VisitStart)
-        start = intake.VisitStart(**opened.document | {"captured_at": corrected_time(request, opened.document)})
+        start = intake.VisitStart(**with_true_time(request, opened.document))
         return opened.receipt(duplicate=intake.start_visit(self.sender, visit_id, start))
 
     @extend_schema(responses={200: documents.VisitState, "default": documents.Problem})

@@ -10,11 +10,14 @@ from okulo_worker.vision.decode import read_file
 from okulo_worker.vision.manifest import DEFAULT_GRADER
 from okulo_worker.vision.photo import UnreadableImageError
 
+# Each thread first compiles the grader, which takes as long as grading this many files.
+FILES_TO_REPAY_A_THREAD = 8
+
 
 def run(options: Namespace) -> int:
     files = find_files(options.paths)
     # The decoders and the networks release the interpreter's lock, so threads use every core.
-    pool = ThreadPoolExecutor(options.workers)
+    pool = ThreadPoolExecutor(min(options.workers, 1 + len(files) // FILES_TO_REPAY_A_THREAD))
     try:
         analyser = shared_analyser(options.grader or DEFAULT_GRADER, options.oct)
         return report(pool.map(partial(_analyse, analyser), files), len(files), jsonl=options.jsonl)
