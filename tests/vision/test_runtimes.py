@@ -3,31 +3,49 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from okulo_training.examples import read_examples
+from okulo_worker.vision.analyser import Analyser
 from okulo_worker.vision.bundle import ACCELERATED, Bundle
 from okulo_worker.vision.decode import decode
 from okulo_worker.vision.field import find_field
-from okulo_worker.vision.manifest import SHIPPED, read_bundle
+from okulo_worker.vision.photo import Photo
 from tests import images
 
 
 @pytest.fixture
 def eyes(shared_data):
-    examples = [each for each in read_examples(shared_data / "idrid") if each.split == "val"][:12]
+    examples = [each for each in read_examples(shared_data / "idrid") if each.split == "val"][::4]
     return [(rgb := decode(each.path.read_bytes()).rgb, find_field(rgb)) for each in examples]
 
 
 @pytest.mark.parametrize("name", ACCELERATED)
 def test_both_runtimes_give_nearly_the_same_answers(name, eyes):
-    served, exact = Bundle.named(name, None), Bundle(*read_bundle(SHIPPED / name), exact=True)
+    served = Bundle.named(name, None)
     for eye in eyes[: 2 if name == "lesions" else None]:
-        ours, theirs = served.predict(*eye), exact.predict(*eye)
+        ours, theirs = served.predict(*eye), served.exact.predict(*eye)
         assert ours.probabilities == pytest.approx(theirs.probabilities, abs=0.05)
         assert np.corrcoef(ours.evidence.ravel(), theirs.evidence.ravel())[0, 1] > 0.995
+
+
+def test_rounding_never_decides_the_triage(eyes):
+    """The threshold is put just either side of each eye's exact score."""
+    gate, grader = Bundle.named("gate", "gate"), Bundle.named("mobilenet", "grader")
+    manifest, triages = grader.manifest, set()
+    for rgb, field in eyes:
+        for step in (0.9999, 1.0001):
+            refer = step * grader.exact.predict(rgb, field).probabilities["referable"]
+            grader.manifest = grader.exact.manifest = replace(
+                manifest, thresholds=manifest.thresholds | {"refer": refer}
+            )
+            served, exact = (Analyser(gate, each).analyse(Photo(rgb), field).triage for each in (grader, grader.exact))
+            assert served == exact
+            triages.add(served)
+    assert {"routine", "refer"} <= triages
 
 
 def test_threads_never_get_each_others_results(eyes):
@@ -55,3 +73,21 @@ def test_openvinos_telemetry_is_never_loaded():
 @pytest.mark.parametrize("setup", ["cv2.checkHardwareSupport = lambda _: False", "sys.modules['openvino'] = None"])
 def test_a_machine_without_avx2_or_openvino_still_grades(setup):
     assert "openvino" not in modules_after_analysing(setup)
+
+
+def test_threads_that_start_together_do_not_deadlock():
+    """They are held until each has compiled, so that they reach the runtime at the same moment if they can."""
+    script = """import threading, contextlib, numpy
+from okulo_worker.vision import accelerated, bundle
+grader, together, compile_one = bundle.Bundle.named("mobilenet", None), threading.Barrier(4), accelerated._compile
+def compile_and_wait(weights):
+    stages = compile_one(weights)
+    with contextlib.suppress(threading.BrokenBarrierError):
+        together.wait(2)
+    return stages
+accelerated._compile = compile_and_wait
+pixels, done = numpy.zeros((512, 512, 4), "uint8"), []
+threads = [threading.Thread(target=lambda: done.append(grader.predict_prepared(pixels))) for _ in range(4)]
+[each.start() for each in threads], [each.join() for each in threads]
+print(len(done))"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60) == "4\n"

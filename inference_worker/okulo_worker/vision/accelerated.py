@@ -1,6 +1,8 @@
 """Running a network in OpenVINO, which takes half the time on a processor with bfloat16."""
 
 import sys
+import threading
+from contextlib import nullcontext
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -14,6 +16,8 @@ from openvino import opset13
 
 Stages = tuple[openvino.InferRequest, openvino.InferRequest]
 
+_first_run, _has_run = threading.Lock(), threading.Event()
+
 
 class AcceleratedNetwork:
     def __init__(self, weights: bytes, *, keep_memory: bool) -> None:
@@ -22,6 +26,13 @@ class AcceleratedNetwork:
         self._idle: SimpleQueue[Stages] = SimpleQueue()
 
     def __call__(self, pixels: NDArray[Any]) -> list[NDArray[np.float32]]:
+        # Its bindings set themselves up on first use, and deadlock if two threads get there together.
+        with nullcontext() if _has_run.is_set() else _first_run:
+            outputs = self._run(pixels)
+            _has_run.set()
+        return outputs
+
+    def _run(self, pixels: NDArray[Any]) -> list[NDArray[np.float32]]:
         try:
             stages = self._idle.get_nowait()
         except Empty:

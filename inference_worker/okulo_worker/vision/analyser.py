@@ -77,8 +77,10 @@ class Analyser:
             return classify_scans(self.scan_classifier, [photo.rgb], photo.eye)
         if quality.modality == "other":
             return Analysis(quality, None, self.id, scores)
-        prediction = self.grader.predict(photo.rgb, field)
-        disease = verdict.judge_disease(prediction.probabilities, self.grader.manifest.thresholds)
+        prediction, thresholds = self.grader.predict(photo.rgb, field), self.grader.manifest.thresholds
+        if not self.grader.is_exact and verdict.is_close_call(quality, prediction.probabilities, thresholds):
+            prediction = self.grader.exact.predict(photo.rgb, field)
+        disease = verdict.judge_disease(prediction.probabilities, thresholds)
         heat_map = _heat_map(prediction, disease.p_any)
         return Analysis(quality, disease, self.id, scores | prediction.probabilities, heat_map)
 

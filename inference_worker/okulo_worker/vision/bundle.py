@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.util import find_spec
 from typing import Any
 
@@ -38,13 +39,19 @@ class Bundle:
 
     def __init__(self, manifest: Manifest, weights: bytes, *, exact: bool = False) -> None:
         self.manifest, self.id = manifest, manifest.id
-        load = _accelerated if not exact and _can_accelerate(manifest) else _exact
+        self.is_exact = exact or not _can_accelerate(manifest)
+        self._weights, load = weights, _exact if self.is_exact else _accelerated
         # The lesion network's large maps are needed seldom, and would otherwise be held for good.
         self._network = load(weights, keep_memory=manifest.role != "lesions")
 
     @classmethod
     def named(cls, name: str, role: str | None) -> "Bundle":
         return cls(*read_bundle(find_bundle(name), role))
+
+    @cached_property
+    def exact(self) -> "Bundle":
+        """The same network in 32 bits, as every processor and phone runs it."""
+        return self if self.is_exact else Bundle(self.manifest, self._weights, exact=True)
 
     def predict(self, rgb: Pixels, field: Field) -> Prediction:
         square = field.square(rgb, self.manifest.size)

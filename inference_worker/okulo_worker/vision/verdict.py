@@ -21,6 +21,8 @@ SEEN_DESPITE_POOR_IMAGE = 0.7
 SURE_OF_SIDE = 0.95
 # B-scans are so alike that the gate is all but certain of real ones. Less is some other layered picture.
 SURE_OF_OCT = 0.99
+# On `val`, bfloat16 moves the odds of a stage by less than this factor 99 times in 100.
+ROUNDING_ODDS = 1.16
 # Any other class of scan but `normal` refers.
 URGENT_SCANS = ("cnv",)
 # The phone applies the same rules, and takes their numbers from here.
@@ -115,6 +117,16 @@ def triage(quality: Quality, disease: Disease | None) -> Triage:
     if disease.referable or disease.oedema == "non_centre" or disease.findings:
         return "refer"
     return "routine" if quality.gradable else "retake"
+
+
+def is_close_call(quality: Quality, scores: Scores, thresholds: Scores) -> bool:
+    """Whether rounding in the network could have decided the triage."""
+
+    def triage_at(odds: float) -> Triage:
+        moved = {name: odds * chance / (1 - chance + odds * chance) for name, chance in scores.items()}
+        return triage(quality, judge_disease(moved, thresholds))
+
+    return triage_at(ROUNDING_ODDS) != triage_at(1 / ROUNDING_ODDS)
 
 
 def judge_scans(slices: Sequence[Scores], thresholds: Scores) -> ScanClass:
