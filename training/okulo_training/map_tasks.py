@@ -22,8 +22,17 @@ from okulo_worker.vision.enhance import enhance
 from okulo_worker.vision.field import Field, find_field, resize
 from okulo_worker.vision.photo import Pixels
 
-MOST_HEALTHY = 60
-HEALTHY_CHANCE = 0.12
+MOST_HEALTHY = 120
+HEALTHY_CHANCE = 0.25
+POOR_VERSIONS = 4
+POOR_CHANCE = 0.3
+# Chance, and greatest strength.
+POOR = (
+    (degrade.haze, 0.3, 0.7),
+    (degrade.darkness, 0.5, 0.6),
+    (degrade.noise, 0.3, 0.4),
+    (degrade.sharpening, 0.3, 0.7),
+)
 ON_A_LESION_CHANCE = 0.7
 SPOT_WIDTH = 0.025
 
@@ -37,13 +46,15 @@ class LesionTask:
     """Crops of outlined eyes, most of them on a lesion, and of healthy eyes, which teach it to mark nothing."""
 
     def __init__(self, examples: Sequence[Example], served_size: int) -> None:
-        self.outlined: list[tuple[Pixels, Pixels]] = []
-        self.healthy: list[Pixels] = []
+        self.outlined: list[tuple[list[Pixels], Pixels]] = []
+        self.healthy: list[list[Pixels]] = []
+        rng = np.random.default_rng(0)
         for example in examples:
             outlined = is_outlined(example.path)
             if outlined or (example.number("grade") == 0 and len(self.healthy) < MOST_HEALTHY):
                 rgb, field = _open(example.path)
-                prepared = local_mean(enhance(*field.square(rgb, served_size), ()))
+                versions = [rgb, *(_as_a_cheap_camera(rgb, rng) for _ in range(POOR_VERSIONS))]
+                prepared = [local_mean(enhance(*field.square(each, served_size), ())) for each in versions]
                 if outlined:
                     self.outlined.append((prepared, read_outlines(example.path, field, served_size)))
                 else:
@@ -60,19 +71,31 @@ class LesionTask:
         self.places = [places for found in by_kind if (places := [each for each in found if len(each[1])])]
 
     def draw(self, size: int, rng: Generator) -> Sample:
-        image, outlines = self.outlined[rng.integers(len(self.outlined))]
-        centre = rng.uniform(0.1, 0.9, 2) * len(image)
+        versions, outlines = self.outlined[rng.integers(len(self.outlined))]
+        centre = rng.uniform(0.1, 0.9, 2) * len(outlines)
         if self.healthy and rng.random() < HEALTHY_CHANCE:
-            image, outlines = self.healthy[rng.integers(len(self.healthy))], np.zeros((8, 8, 4), np.uint8)
+            versions, outlines = self.healthy[rng.integers(len(self.healthy))], np.zeros((8, 8, 4), np.uint8)
         elif rng.random() < ON_A_LESION_CHANCE:
             of_one_kind = self.places[rng.integers(len(self.places))]
             index, middles = of_one_kind[rng.integers(len(of_one_kind))]
-            image, outlines = self.outlined[index]
+            versions, outlines = self.outlined[index]
             centre = middles[rng.integers(len(middles))] + rng.uniform(-0.4, 0.4, 2) * size
+        image = versions[rng.integers(1, len(versions)) if rng.random() < POOR_CHANCE else 0]
         linear = Pose.random(rng, 180, (0.8, 1.25), mirror=rng.random() < 0.5).linear
         matrix = np.column_stack([linear, size / 2 - linear @ centre])
         crop = np.asarray(cv2.warpAffine(image, matrix, (size, size), borderValue=(128, 128, 128)), np.uint8)
         return Sample(_vary(crop, rng), {}, np.asarray(cv2.warpAffine(outlines, matrix, (size, size))))
+
+
+def _as_a_cheap_camera(rgb: Pixels, rng: Generator) -> Pixels:
+    """Preparation amplifies a dim image's noise and JPEG blocks until they look like lesions, so this comes first."""
+    scale = min(1, rng.uniform(400, 1800) / rgb.shape[1])
+    rgb = resize(rgb, round(rgb.shape[1] * scale), round(rgb.shape[0] * scale))
+    rgb = degrade.colour_cast(rgb, rng.uniform(0, 0.7), rng)
+    for degradation, chance, most in POOR:
+        if rng.random() < chance:
+            rgb = degradation(rgb, rng.uniform(0, most), rng)
+    return degrade.jpeg(rgb, rng.uniform(0.1, 0.9), rng)
 
 
 def _vary(crop: Pixels, rng: Generator) -> Pixels:
@@ -80,9 +103,9 @@ def _vary(crop: Pixels, rng: Generator) -> Pixels:
     size = len(crop)
     gain = np.exp(rng.uniform(-0.3, 0.3) + rng.uniform(-0.2, 0.2, 3))
     crop = np.asarray(cv2.transform(crop, np.column_stack([np.diag(gain), 128 * (1 - gain)])))
-    if rng.random() < 0.2:
+    if rng.random() < 0.1:
         crop = degrade.noise(crop, rng.uniform(0, 0.7), rng)
-    if rng.random() < 0.3:
+    if rng.random() < 0.15:
         small = round(size * rng.uniform(0.4, 0.9))
         crop = resize(degrade.jpeg(resize(crop, small, small), rng.uniform(0, 0.5), rng), size, size)
     return crop

@@ -152,7 +152,7 @@ RECIPES = {
         Recipe(
             "lesions",
             "mobilenetv3_large_100.ra_in1k",
-            (Phase(256, 40_000),),
+            (Phase(256, 60_000),),
             role="lesions",
             outputs=LESIONS,
             learning_rate=2e-3,
