@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from uuid import UUID, uuid5
 
-from okulo_worker.vision.decode import decode, read_file
+from okulo_worker.vision.decode import check_readable, read_file
 from okulo_worker.vision.photo import UnreadableImageError
 
 # More files than this at once are a backlog, and wait behind photographs of people who are still in the room.
@@ -40,7 +40,7 @@ class Upload:
 
 def plan_upload(file: CameraFile, campaign: UUID, participant: str | None = None, eye: str | None = None) -> Upload:
     """The ids follow from the content, so the same file is the same capture whenever it is sent."""
-    stated = decode(file.content, at_least=1).eye
+    stated = check_readable(file.content)
     if eye and stated and eye != stated:
         raise UnreadableImageError(f"The file says that it is a {stated} eye, but it was given as {eye}.")
     content = hashlib.sha256(file.content).hexdigest()

@@ -9,7 +9,7 @@ from PIL import Image, ImageFilter, ImageOps, JpegImagePlugin
 
 from okulo_worker.vision import kept_image
 from okulo_worker.vision.analyser import shared_analyser
-from okulo_worker.vision.decode import decode
+from okulo_worker.vision.decode import check_readable, decode
 from okulo_worker.vision.field import find_field
 from okulo_worker.vision.photo import UnreadableImageError
 from tests import images
@@ -17,7 +17,7 @@ from tests.images import encode, retina
 
 
 def anonymise(data):
-    return kept_image.anonymise(data)[0]
+    return kept_image.anonymise(data, shared_analyser().analyse_bytes(data).field).content
 
 
 def analyse(data):
@@ -216,3 +216,27 @@ def test_other_pictures_and_scans_are_not_graded(shared_data):
 def test_the_kept_image_has_no_less_colour_resolution_than_the_file(saved_as, kept_as):
     retina().save(file := io.BytesIO(), **{"format": "JPEG"} | saved_as)
     assert JpegImagePlugin.get_sampling(Image.open(io.BytesIO(anonymise(file.getvalue())))) == kept_as
+
+
+@pytest.mark.parametrize("frame", [lambda each: each, images.padded, lambda each: each.crop((0, 150, 900, 750))])
+def test_cutting_out_blackens_the_surround_and_nothing_of_the_field(frame):
+    photograph = frame(retina(900))
+    field = find_field(np.asarray(photograph))
+    kept = np.asarray(field.cut_out(Image.new("RGB", photograph.size, "white")))[..., 0]
+    mask, rim = field._mask(*kept.shape[::-1]), np.ones((5, 5), np.uint8)  # noqa: SLF001
+    assert kept[cv2.erode(mask, rim, borderValue=0) > 0].all()
+    assert not kept[cv2.dilate(mask, rim) == 0].any()
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_cut_anywhere_is_refused_before_it_is_sent(progressive):
+    thumbnail = b"Exif\0\0" + encode(retina(64))
+    whole = encode(retina(600), progressive=progressive, exif=thumbnail)
+    assert check_readable(whole) is None
+    for length in range(100, len(whole) - 100, len(whole) // 40):
+        with pytest.raises(UnreadableImageError):
+            check_readable(whole[:length])
+
+
+def test_a_jpegs_comment_is_not_kept():
+    assert images.NAME.encode() not in anonymise(encode(retina(), comment=images.NAME))

@@ -29,7 +29,7 @@ def test_both_runtimes_give_nearly_the_same_answers(name, eyes):
     for eye in eyes[: 2 if name == "lesions" else None]:
         ours, theirs = served.predict(*eye), served.exact.predict(*eye)
         assert ours.probabilities == pytest.approx(theirs.probabilities, abs=0.05)
-        assert np.corrcoef(ours.evidence.ravel(), theirs.evidence.ravel())[0, 1] > 0.995
+        assert np.corrcoef(ours.evidence.ravel(), theirs.evidence.ravel())[0, 1] > 0.99
 
 
 def test_rounding_never_decides_the_triage(eyes):

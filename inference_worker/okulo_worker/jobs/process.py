@@ -69,7 +69,7 @@ def _analyse(job: Job) -> None:
     with _timed(seconds, "analysing"):
         analysis = analyser_for(job.campaign.grader, job.campaign.refer_threshold).analyse_bytes(data)
     with _timed(seconds, "anonymising"):
-        image = anonymise(data, is_scan=analysis.quality.modality == "oct")
+        image = anonymise(data, analysis.field, is_scan=analysis.quality.modality == "oct")
     heat_map = b"" if analysis.heat_map is None else overlays.heat_overlay(analysis.heat_map)
     results.save_result(job, analysis.summary(), heat_map, image, seconds)
 

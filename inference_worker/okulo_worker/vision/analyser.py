@@ -26,6 +26,7 @@ class Analysis:
     scores: dict[str, float]
     heat_map: Pixels | None = None
     scan: verdict.ScanClass | None = None
+    field: Field | None = None
 
     @property
     def triage(self) -> verdict.Triage:
@@ -82,7 +83,7 @@ class Analyser:
             prediction = self.grader.exact.predict(photo.rgb, field)
         disease = verdict.judge_disease(prediction.probabilities, thresholds)
         heat_map = _heat_map(prediction, disease.p_any)
-        return Analysis(quality, disease, self.id, scores | prediction.probabilities, heat_map)
+        return Analysis(quality, disease, self.id, scores | prediction.probabilities, heat_map, field=field)
 
 
 def classify_scans(classifier: Bundle, scans: Sequence[Pixels], eye: Side | None = None) -> Analysis:

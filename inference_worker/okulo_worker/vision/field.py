@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageDraw
 
 from okulo_worker.vision.photo import Pixels
 
@@ -25,8 +26,8 @@ class Field:
 
     outline: NDArray[np.float32]
 
-    def box(self, image: Pixels) -> tuple[int, int, int, int]:
-        size = image.shape[1::-1]
+    def box(self, image: Pixels | Image.Image) -> tuple[int, int, int, int]:
+        size = image.size if isinstance(image, Image.Image) else image.shape[1::-1]
         left, top = np.floor(self.outline.min(axis=0) * size).clip(0).astype(int)
         right, bottom = np.ceil(self.outline.max(axis=0) * size).clip(1, size).astype(int)
         return int(left), int(top), int(right), int(bottom)
@@ -51,15 +52,23 @@ class Field:
         mask = self._mask(size, size)
         return keep_inside(self.crop(rgb, size), mask), mask
 
-    def cut_out(self, rgb: Pixels) -> Pixels:
+    def cut_out(self, photograph: Image.Image) -> Image.Image:
         """The field at the photograph's own resolution, on black."""
-        left, top, right, bottom = self.box(rgb)
-        return keep_inside(rgb[top:bottom, left:right], self._mask(right - left, bottom - top))
+        retina = photograph.crop(self.box(photograph))
+        (width, height), corners = retina.size, self._corners(*retina.size)
+        # From the top, so that the way in from the frame doesn't cross the field.
+        outline = np.roll(corners, -corners[:, 1].argmin(), axis=0).tolist()
+        # Once round the frame and once round the field, which encloses only what lies between them.
+        frame = [(-2, -2), (width + 2, -2), (width + 2, height + 2), (-2, height + 2), (-2, -2)]
+        ImageDraw.Draw(retina).polygon([*frame, *map(tuple, [*outline, outline[0]])], fill=0)
+        return retina
 
     def _mask(self, width: int, height: int) -> Pixels:
+        return np.asarray(cv2.fillPoly(np.zeros((height, width), np.uint8), [self._corners(width, height)], (255,)))
+
+    def _corners(self, width: int, height: int) -> NDArray[np.int32]:
         low, high = self.outline.min(axis=0), self.outline.max(axis=0)
-        points = np.round((self.outline - low) / (high - low) * (width, height) - 0.5).astype(np.int32)
-        return np.asarray(cv2.fillPoly(np.zeros((height, width), np.uint8), [points], (255,)))
+        return np.asarray(np.round((self.outline - low) / (high - low) * (width, height) - 0.5), np.int32)
 
 
 def resize(image: Pixels, width: int, height: int) -> Pixels:

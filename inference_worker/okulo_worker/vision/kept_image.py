@@ -2,20 +2,19 @@
 
 import io
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-import cv2
 import numpy as np
+from PIL import Image
 
-from okulo_worker.vision.decode import decode
-from okulo_worker.vision.field import find_field
-from okulo_worker.vision.photo import Pixels
+from okulo_worker.vision.decode import Picture, decode, decode_picture, is_dicom
+from okulo_worker.vision.field import Field, find_field
 from okulo_worker.vision.scan import clean_scan
 
 # Full colour resolution keeps the smallest red lesions. Where the file had only half, finer steps serve better.
-FULL_COLOUR = (cv2.IMWRITE_JPEG_QUALITY, 93, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
-HALF_COLOUR = (cv2.IMWRITE_JPEG_QUALITY, 94, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420)
+FULL_COLOUR = {"quality": 93, "subsampling": "4:4:4"}
+HALF_COLOUR = {"quality": 94, "subsampling": "4:2:0"}
 
 
 class KeptImage(NamedTuple):
@@ -25,18 +24,25 @@ class KeptImage(NamedTuple):
     slices: int = 0
 
 
-def anonymise(data: bytes, *, is_scan: bool = False) -> KeptImage:
-    """Built from pixels alone, so no tag can come along."""
-    photo = decode(data)
-    if photo.scans or is_scan:
-        scans = photo.scans or [photo.rgb]
-        return KeptImage(pack(_jpeg(clean_scan(scan), FULL_COLOUR) for scan in scans), len(scans))
-    field = cv2.cvtColor(find_field(photo.rgb).cut_out(photo.rgb), cv2.COLOR_RGB2BGR)
-    return KeptImage(_jpeg(np.asarray(field), HALF_COLOUR if photo.half_colour else FULL_COLOUR))
+def anonymise(data: bytes, field: Field | None = None, *, is_scan: bool = False) -> KeptImage:
+    """Built from pixels alone, so no tag can come along. Give the field if it has been found already."""
+    if is_scan or is_dicom(data):
+        photo = decode(data)
+        if photo.scans or is_scan:
+            scans = photo.scans or [photo.rgb]
+            return KeptImage(pack(_jpeg(Image.fromarray(clean_scan(scan)), FULL_COLOUR) for scan in scans), len(scans))
+        picture = Picture(Image.fromarray(photo.rgb))
+    else:
+        picture = decode_picture(data)
+    retina = (field or find_field(np.asarray(picture.image))).cut_out(picture.image)
+    return KeptImage(_jpeg(retina, HALF_COLOUR if picture.half_colour else FULL_COLOUR))
 
 
-def _jpeg(pixels: Pixels, settings: Sequence[int]) -> bytes:
-    return cv2.imencode(".jpg", pixels, settings)[1].tobytes()
+def _jpeg(image: Image.Image, settings: Mapping[str, object]) -> bytes:
+    # Pillow would copy the source's comment into the new file.
+    image.info.clear()
+    image.save(buffer := io.BytesIO(), "JPEG", **settings)
+    return buffer.getvalue()
 
 
 def pack(files: Iterable[bytes]) -> bytes:

@@ -25,8 +25,6 @@ class Photo:
     rgb: Pixels
     eye: Side | None = None
     reduced: bool = False
-    # As in most JPEGs: the file has one colour for every four of these pixels.
-    half_colour: bool = False
     # Where the file says that it is OCT: all its B-scans, grey or RGB.
     scans: Sequence[Pixels] = ()
 
