@@ -19,7 +19,7 @@ from okulo_worker.vision.verdict import is_close_call
 def main(grader: str, folders: list[Path]) -> None:
     served = shared_analyser(grader)
     analysers = {"served": served, "32 bits": Analyser(served.gate, served.grader.exact)}
-    figures: dict[str, list[tuple[float, float]]] = {name: [] for name in analysers}
+    figures: dict[str, list[tuple[float | None, ...]]] = {name: [] for name in analysers}
     counts: Counter[str] = Counter()
     largest = 0.0
     for folder in folders:
@@ -40,7 +40,7 @@ def main(grader: str, folders: list[Path]) -> None:
                 (kappa, auc(np.array(truths) >= REFERABLE, np.array([each.p_referable for each in found])))
             )
     for name, rows in figures.items():
-        print("{}: mean kappa {:.3f}, mean referable AUC {:.3f}".format(name, *np.mean(rows, axis=0)))
+        print("{}: mean kappa {:.3f}, mean referable AUC {:.3f}".format(name, *np.array(rows, float).mean(axis=0)))
     print(f"{dict(counts)}; P(referable) differs by at most {largest:.3f}")
 
 
