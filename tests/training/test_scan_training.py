@@ -59,7 +59,7 @@ def test_explanations_run_the_same_network_as_is_served(shared_data, name):
     )
     output, chance, cam, saliency = Explainer(manifest, weights).maps(prepared, None)
     assert chance == pytest.approx(
-        Bundle(manifest, weights).predict_prepared(prepared).probabilities[output], abs=0.001
+        Bundle(manifest, weights, exact=True).predict_prepared(prepared).probabilities[output], abs=0.001
     )
     assert (len(cam), len(saliency), saliency.max() > 0) == (manifest.size // 32, manifest.size, True)
 
