@@ -1,7 +1,7 @@
 import json
 import logging
 import threading
-from collections import namedtuple
+from types import SimpleNamespace
 
 from django.conf import settings as configured
 from django.http import HttpResponse
@@ -20,16 +20,20 @@ from tests.services import eventually
 
 
 def test_the_status_page_and_readiness_say_what_needs_attention(world, later, monkeypatch):
+    disk = SimpleNamespace(free=10**11)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: disk)
     monkeypatch.setattr(pulse, "SECONDS_BETWEEN", 0)
     for name in (pulse.WORKER, pulse.HOUSEKEEPING):
         pulse.beat(name)
     assert "okulo backup" in world.admin.get("/status/").text
     log.record(Action.BACKUP_MADE, log.SYSTEM)
     world.visit(analysed=False)
-    assert ("All is well" in world.admin.get("/status/").text, Client().get("/readyz").status_code) == (True, 200)
+    page = world.admin.get("/status/")
+    assert (page.context["problems"], Client().get("/readyz").status_code) == (set(), 200)
+    assert "All is well" in page.text
 
     later(minutes=20)
-    monkeypatch.setattr("shutil.disk_usage", lambda _: namedtuple("Usage", "free")(10**6))
+    disk.free = 10**6
     page = world.admin.get("/status/").text
     assert all(text in page for text in ("No worker is running", "waited over 15 minutes", "nearly full"))
     assert Client().get("/readyz").json() == {"failing": ["housekeeping", "workers"]}
