@@ -3,6 +3,7 @@ import uuid
 import pytest
 from django.db import OperationalError
 
+from okulo.api.wire import CLOCK_HEADER
 from okulo.audit.models import Action, Event
 from okulo.people.erasure import withdraw_consent
 from okulo.screening.models import Capture, Job, Participant, Visit
@@ -29,6 +30,14 @@ def test_one_request_makes_a_finished_and_audited_visit(world):
     run_jobs()
     [state] = world.api.post("/api/v1/capture-states/", {"ids": [capture, uuid.uuid4()]}, "application/json").json()
     assert (state["id"], state["result"]["triage"]) == (str(capture), "routine")
+
+
+def test_a_file_is_dated_by_its_age_when_the_senders_clock_is_wrong(world):
+    capture = uuid.uuid4()
+    document = {"participant": capture, "identity": {"name": "1.jpg"}, "visit": capture, "eye": "left"}
+    document["captured_at"], clock = days_ago(403), {CLOCK_HEADER: days_ago(400).isoformat()}
+    world.put(f"files/{capture}/", f"file/{capture}", document, healthy(), headers=clock)
+    assert abs(Visit.objects.get().captured_at - days_ago(3)).total_seconds() < 60
 
 
 def test_a_renamed_copy_is_a_duplicate_and_other_content_a_conflict(world):

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from okulo.api import documents
 from okulo.api.authentication import DeviceView
-from okulo.api.device_clock import CLOCK, with_true_time
+from okulo.api.device_clock import CLOCK, device_now
 from okulo.api.sealed import open_image, sealed_schema
 from okulo.file_uploads import Upload
 from okulo.screening.capture_intake import Arrival, receive_capture
@@ -69,7 +69,6 @@ class FileView(DeviceView):
         a newline; then the file.
         """
         opened = open_image(request, "file", capture_id, documents.FileHeader)
-        given = with_true_time(request, opened.document)
-        bulk = given.pop("bulk")
-        upload = Upload(capture=capture_id, image=opened.image, **given)
-        return opened.receipt(duplicate=receive_file(self.sender, upload, bulk=bulk))
+        bulk = opened.document.pop("bulk")
+        upload = Upload(capture=capture_id, image=opened.image, **opened.document)
+        return opened.receipt(duplicate=receive_file(self.sender, upload, bulk=bulk, device_now=device_now(request)))

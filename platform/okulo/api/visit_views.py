@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
+from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -11,11 +12,12 @@ from rest_framework.response import Response
 from okulo.api import documents
 from okulo.api.authentication import DeviceView
 from okulo.api.capture_views import capture_state
-from okulo.api.device_clock import CLOCK, with_true_time
+from okulo.api.device_clock import CLOCK, device_now
 from okulo.api.sealed import open_body, sealed_schema
 from okulo.errors import Refusal, RefusedError
 from okulo.referrals.follow_ups import decided
 from okulo.screening import intake
+from okulo.screening.clock import true_capture_time
 from okulo.screening.models import Visit
 
 
@@ -44,7 +46,8 @@ class VisitView(DeviceView):
         `identity` for a new participant; and optionally `context`, `site` and `camera`.
         """
         opened = open_body(request, "visit", visit_id, documents.VisitStart)
-        start = intake.VisitStart(**with_true_time(request, opened.document))
+        captured_at = true_capture_time(opened.document.pop("captured_at"), device_now(request), timezone.now())
+        start = intake.VisitStart(captured_at=captured_at, **opened.document)
         return opened.receipt(duplicate=intake.start_visit(self.sender, visit_id, start))
 
     @extend_schema(responses={200: documents.VisitState, "default": documents.Problem})

@@ -1,5 +1,8 @@
 """Taking in a camera's file, with its participant and visit, all or nothing."""
 
+from dataclasses import replace
+from datetime import datetime
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -17,8 +20,9 @@ from okulo.vault.models import DoomedFile
 
 
 @keys.one_key()
-def receive_file(sender: Sender, upload: Upload, *, bulk: bool) -> bool:
+def receive_file(sender: Sender, upload: Upload, *, bulk: bool, device_now: datetime | None = None) -> bool:
     """Returns whether the server already had it. A copy may have another name and date, and is still the same file."""
+    upload = replace(upload, captured_at=true_capture_time(upload.captured_at, device_now, timezone.now()))
     arrival = Arrival(upload.capture, upload.visit, upload.image, upload.eye, bulk=bulk)
     if not Capture.objects.filter(id=arrival.id).exists() and _record(sender, upload, arrival, arrival.put_on_trial()):
         return False
@@ -28,10 +32,10 @@ def receive_file(sender: Sender, upload: Upload, *, bulk: bool) -> bool:
 
 @transaction.atomic
 def _record(sender: Sender, upload: Upload, arrival: Arrival, trial: DoomedFile) -> bool:
-    captured_at = true_capture_time(upload.captured_at, None, timezone.now())
-    start = VisitStart(upload.participant, Consent.HELD_BY_SENDER, captured_at, upload.identity)
+    start = VisitStart(upload.participant, Consent.HELD_BY_SENDER, upload.captured_at, upload.identity)
     visit, is_new = open_visit(sender, upload.visit, start)
     visit = visit if is_new else lock_visit(visit)
+    # Finished here, so that recording the capture ranks the visit once and not twice.
     was_finished, visit.finished = visit.finished, True
     _, created = record_capture(sender, visit, arrival, trial)
     if created and not was_finished:
