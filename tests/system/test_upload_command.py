@@ -1,10 +1,13 @@
+import json
 import re
 import shutil
+from argparse import Namespace
 
 import pytest
 
+from okulo.project.commands import upload
 from tests import images
-from tests.deployment import okulo
+from tests.deployment import Deployment, okulo
 
 
 def eyes_of(system, rows):
@@ -53,6 +56,18 @@ def test_many_results_come_back_in_order_with_refusals_among_them(embedded, tmp_
     rows = embedded.upload(tmp_path, "--wait")
     assert [row["file"] for row in rows] == sorted(map(str, tmp_path.glob("*.jpg")))
     assert [row["triage"] for row in rows] == ["routine" if number % 7 else None for number in range(30)]
+
+
+def test_waiting_ends_with_a_message_when_no_worker_runs(tmp_path, postgres, monkeypatch, capsys):
+    monkeypatch.setattr(upload, "PATIENCE_SECONDS", 0.3)
+    with Deployment(tmp_path, postgres) as system:
+        system.start().kill("worker")
+        (tmp_path / "eye.jpg").write_bytes(images.encode(images.retina(440)))
+        options = {"server": system.url, "token": system.demo["device_token"], "participant": None, "eye": None}
+        status = upload.run(Namespace(paths=[tmp_path / "eye.jpg"], wait=True, jsonl=True, **options))
+    row = json.loads(capsys.readouterr().out.splitlines()[-1])
+    assert (status, row["triage"], row["error"]) == (1, None, upload.NOT_ANALYSED)
+    assert row["capture_id"]
 
 
 @pytest.mark.parametrize(("scheme", "message"), [("http://", "not signed in"), ("", "https://")])

@@ -63,20 +63,22 @@ def _with_results(client: Client, sends: Sequence[Future[Row]], pause: float) ->
     waiting, deadline, to_ask = deque(sends), time.monotonic() + PATIENCE_SECONDS, MOST_LIVE_FILES
     while waiting:
         waiting[0].result()
-        rows = [each.result() for each in takewhile(Future.done, islice(waiting, to_ask))]
-        states = client.capture_states(UUID(row["capture_id"]) for row in rows if row["capture_id"])
-        settled = 0
-        for row in rows:
-            if row["capture_id"] and (state := states[UUID(row["capture_id"])])["result"]:
-                row.update(state["result"], error=state["error"])
-                deadline = time.monotonic() + PATIENCE_SECONDS
-            elif row["capture_id"]:
-                if time.monotonic() < deadline:
-                    break
-                row["error"] = NOT_ANALYSED
+        rows = _with_states(client, [each.result() for each in takewhile(Future.done, islice(waiting, to_ask))])
+        settled = list(takewhile(lambda row: row["error"] != NOT_ANALYSED, rows))
+        if any(row["triage"] for row in settled):
+            deadline = time.monotonic() + PATIENCE_SECONDS
+        for row in rows if time.monotonic() > deadline else settled:
             waiting.popleft()
-            settled += 1
             yield row
-        if settled < to_ask and waiting:
+        if len(settled) < to_ask and waiting:
             time.sleep(pause)
-        to_ask = min(MOST_IDS_ASKED, max(MOST_LIVE_FILES, 2 * settled))
+        to_ask = min(MOST_IDS_ASKED, max(MOST_LIVE_FILES, 2 * len(settled)))
+
+
+def _with_states(client: Client, rows: Sequence[Row]) -> list[Row]:
+    states = client.capture_states(UUID(row["capture_id"]) for row in rows if row["capture_id"])
+
+    def news(state: Row) -> Row:
+        return state["result"] | {"error": state["error"]} if state["result"] else {"error": NOT_ANALYSED}
+
+    return [row | news(states[UUID(row["capture_id"])]) if row["capture_id"] else row for row in rows]
