@@ -15,6 +15,7 @@ from fhirclient.models.bundle import Bundle as R4Bundle
 
 from okulo.audit.models import Action, Event
 from okulo.campaigns.models import Site
+from okulo.exchange.page import Page
 from okulo_training.examples import read_examples
 from tests import images
 from tests.server.world import content_of, healthy
@@ -49,6 +50,14 @@ def test_the_patients_letter_is_in_plain_words_and_the_hospitals_has_the_images(
     assert all(text in text_of(clinical) for text in ("Stage: Proliferative", "Laser scars", "Type 2", "1961-03-25"))
     assert sum(isinstance(each, pypdfium2.PdfImage) for page in clinical for each in page.get_objects()) == 2
     assert Event.objects.filter(action=Action.EXPORTED).count() == 2
+
+
+@pytest.mark.parametrize(("kept", "printed"), [(1600, 1600), (1800, 900), (3400, 1700), (4000, 1000)])
+def test_a_letters_image_is_halved_no_further_than_print_can_show(kept, printed):
+    page = Page("Letter", "Clinic", "")
+    page.pictures([("Right", images.encode(images.retina(400).resize((kept, kept * 3 // 4))))])
+    objects = pypdfium2.PdfDocument(bytes(page.output()))[0].get_objects()
+    assert [each.get_px_size()[0] for each in objects if isinstance(each, pypdfium2.PdfImage)] == [printed]
 
 
 def test_a_letter_is_in_the_patients_language_and_arabic_is_joined_and_set_from_the_right(world):

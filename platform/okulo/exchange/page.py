@@ -16,7 +16,8 @@ FONTS = Path(find_spec("matplotlib").origin).parent / "mpl-data" / "fonts" / "tt
 INK, MUTED, ACCENT = (20, 38, 44), (86, 107, 115), (11, 110, 117)
 ARABIC, GROUPED_DIGITS = re.compile("[\u0621-\u06ff]"), re.compile(r"\+?\d+(?:[ -]\d+)+")
 LABEL_WIDTH = 52
-LONGEST_IMAGE_SIDE = 1100
+# The least along an image's longer side: 270 dots an inch, two images to a row.
+PRINTED_PIXELS = 880
 
 # It warns of each letter that a font lacks, and those letters would spell a name in the log.
 logging.getLogger("fpdf").setLevel(logging.ERROR)
@@ -83,7 +84,10 @@ class Page(FPDF):
 
 
 def _smaller(jpeg: bytes) -> io.BytesIO:
+    """Shrunk only by halves, which the decoder does at no cost."""
     image, buffer = Image.open(io.BytesIO(jpeg)), io.BytesIO()
-    image.thumbnail((LONGEST_IMAGE_SIDE, LONGEST_IMAGE_SIDE), reducing_gap=1)
+    if (spare := max(image.size) // PRINTED_PIXELS) < 2:
+        return io.BytesIO(jpeg)
+    image.draft(None, (max(1, image.width // spare), max(1, image.height // spare)))
     image.save(buffer, "JPEG", quality=90)
     return buffer
