@@ -17,7 +17,7 @@ from okulo.reporting.model_record import model_record
 from okulo.reporting.model_trial import trial_figures
 from okulo.reporting.overview import overview
 from okulo.reporting.reader_quality import reader_quality
-from okulo.screening.models import Result, Visit
+from okulo.screening.models import Result, TrialResult, Visit
 from okulo_worker.vision.manifest import SHIPPED
 from tests.server.world import healthy, run_jobs, signed_in, standing
 
@@ -135,6 +135,20 @@ def test_a_bundle_is_installed_compared_activated_and_rolled_back(world, elsewhe
         result = Result.objects.get(capture__visit=world.visit(["left"]))
         assert (result.bundle.startswith(grader), result.summary["triage"]) == (True, triage)
         assert world.api.get("/api/v1/device/").json()["models"]["grader"]["name"] == grader.partition("-")[0]
+
+
+def test_a_comparison_leaves_out_what_an_earlier_version_of_a_model_said(world, caught):
+    change(world, "compare", grader="densenet")
+    run_jobs()
+    fresh = trial_figures(world.campaign, "densenet")
+    assert fresh["rows"][0]["sensitivity"]["value"] == 1
+    earlier = {"bundle": "mobilenet-earlier", "grade": 0, "p_referable": 0, "triage": "routine"}
+    TrialResult.objects.filter(grader="mobilenet").update(summary=earlier)
+    assert trial_figures(world.campaign, "densenet") is None
+
+    change(world, "compare", grader="densenet")
+    run_jobs()
+    assert trial_figures(world.campaign, "densenet") == fresh
 
 
 def test_readers_are_scored_on_their_first_blind_grades(world):

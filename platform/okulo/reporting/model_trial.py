@@ -18,7 +18,7 @@ from okulo.proportions import wilson_interval
 from okulo.referrals.rules import is_referable
 from okulo.reporting.metrics import Figures
 from okulo.reporting.model_record import agreement
-from okulo.screening.graders import graders_of, manifest_of
+from okulo.screening.graders import graders_of, manifest_of, models_with
 from okulo.screening.job_queue import enqueue
 from okulo.screening.models import Capture, Lane, TrialResult
 
@@ -36,6 +36,10 @@ def start_trial(administrator: User, campaign: Campaign, grader: str) -> None:
         raise RefusedError(Refusal.conflict, _("No case has a final grade yet."))
     captures = Capture.objects.filter(visit__in=visits, slices=0).exclude(image="").select_related("visit")
     for name in {grader, campaign.grader}:
+        # An upgrade can put other weights behind the same name.
+        TrialResult.objects.filter(capture__in=captures, grader=name).exclude(
+            summary__bundle=models_with(name)
+        ).delete()
         for capture in captures.exclude(trials__grader=name).exclude(jobs__grader=name):
             enqueue(capture, Lane.TRIAL, name)
     log.record(Action.MODEL_COMPARED, administrator, campaign.id, grader, f"with {campaign.grader}")
@@ -44,7 +48,9 @@ def start_trial(administrator: User, campaign: Campaign, grader: str) -> None:
 def trial_figures(campaign: Campaign, grader: str) -> Figures | None:
     """An eye at a time, on the eyes that both this grader and the one in use have seen."""
     names = [campaign.grader, grader]
-    tried = TrialResult.objects.filter(grader__in=names, capture__visit__campaign=campaign)
+    tried = TrialResult.objects.filter(
+        grader__in=names, summary__bundle__in=[models_with(name) for name in names], capture__visit__campaign=campaign
+    )
     by_capture: dict[tuple[Any, ...], dict[str, Any]] = defaultdict(dict)
     for *key, name, summary in tried.values_list("capture__visit", "capture__eye", "capture", "grader", "summary"):
         by_capture[tuple(key)][name] = summary

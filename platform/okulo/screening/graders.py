@@ -42,10 +42,13 @@ def weights_of(grader: str) -> bytes:
     return store.get(InstalledGrader.objects.filter(bundle=grader).earliest("id").weights_name)
 
 
-def models_in_use(campaign: Campaign) -> str:
+def models_with(grader: str, threshold: float | None = None) -> str:
     """As each result records it."""
-    grader = manifest_of(campaign.grader, campaign.refer_threshold)
-    return bundles.pipeline_id(bundles.shipped_manifest("gate"), grader)
+    return bundles.pipeline_id(bundles.shipped_manifest("gate"), manifest_of(grader, threshold))
+
+
+def models_in_use(campaign: Campaign) -> str:
+    return models_with(campaign.grader, campaign.refer_threshold)
 
 
 def install(administrator: User, campaign: Campaign, manifest: Manifest, weights: bytes, card: str) -> None:
