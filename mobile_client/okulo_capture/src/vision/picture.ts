@@ -14,7 +14,6 @@ function blank(width: number, height: number): OffscreenCanvasRenderingContext2D
 /** A decoded image, shrunk as the server shrinks one: by halves, then bilinearly. */
 export class Picture {
   private readonly halves: Layer[];
-  private last?: { field: Field; atLeast: number; pixels: ImageData };
   readonly whole: Box;
 
   constructor(readonly bitmap: Layer) {
@@ -45,21 +44,14 @@ export class Picture {
       field.map(([x, y]) => [(x - box.left) / box.width, (y - box.top) / box.height]),
       size,
     );
-    stretch(this.decoded(field, Math.max(size, DECODED_SIZE)), square);
-    return square;
-  }
-
-  /** The last is kept, since the gate and the grader ask for the same pixels. */
-  private decoded(field: Field, atLeast: number): ImageData {
-    if (this.last?.field === field && this.last.atLeast === atLeast) return this.last.pixels;
-    const { layer, part } = this.nearest(boxOf(field), atLeast, atLeast);
-    const box = boxOf([
+    const { layer, part } = this.nearest(box, Math.max(size, DECODED_SIZE), Math.max(size, DECODED_SIZE));
+    const { left, top, width, height } = boxOf([
       [part.left, part.top],
       [part.left + part.width, part.top + part.height],
     ]);
-    const pixels = new Picture(layer).draw(box, box.width, box.height).getImageData(0, 0, box.width, box.height);
-    this.last = { field, atLeast, pixels };
-    return pixels;
+    const onBlack = new Picture(layer).draw({ left, top, width, height }, width, height);
+    stretch(onBlack.getImageData(0, 0, width, height), square);
+    return square;
   }
 
   isGrey(): boolean {
