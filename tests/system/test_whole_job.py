@@ -90,12 +90,14 @@ def test_ten_camera_files_reach_a_decision_by_browser_and_by_command(either_mode
     ]
 
     reader, decisions = pages.sign_in(open_page(), system, "ophthalmologist"), []
+    urgent, was_urgent = {row["file"].rpartition("/")[2] for row in rows if row["triage"] == "urgent"}, []
     for _ in range(len(cases) + 1):
         reader.get_by_role("button", name="Next case").click()
         files = cases.get(pages.shown_case(reader).locator("h1 .code").inner_text())
         grades = [(labels[name]["grade"], OEDEMA[labels[name]["dme_risk"]]) for name in files] if files else [0]
+        was_urgent.append(not urgent.isdisjoint(files or ()))
         decisions.append(pages.grade(reader, *grades).partition(" ·")[0])
     assert Counter(decisions) == {"Urgent referral": 6, "Referral": 3, "Recall": 2, "Retake": 5}
-    # The queue put the most urgent first.
-    assert decisions[0] == "Urgent referral"
+    # All that the model finds urgent come first, in any order, since the files were made in the same instant.
+    assert was_urgent == [True] * 7 + [False] * 9
     assert set(decisions[-4:]) <= {"Recall", "Retake"}
