@@ -1,3 +1,5 @@
+import os
+import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -8,9 +10,9 @@ import pytest
 
 from okulo.api.client import Client
 from tests import faults
-from tests.deployment import Deployment
+from tests.deployment import Deployment, okulo
 from tests.images import RETINA, encode, retina
-from tests.services import eventually, listening
+from tests.services import eventually, free_port, listening, run_redis
 
 # Stands in for a decoder's segmentation fault, in every process but the uploading command.
 CRASHING_DECODER = """
@@ -101,3 +103,27 @@ def test_an_image_that_kills_its_worker_goes_to_a_person_and_holds_up_no_other(e
     ]
     assert system.count("screening_visit WHERE unread") == 4
     assert system.run("verify").returncode == 0
+
+
+def test_a_worker_survives_losing_redis_while_it_holds_a_message(tmp_path):
+    """Collecting and then closing is how Celery's consumer leaves a broken connection."""
+    script = """import contextlib, os, signal, sys, time, kombu.common
+from okulo.project.data_folder import start_django
+start_django(None)
+from okulo_worker.jobs.tasks import app
+connection = app.connection_for_read()
+queue = connection.SimpleQueue("held")
+app.control.mailbox(connection).Node("worker").listen(channel=connection.default_channel)
+queue.put("work")
+queue.get(timeout=5)
+with contextlib.suppress(queue.Empty):
+    queue.get(timeout=0.1)
+os.kill(int(sys.argv[1]), signal.SIGKILL)
+time.sleep(0.2)
+connection.collect()
+kombu.common.ignore_errors(connection, connection.close)"""
+    with run_redis(port := free_port()) as redis:
+        env = os.environ | {"OKULO_DATA": str(tmp_path), "REDIS_URL": f"redis://127.0.0.1:{port}"}
+        okulo("migrate", env=env)
+        finished = okulo("-c", script, redis.pid, env=env, program=sys.executable)
+    assert finished.returncode == 0, finished.stderr

@@ -2,6 +2,7 @@
 
 from celery.signals import task_prerun
 from django.db import close_old_connections
+from kombu.transport.redis import Channel
 
 from okulo.screening import pulse
 from okulo.screening.broker import SWEEP_TASK, WORK_TASK, celery_app, wake_worker
@@ -23,6 +24,8 @@ def sweep() -> None:
         wake_worker(chained=True)
 
 
+# Handing back held messages crashes a worker whose Redis has just died, and the sweep replaces them anyway.
+Channel.do_restore = False
 app = celery_app()
 task_prerun.connect(close_old_connections)
 app.task(work, name=WORK_TASK)
