@@ -8,7 +8,7 @@ import pytest
 
 from okulo.audit.log import check_chain
 from okulo.audit.models import Event
-from okulo.people.erasure import apply_retention_limits
+from okulo.people.retention import apply_retention_limits
 from okulo.screening import images as stored_images
 from okulo.screening import job_queue, results
 from okulo.screening.models import Capture, Duplicate, Participant, Visit

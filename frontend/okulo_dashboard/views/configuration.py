@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy
 from okulo.campaigns.access import Ability, staff_of
 from okulo.campaigns.configuration import save_settings
 from okulo.campaigns.models import Camera, Campaign, Facility, Listed, Site
-from okulo.people.erasure import past_retention
+from okulo.people.retention import past_retention
 from okulo_dashboard.http import DateInput, SignedInRequest, administered, quick_count
 
 KINDS: dict[str, tuple[type[Listed], object, tuple[str, ...]]] = {

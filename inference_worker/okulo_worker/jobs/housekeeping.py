@@ -8,7 +8,7 @@ from collections.abc import Callable
 from django.db import close_old_connections
 
 from okulo.grading.clearance import clear_routine_cases
-from okulo.people import erasure, roster
+from okulo.people import retention, roster
 from okulo.referrals import notices
 from okulo.reporting.snapshots import refresh_stale
 from okulo.screening import pulse
@@ -24,7 +24,7 @@ def _send_notices() -> None:
 
 def _forget() -> None:
     roster.drop_old_drafts()
-    erasure.apply_retention_limits()
+    retention.apply_retention_limits()
     delete_doomed()
 
 

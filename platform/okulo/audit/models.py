@@ -41,6 +41,12 @@ class Action(models.TextChoices):
     CAPTURE_ANALYSED = "capture.analysed", _("Photograph analysed")
     ANALYSIS_FAILED = "capture.analysis_failed", _("Analysis failed")
     IMAGE_VIEWED = "capture.viewed", _("Photograph viewed")
+    ORIGINAL_OPENED = "capture.original_opened", _("File opened as received")
+    ORIGINAL_EXPIRED = "capture.original_expired", _("File as received deleted after 90 days")
+    ANALYSIS_REPEATED = "capture.analysis_repeated", _("Another analysis asked for")
+    RETINA_CONFIRMED = "capture.retina_confirmed", _("Picture confirmed as a retina")
+    PICTURE_DELETED = "capture.deleted", _("Picture deleted")
+    DAMAGE_FOUND = "capture.damaged", _("Stored image found damaged or missing")
     SIDE_CORRECTED = "capture.side_corrected", _("Side corrected")
     CASE_OPENED = "case.opened", _("Case opened")
     CASE_GRADED = "case.graded", _("Case graded")
@@ -55,6 +61,13 @@ class Action(models.TextChoices):
     EXPORTED = "data.exported", _("Data exported")
     BACKUP_MADE = "data.backed_up", _("Backup made")
     KEY_ROTATED = "key.rotated", _("Sealing key rotated")
+    CLOCK_JUMPED = "clock.jumped", _("The server's clock jumped")
+    CLOCK_CONFIRMED = "clock.confirmed", _("The server's clock was confirmed")
+
+
+def action_choices() -> list[tuple[str, object]]:
+    """Gives the choices by a call, so that a new action needs no migration."""
+    return list(Action.choices)
 
 
 class Event(models.Model):
@@ -62,7 +75,7 @@ class Event(models.Model):
 
     number = models.PositiveBigIntegerField(primary_key=True)
     at = models.DateTimeField(db_index=True)
-    action = models.CharField(max_length=40, choices=Action)
+    action = models.CharField(max_length=40, choices=action_choices)
     actor = models.CharField(max_length=150)
     campaign_id = models.UUIDField(null=True)
     subject = models.CharField(max_length=200)

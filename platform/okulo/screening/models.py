@@ -162,16 +162,31 @@ class Visit(models.Model):
         return code_of(self.participant_id)
 
 
+class Damage(models.TextChoices):
+    """What is wrong with a stored file."""
+
+    MISSING = "missing", _("Missing")
+    DAMAGED = "damaged", _("Damaged")
+
+
 class Capture(models.Model):
+    """One photograph or OCT volume of one eye."""
+
     id = models.UUIDField(primary_key=True)
     visit = models.ForeignKey(Visit, models.PROTECT, related_name="captures")
     eye = models.CharField(max_length=7, choices=Eye)
     field = models.CharField(max_length=6, choices=RetinalField, default="")
     content_digest = models.CharField(max_length=64)
     received_at = models.DateTimeField(auto_now_add=True)
-    # Names in the store. The upload is deleted once its anonymised copy is durable and has a result.
+    # Names in the store: of the file as it was received, and of the anonymised copy that readers see.
     upload = models.CharField(max_length=120)
     image = models.CharField(max_length=120, default="")
+    upload_damage = models.CharField(max_length=7, choices=Damage, default="", db_default="")
+    image_damage = models.CharField(max_length=7, choices=Damage, default="", db_default="")
+    # The capture that holds the file, where this is a further page of it.
+    page_of = models.ForeignKey("self", models.PROTECT, null=True, related_name="further_pages")
+    # The model saw no retina, so this may be a face. It stays covered until a reader says what it is.
+    covered = models.BooleanField(default=False, db_default=False)
     # The number of B-scans in an OCT capture, and 0 for a photograph.
     slices = models.PositiveSmallIntegerField(default=0)
     image_digest = models.CharField(max_length=64, db_index=True)
@@ -179,6 +194,12 @@ class Capture(models.Model):
 
     class Meta:
         ordering = ("received_at",)
+        indexes = (
+            models.Index(fields=("received_at",), condition=~models.Q(upload=""), name="originals_kept"),
+            models.Index(
+                fields=("received_at",), condition=~models.Q(upload_damage="", image_damage=""), name="damaged_captures"
+            ),
+        )
 
     def __str__(self) -> str:
         return str(self.id)
@@ -190,6 +211,15 @@ class Capture(models.Model):
     @property
     def stored_names(self) -> Iterator[str]:
         return filter(None, (self.upload, self.image))
+
+
+class DeletedCapture(models.Model):
+    """The id of a picture that a reader deleted, so that sending the same file again doesn't bring it back."""
+
+    id = models.UUIDField(primary_key=True)
+
+    def __str__(self) -> str:
+        return str(self.id)
 
 
 class Lane(models.IntegerChoices):
@@ -216,6 +246,8 @@ class Job(models.Model):
     round = models.BigIntegerField()
     # The bundle to try, in a trial.
     grader = models.CharField(max_length=120, default="")
+    # Whether the capture's present result is to be replaced.
+    again = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     due_at = models.DateTimeField()
     attempts = models.PositiveSmallIntegerField(default=0)
