@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from okulo.accounts.models import User
+from okulo.api.permissions import IsDevice
 from okulo.campaigns import devices
 from okulo.campaigns.models import Device
 from okulo.errors import Refusal, RefusedError
@@ -29,6 +30,7 @@ class DeviceTokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-unty
 
 class DeviceView(APIView):
     authentication_classes = (DeviceToken,)
+    permission_classes = (IsDevice,)
 
     @property
     def device(self) -> Device:

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
+from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -42,6 +43,8 @@ def _state(device: Device) -> dict[str, object]:
 
 
 class Devices(APIView):
+    permission_classes = (AllowAny,)
+
     @extend_schema(request=documents.SignIn, responses={201: documents.Enrolment, "default": documents.Problem})
     def post(self, request: Request) -> Response:
         """Trade a one-time enrolment code, or a field worker's password, for a device token.

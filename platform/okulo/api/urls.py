@@ -1,10 +1,11 @@
 from django.urls import path
 from drf_spectacular.views import SpectacularAPIView
+from rest_framework.permissions import AllowAny
 
 from okulo.api import capture_views, device_views, participant_views, visit_views
 
 urlpatterns = [
-    path("schema/", SpectacularAPIView.as_view(), name="api-schema"),
+    path("schema/", SpectacularAPIView.as_view(permission_classes=[AllowAny]), name="api-schema"),
     path("devices/", device_views.Devices.as_view(), name="api-devices"),
     path("device/", device_views.ThisDevice.as_view(), name="api-device"),
     path("models/<str:sha256>/", device_views.ModelView.as_view(), name="api-model"),
