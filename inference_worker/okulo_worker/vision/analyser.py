@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, get_args
 
 import cv2
 import numpy as np
 
 from okulo_worker.vision import verdict
 from okulo_worker.vision.bundle import Bundle, Prediction
-from okulo_worker.vision.decode import decode
+from okulo_worker.vision.decode import decode, page_count
 from okulo_worker.vision.field import Field, find_field
 from okulo_worker.vision.heap import keep_freed_memory
 from okulo_worker.vision.manifest import DEFAULT_GRADER, pipeline_id
@@ -27,6 +27,14 @@ class Analysis:
     heat_map: Pixels | None = None
     scan: verdict.ScanClass | None = None
     field: Field | None = None
+    # The pages of the file that this covers, from 0, and how many the file has.
+    pages: tuple[int, ...] = (0,)
+    page_count: int = 1
+
+    @property
+    def page(self) -> int:
+        """The page that decided the result."""
+        return self.pages[self.scan.oct_slice] if self.scan and len(self.pages) > 1 else self.pages[0]
 
     @property
     def triage(self) -> verdict.Triage:
@@ -45,6 +53,8 @@ class Analysis:
             **(asdict(self.disease) if self.disease else {}),
             **(asdict(self.scan) if self.scan else {}),
             "bundle": self.bundle,
+            "page": self.page,
+            "pages": self.page_count,
         }
 
 
@@ -60,12 +70,29 @@ class Analyser:
         return Bundle.named(self._scan_classifier, "oct")
 
     def analyse_bytes(self, data: bytes) -> Analysis:
+        """Analyse a file, and give the result of its most urgent page."""
+        return self.analyse_pages(data)[0]
+
+    def analyse_pages(self, data: bytes) -> list[Analysis]:
+        """Analyse each photograph in a file, and all its OCT pages together. The most urgent comes first."""
+        count = page_count(data)
+        pages = [replace(self._analyse_page(data, page), pages=(page,)) for page in range(count)]
+        analyses = [each for each in pages if not each.scan]
+        scan_pages = tuple(each.page for each in pages if each.scan)
+        if len(scan_pages) > 1:
+            scans = [decode(data, page=page).rgb for page in scan_pages]
+            analyses.append(replace(classify_scans(self.scan_classifier, scans), pages=scan_pages))
+        else:
+            analyses = pages
+        return sorted((replace(each, page_count=count) for each in analyses), key=_urgency)
+
+    def _analyse_page(self, data: bytes, page: int) -> Analysis:
         size = self.grader.manifest.size
-        photo = decode(data, at_least=size)
+        photo = decode(data, at_least=size, page=page)
         field = find_field(photo.rgb)
         # A small field in a large frame needs more of the file's pixels.
         if photo.reduced and (width := field.width_in(photo.rgb)) < 0.8 * size:
-            photo = decode(data, at_least=min(photo.rgb.shape[:2]) * size // width)
+            photo = decode(data, at_least=min(photo.rgb.shape[:2]) * size // width, page=page)
         return self.analyse(photo, field)
 
     def analyse(self, photo: Photo, field: Field) -> Analysis:
@@ -84,6 +111,11 @@ class Analyser:
         disease = verdict.judge_disease(prediction.probabilities, thresholds)
         heat_map = _heat_map(prediction, disease.p_any)
         return Analysis(quality, disease, self.id, scores | prediction.probabilities, heat_map, field=field)
+
+
+def _urgency(analysis: Analysis) -> tuple[int, float]:
+    p_referable = analysis.disease.p_referable if analysis.disease else 0
+    return get_args(verdict.Triage).index(analysis.triage), -p_referable
 
 
 def classify_scans(classifier: Bundle, scans: Sequence[Pixels], eye: Side | None = None) -> Analysis:

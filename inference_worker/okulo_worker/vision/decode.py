@@ -66,10 +66,19 @@ def is_dicom(data: bytes) -> bool:
     return data[128:132] == b"DICM"
 
 
-def decode(data: bytes, at_least: int | None = None) -> Photo:
+def page_count(data: bytes) -> int:
+    """Count the pictures in a file. A DICOM OCT volume is one."""
+    if is_dicom(data):
+        return 1
+    with _explaining_failure(data):
+        image = _open(data)
+        return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+
+
+def decode(data: bytes, at_least: int | None = None, page: int = 0) -> Photo:
     """With `at_least`, a JPEG is decoded at the smallest scale that keeps both sides that long."""
     if not is_dicom(data):
-        picture = decode_picture(data, at_least)
+        picture = decode_picture(data, at_least, page)
         return Photo(np.asarray(picture.image), reduced=picture.reduced)
     with _explaining_failure(data):
         from okulo_worker.vision.dicom import decode_dicom  # noqa: PLC0415 - pydicom is slow to import
@@ -93,10 +102,12 @@ def _open(data: bytes) -> ImageFile.ImageFile:
     return image
 
 
-def decode_picture(data: bytes, at_least: int | None = None) -> Picture:
+def decode_picture(data: bytes, at_least: int | None = None, page: int = 0) -> Picture:
     """For any format but DICOM."""
     with _explaining_failure(data):
         image: Image.Image = _open(data)
+        image.seek(page)
+        check_pixel_count(image.width * image.height)
         full_size = image.size
         kept = [max(1, side // _reduction(image)) for side in full_size]
         image.draft("RGB", (at_least, at_least) if at_least and at_least < min(kept) else (kept[0], kept[1]))

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,16 +24,16 @@ class KeptImage(NamedTuple):
     slices: int = 0
 
 
-def anonymise(data: bytes, field: Field | None = None, *, is_scan: bool = False) -> KeptImage:
+def anonymise(data: bytes, field: Field | None = None, *, is_scan: bool = False, pages: Sequence[int] = (0,)) -> KeptImage:
     """Built from pixels alone, so no tag can come along. Give the field if it has been found already."""
     if is_scan or is_dicom(data):
-        photo = decode(data)
+        photo = decode(data, page=pages[0])
         if photo.scans or is_scan:
-            scans = photo.scans or [photo.rgb]
+            scans = photo.scans or [decode(data, page=page).rgb for page in pages]
             return KeptImage(pack(_jpeg(Image.fromarray(clean_scan(scan)), FULL_COLOUR) for scan in scans), len(scans))
         picture = Picture(Image.fromarray(photo.rgb))
     else:
-        picture = decode_picture(data)
+        picture = decode_picture(data, page=pages[0])
     retina = (field or find_field(np.asarray(picture.image))).cut_out(picture.image)
     return KeptImage(_jpeg(retina, HALF_COLOUR if picture.half_colour else FULL_COLOUR))
 

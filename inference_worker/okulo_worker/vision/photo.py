@@ -12,7 +12,7 @@ from okulo.wording import translatable
 Pixels = NDArray[np.uint8]
 Side = Literal["right", "left"]
 
-MAX_BYTES = 50_000_000
+MAX_BYTES = 250_000_000
 MAX_PIXELS = 100_000_000
 
 
@@ -33,7 +33,7 @@ def check_byte_count(count: int) -> None:
     if count == 0:
         raise UnreadableImageError(translatable("The file is empty."))
     if count > MAX_BYTES:
-        raise UnreadableImageError(translatable("The file is larger than the limit of 50 MB."))
+        raise UnreadableImageError(translatable("The file is larger than the limit of 250 MB."))
 
 
 def check_pixel_count(count: int) -> None:

@@ -22,6 +22,8 @@ KEYS = (
         "oct_probability",
         "oct_slice",
         "bundle",
+        "page",
+        "pages",
     ),
 )
 COLOURS = {"urgent": "bold red", "refer": "yellow", "retake": "cyan", "routine": "green", "refused": "magenta"}
