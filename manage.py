@@ -7,4 +7,7 @@ from okulo.project.data_folder import start_django
 
 if __name__ == "__main__":
     start_django(create=True)
+    from okulo.project.installation import make_site_secret
+
+    make_site_secret()
     execute_from_command_line()

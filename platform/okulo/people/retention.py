@@ -9,6 +9,7 @@ from okulo.campaigns.models import Campaign
 from okulo.people.erasure import erase
 from okulo.referrals.models import FollowUp
 from okulo.referrals.rules import REFERRALS
+from okulo.screening import server_clock
 from okulo.screening.identity import lock_participant
 from okulo.screening.models import Participant, Visit
 
@@ -25,10 +26,14 @@ def past_retention(campaign: Campaign, years: int) -> QuerySet[Participant]:
 
 
 def apply_retention_limits() -> None:
+    """Erases those who are due, unless the server's clock is in doubt."""
     for campaign in Campaign.objects.all():
         if campaign.retention_years:
             due = past_retention(campaign, campaign.retention_years)
             for participant_id in due.values_list("id", flat=True)[:BATCH]:
+                # Asked after the limit was worked out, so that a jump between the two can't slip through.
+                if not server_clock.is_trusted():
+                    return
                 with transaction.atomic():
                     participant = lock_participant(participant_id)
                     if due.filter(id=participant.id).exists():

@@ -1,13 +1,11 @@
 """The data folder, and starting Django on it."""
 
 import os
-import secrets
 from pathlib import Path
 
 import platformdirs
 
 from okulo.errors import OperatorError
-from okulo.vault.durable import write_durably
 
 SITE_SECRET = "keys/site.secret"  # noqa: S105 - a file's name
 
@@ -24,10 +22,16 @@ def start_django(folder: Path | None = None, *, create: bool = False) -> None:
     # The database holds clinical data, and other accounts on a shared laptop have no business with it.
     os.umask(0o077)
     try:
-        if not (folder / SITE_SECRET).exists():
-            if not create:
-                raise OperatorError(f"{folder} holds no Okulo data. Point --data at the server's folder.")
-            write_durably(folder / SITE_SECRET, secrets.token_urlsafe(50).encode())
+        if create:
+            folder.mkdir(parents=True, exist_ok=True)
+        elif not (folder / SITE_SECRET).exists():
+            raise OperatorError(_why_unusable(folder))
     except OSError as error:
         raise OperatorError(f"The data folder {folder} can't be used: {error.strerror}.") from error
     django.setup()
+
+
+def _why_unusable(folder: Path) -> str:
+    if any((folder / name).exists() for name in ("okulo.sqlite3", "store", "keys")):
+        return f"This installation's keys are not in {folder}: {SITE_SECRET} is missing. Put the keys folder back."
+    return f"{folder} holds no Okulo data. Point --data at the server's folder."

@@ -1,25 +1,39 @@
 """The server's private keys. They live in files, so a copy of the database or the store opens nothing."""
 
+import hashlib
 import hmac
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
+from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from django.conf import settings
+from django.db.models import Max
 
-from okulo.errors import OperatorError
+from okulo.errors import OperatorError, Refusal, RefusedError
 from okulo.vault import envelope
 from okulo.vault.durable import write_durably
 from okulo.vault.models import SealingKey
+from okulo.wording import translatable
 
 DIGEST_KEY = "digest.secret"
+KEYS_MISSING = translatable(
+    "The server's keys are missing, or are another installation's. Keep this, and tell the administrator."
+)
 
 _held_key: ContextVar[ec.EllipticCurvePublicKey | None] = ContextVar("held_key", default=None)
+
+
+class KeysMissingError(RefusedError, OperatorError):
+    """A key file is gone, unreadable or not this installation's. No image is at fault."""
+
+    def __init__(self, message: str = KEYS_MISSING) -> None:
+        super().__init__(Refusal.unavailable, message)
 
 
 def create_first_keys() -> None:
@@ -43,16 +57,50 @@ def prepare_sealing_key() -> Path:
 
 def add_sealing_key() -> str:
     """From now on everything is sealed to the new key. The old ones still open what was sealed to them."""
-    return SealingKey.objects.create(id=prepare_sealing_key().stem).id
+    last = SealingKey.objects.aggregate(number=Max("number", default=0), digest=Max("digest_fingerprint", default=""))
+    identifier = prepare_sealing_key().stem
+    return SealingKey.objects.create(id=identifier, number=last["number"] + 1, digest_fingerprint=last["digest"]).id
+
+
+def remember_digest_key() -> None:
+    """Records which digest key is this installation's, so that another can't take its place unnoticed."""
+    SealingKey.objects.filter(digest_fingerprint="").update(digest_fingerprint=_fingerprint(_digest_key()))
+
+
+def any_key_files() -> bool:
+    """Says whether an installation has made its keys in the key folder."""
+    return _path(DIGEST_KEY).exists() or any(_path("").glob("*.pem"))
+
+
+def missing_keys() -> list[str]:
+    """Names the key files that are gone, unreadable or another installation's."""
+    return _missing(SealingKey.objects.values_list("id", "digest_fingerprint"))
 
 
 def check_keys_present() -> None:
-    names = [DIGEST_KEY, *(f"{key.id}.pem" for key in SealingKey.objects.all())]
-    if missing := [name for name in names if not _path(name).is_file()]:
-        raise OperatorError(
+    _refuse_to_start_without(missing_keys())
+
+
+def check_keys_before_upgrade() -> None:
+    """Checks as much as the tables of any earlier version allow."""
+    _refuse_to_start_without(_missing((each, "") for each in SealingKey.objects.values_list("id", flat=True)))
+
+
+def _refuse_to_start_without(missing: list[str]) -> None:
+    if missing:
+        raise KeysMissingError(
             f"This database's keys are not in {settings.KEY_FOLDER}: {', '.join(missing)}. "
             "Copy the keys folder from the host that made it, or point --data at the right folder."
         )
+
+
+def _missing(recorded: Iterable[tuple[str, str]]) -> list[str]:
+    digest_fingerprints = dict(recorded)
+    missing = [f"{identifier}.pem" for identifier in digest_fingerprints if _key_on_disk(identifier) is None]
+    digest_key = _read(DIGEST_KEY)
+    if not digest_key or set(digest_fingerprints.values()) - {"", _fingerprint(digest_key)}:
+        missing.insert(0, DIGEST_KEY)
+    return missing
 
 
 @contextmanager
@@ -66,7 +114,14 @@ def one_key() -> Iterator[None]:
 
 
 def current_public_key() -> ec.EllipticCurvePublicKey:
-    return _held_key.get() or _private_key(SealingKey.objects.latest("created_at").id).public_key()
+    """Returns the key to seal to, provided that every key is still on disk: one in memory dies with its process."""
+    if held := _held_key.get():
+        return held
+    recorded = list(SealingKey.objects.order_by("number").values_list("id", "digest_fingerprint"))
+    if _missing(recorded):
+        raise KeysMissingError
+    newest, _ = recorded[-1]
+    return _private_key(newest).public_key()
 
 
 def seal(content: bytes, context: str) -> bytes:
@@ -84,17 +139,51 @@ def keyed_digest(purpose: str, content: bytes) -> str:
 
 @cache
 def _digest_key() -> bytes:
-    return _path(DIGEST_KEY).read_bytes()
+    """Stays in memory once checked, so that an administrator can still sign in and be told that keys are missing."""
+    key = _read(DIGEST_KEY)
+    if not key or SealingKey.objects.exclude(digest_fingerprint__in=["", _fingerprint(key)]).exists():
+        raise KeysMissingError
+    return key
+
+
+def _fingerprint(key: bytes) -> str:
+    return hashlib.sha256(key).hexdigest()
+
+
+def _private_key(identifier: str) -> ec.EllipticCurvePrivateKey:
+    _check_known(identifier)
+    key = _key_on_disk(identifier)
+    if key is None:
+        raise KeysMissingError
+    return key
 
 
 @cache
-def _private_key(identifier: str) -> ec.EllipticCurvePrivateKey:
+def _check_known(identifier: str) -> None:
     if not SealingKey.objects.filter(id=identifier).exists():
         raise envelope.UnopenableError("sealed with an unknown key")
-    key = serialization.load_pem_private_key(_path(f"{identifier}.pem").read_bytes(), None)
-    if not isinstance(key, ec.EllipticCurvePrivateKey):
-        raise OperatorError(f"The key {identifier} is not an elliptic-curve key.")
-    return key
+
+
+def _key_on_disk(identifier: str) -> ec.EllipticCurvePrivateKey | None:
+    return _parse(_read(f"{identifier}.pem"), identifier)
+
+
+@lru_cache
+def _parse(pem: bytes, identifier: str) -> ec.EllipticCurvePrivateKey | None:
+    try:
+        key = serialization.load_pem_private_key(pem, None)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        return None
+    if isinstance(key, ec.EllipticCurvePrivateKey) and envelope.key_id(key.public_key()) == identifier:
+        return key
+    return None
+
+
+def _read(name: str) -> bytes:
+    try:
+        return _path(name).read_bytes()
+    except OSError:
+        return b""
 
 
 def _path(name: str) -> Path:

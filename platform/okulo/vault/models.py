@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from django.db import models
 from django.utils import timezone
 
@@ -7,6 +9,10 @@ class SealingKey(models.Model):
 
     id = models.CharField(primary_key=True, max_length=16)
     created_at = models.DateTimeField(auto_now_add=True)
+    # The key with the highest number is current, whatever the clock said when it was made.
+    number = models.PositiveIntegerField(default=0)
+    # The SHA-256 of the installation's digest key.
+    digest_fingerprint = models.CharField(max_length=64, default="")
 
     def __str__(self) -> str:
         return self.id
@@ -20,3 +26,37 @@ class DoomedFile(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class ClockState(models.Model):
+    """The one row that remembers the server's clock, so that a jump is noticed even across a restart."""
+
+    seen_at = models.DateTimeField()
+    # The number of the newest audit event at that moment.
+    last_event = models.PositiveBigIntegerField()
+    # The sum of the jumps that have been neither undone nor confirmed.
+    offset = models.DurationField(default=timedelta)
+    # The latest jump, for the status page.
+    jumped_from = models.DateTimeField(null=True)
+    jumped_to = models.DateTimeField(null=True)
+    # While there is an offset: the earliest time shown since it began, and the last audit event before it.
+    earliest_shown = models.DateTimeField(null=True)
+    last_trusted_event = models.PositiveBigIntegerField(default=0)
+    # When the clock last came back by itself.
+    returned_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return str(self.seen_at)
+
+
+class ClockCorrection(models.Model):
+    """A stretch of time that a wrong clock showed. The row stays until the dates stored in it have been moved."""
+
+    starts_at = models.DateTimeField()
+    ends_at = models.DateTimeField()
+    shift = models.DurationField()
+    # Audit events up to this number were written before the clock went wrong.
+    last_trusted_event = models.PositiveBigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return str(self.shift)
