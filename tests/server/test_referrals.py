@@ -12,6 +12,7 @@ from okulo.campaigns.models import Facility, Site
 from okulo.referrals import notices
 from okulo.referrals.models import FollowUp, Notice
 from okulo.reporting.failsafe import checks
+from okulo.screening import server_clock
 from tests.server.world import days_ago, standing
 from tests.services import free_port
 
@@ -181,6 +182,7 @@ def test_a_notice_is_retried_then_handed_to_the_failsafe(world, texts, later, ca
 
     texts.working = False
     later(days=340)
+    server_clock.confirm(world.administrator, timezone.localdate())
     notices.queue_reminders()
     for _ in range(notices.MOST_ATTEMPTS):
         assert "notice-failed" not in failing(world)

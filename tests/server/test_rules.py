@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from okulo.campaigns.models import ReferralTable
 from okulo.referrals.findings import EyeFinding, Oedema
 from okulo.referrals.rules import Decision, Kind, Reason, decide
-from okulo.screening.clock import true_capture_time
+from okulo.screening.clock import USUAL_OLDEST_VISIT, date_visit
 
 LOW, HIGH = ReferralTable.LOW_RESOURCE, ReferralTable.HIGH_RESOURCE
 UNGRADABLE = EyeFinding(False, None)
@@ -77,4 +77,4 @@ def test_a_wrong_clock_gives_a_sane_capture_time(claimed, device_now, true):
     def day(offset):
         return None if offset is None else datetime(2027, 3, 1, tzinfo=UTC) + timedelta(offset)
 
-    assert true_capture_time(day(claimed), day(device_now), day(0)) == day(true)
+    assert date_visit(day(claimed), day(device_now), day(0), USUAL_OLDEST_VISIT) == day(true)

@@ -1,17 +1,39 @@
+from django import forms
+from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from okulo.campaigns.access import Ability, require_anywhere
+from okulo.errors import RefusedError
 from okulo.referrals.gateways import channels
 from okulo.reporting.health import measure_health
-from okulo.screening import pulse
-from okulo_dashboard.http import SignedInRequest
+from okulo.screening import pulse, server_clock
+from okulo.screening.damage import damaged_captures
+from okulo_dashboard.http import DateInput, SignedInRequest, page_of
+
+
+class TodayForm(forms.Form):
+    """Asks for the date, because a button alone would be pressed without a look at the clock."""
+
+    today = forms.DateField(label=gettext_lazy("Today's date"), widget=DateInput())
 
 
 def status(request: SignedInRequest) -> HttpResponse:
-    require_anywhere(request.user, Ability.administer)
+    campaigns = require_anywhere(request.user, Ability.administer)
+    form = TodayForm(request.POST if request.method == "POST" else None, label_suffix="")
+    if form.is_valid():
+        try:
+            server_clock.confirm(request.user, form.cleaned_data["today"])
+        except RefusedError as error:
+            form.add_error("today", str(error))
+        else:
+            messages.success(request, _("The date is confirmed."))
+            return redirect("status")
     health = measure_health()
+    damaged = damaged_captures().filter(visit__campaign__in=campaigns).select_related("visit__campaign")
     context = {
         "health": health,
         "problems": health.problems,
@@ -19,5 +41,8 @@ def status(request: SignedInRequest) -> HttpResponse:
         "chores_seen": health.pulses.get(pulse.HOUSEKEEPING),
         "unanalysed": health.backlog["live"] + health.backlog["bulk"],
         "channels": ", ".join(str(each.label) for each in channels()) or _("No gateway is set up, so none is sent."),
+        "now": timezone.now(),
+        "form": form,
+        "page": page_of(request, damaged),
     }
     return render(request, "dashboard/status.html", context)

@@ -11,8 +11,9 @@ from okulo.grading.clearance import clear_routine_cases
 from okulo.people import retention, roster
 from okulo.referrals import notices
 from okulo.reporting.snapshots import refresh_stale
-from okulo.screening import pulse
+from okulo.screening import pulse, server_clock
 from okulo.vault.store import delete_doomed
+from okulo_worker.jobs import clock_repair
 
 logger = logging.getLogger(__name__)
 
@@ -23,17 +24,26 @@ def _send_notices() -> None:
 
 
 def _forget() -> None:
-    roster.drop_old_drafts()
+    if server_clock.is_trusted():
+        roster.drop_old_drafts()
+        delete_doomed()
     retention.apply_retention_limits()
-    delete_doomed()
 
 
 def _clear() -> None:
     pulse.beat(pulse.HOUSEKEEPING)
-    clear_routine_cases()
+    # A clock that is ahead would make the model's record seem too old, and end its permission to clear.
+    if server_clock.is_trusted():
+        clear_routine_cases()
 
 
-SECONDS_BETWEEN: dict[Callable[[], None], float] = {_clear: 2, _send_notices: 3, _forget: 60, refresh_stale: 20}
+SECONDS_BETWEEN: dict[Callable[[], None], float] = {
+    clock_repair.repair: 2,
+    _clear: 2,
+    _send_notices: 3,
+    _forget: 60,
+    refresh_stale: 20,
+}
 
 
 def _repeat(chore: Callable[[], None], seconds: float) -> None:

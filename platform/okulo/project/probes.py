@@ -14,7 +14,7 @@ from prometheus_client.registry import Collector
 
 from okulo.reporting.health import measure_health
 from okulo.vault import store
-from okulo.vault.keys import current_public_key
+from okulo.vault.keys import KeysMissingError, current_public_key
 
 PROBE = "probe"
 
@@ -24,8 +24,10 @@ def health(_request: HttpRequest) -> HttpResponse:
     """Uploads need the database and a key. They don't need the broker or a worker."""
     try:
         current_public_key()
-    except (DatabaseError, OSError):
-        return JsonResponse({"status": "unavailable"}, status=503)
+    except DatabaseError:
+        return JsonResponse({"status": "unavailable", "cause": "database"}, status=503)
+    except KeysMissingError:
+        return JsonResponse({"status": "unavailable", "cause": "keys"}, status=503)
     return JsonResponse({"status": "ok"})
 
 
@@ -37,6 +39,8 @@ def readiness(_request: HttpRequest) -> HttpResponse:
         store.put(PROBE, b"")
     except DatabaseError:
         failing = ["database"]
+    except KeysMissingError:
+        failing = ["keys"]
     except OSError:
         failing = ["store"]
     return JsonResponse({"failing": failing}, status=503 if failing else 200)
@@ -47,7 +51,7 @@ class Gauges(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         now, state = timezone.now(), measure_health()
-        silences = {name: (now - at).total_seconds() for name, at in state.pulses.items()}
+        silences = {name: abs(now - at).total_seconds() for name, at in state.pulses.items()}
         for name, meaning, label, values in (
             ("jobs_waiting", "Jobs not yet done.", "lane", state.backlog),
             ("stage_seconds", "Median time in each stage, over the last 200 results.", "stage", state.seconds_by_stage),
@@ -63,6 +67,17 @@ class Gauges(Collector):
         backup = state.last_backup.timestamp() if state.last_backup else 0
         yield GaugeMetricFamily("okulo_last_backup_timestamp_seconds", "When the last backup was made.", backup)
         yield GaugeMetricFamily("okulo_notices_retrying", "Notices that have failed twice.", state.notices_retrying)
+        for name, meaning, count in (
+            ("damaged_images", "Captures with a stored file that is missing or damaged.", state.damaged_images),
+            (
+                "last_backup_incomplete",
+                "1 if files were missing or damaged at the last backup.",
+                state.backup_incomplete,
+            ),
+            ("keys_missing", "Key files that are gone, or are another installation's.", len(state.missing_keys)),
+            ("clock_in_doubt", "1 while the clock has jumped and is unconfirmed.", "clock" in state.problems),
+        ):
+            yield GaugeMetricFamily(f"okulo_{name}", meaning, int(count))
 
 
 @login_not_required

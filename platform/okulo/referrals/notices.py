@@ -15,10 +15,12 @@ from okulo.referrals import gateways
 from okulo.referrals.models import Channel, Delivery, FollowUp, Notice, Topic
 from okulo.referrals.rules import Kind
 from okulo.referrals.states import Outcome, Status
+from okulo.screening import server_clock
 
 # Doubling from a minute, the last of these tries comes about 17 hours after the first.
 MOST_ATTEMPTS = 11
 FIRST_PAUSE = timedelta(minutes=1)
+LONGEST_PAUSE = FIRST_PAUSE * 2 ** (MOST_ATTEMPTS - 1)
 REMIND_BEFORE = timedelta(days=30)
 BATCH = 100
 SENT_ONLY_WHILE: dict[str, Status] = {Topic.APPOINTMENT: Status.BOOKED, Topic.MISSED: Status.MISSED}
@@ -35,7 +37,10 @@ def queue(follow_up: FollowUp, topic: Topic) -> None:
 
 
 def queue_reminders() -> None:
+    """Queues a reminder for each recall that is nearly due, unless the server's clock is in doubt."""
     soon = timezone.localdate() + REMIND_BEFORE
+    if not server_clock.is_trusted():
+        return
     due = FollowUp.objects.filter(outcome="", reminded=False, due_on__lte=soon, kind=Kind.RECALL).order_by()
     for follow_up in due[:BATCH] if gateways.channels() else ():
         with transaction.atomic():

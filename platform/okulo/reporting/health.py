@@ -11,12 +11,16 @@ from django.utils import timezone
 
 from okulo.audit.models import Action, Event
 from okulo.referrals.models import Delivery, Notice
-from okulo.screening import pulse
+from okulo.screening import pulse, server_clock
+from okulo.screening.damage import damaged_captures
 from okulo.screening.models import ANALYSIS_LANES, Job, Lane, Pulse, Result
+from okulo.vault.keys import missing_keys
+from okulo.vault.models import ClockState
 
 SILENT_FOR = timedelta(minutes=3)
 JOB_WAITING_FOR = timedelta(minutes=15)
 BACKUP_EVERY = timedelta(days=2)
+JUMP_SHOWN_FOR = timedelta(days=7)
 LEAST_FREE_BYTES = 2 * 10**9
 RESULTS_TIMED = 200
 
@@ -28,13 +32,24 @@ class Health:
     pulses: dict[str, datetime]
     free_bytes: int
     last_backup: datetime | None
+    backup_incomplete: bool
+    missing_keys: list[str]
+    damaged_images: int
+    clock: ClockState
     notices_retrying: int
     seconds_by_stage: dict[str, float]
 
     @property
+    def clock_came_back(self) -> bool:
+        """Says whether the clock jumped lately and is right again."""
+        returned_at = self.clock.returned_at
+        return returned_at is not None and timezone.now() - returned_at < JUMP_SHOWN_FOR
+
+    @property
     def problems(self) -> set[str]:
         def older(moment: datetime | None, age: timedelta) -> bool:
-            return moment is None or timezone.now() - moment > age
+            # A time in the future was written by a wrong clock, and is no sign of life.
+            return moment is None or abs(timezone.now() - moment) > age
 
         found = {
             "workers": older(self.pulses.get(pulse.WORKER), SILENT_FOR),
@@ -42,6 +57,10 @@ class Health:
             "backlog": self.oldest_job is not None and older(self.oldest_job, JOB_WAITING_FOR),
             "disk": self.free_bytes < LEAST_FREE_BYTES,
             "backup": older(self.last_backup, BACKUP_EVERY),
+            "backup_incomplete": self.backup_incomplete,
+            "keys": bool(self.missing_keys),
+            "damage": self.damaged_images > 0,
+            "clock": bool(self.clock.offset),
             "notices": self.notices_retrying > 0,
         }
         return {name for name, wrong in found.items() if wrong}
@@ -50,13 +69,18 @@ class Health:
 def measure_health() -> Health:
     lanes = {lane: row for lane, *row in Job.objects.values_list("lane").annotate(Count("id"), Min("created_at"))}
     timings = list(Result.objects.order_by("-created_at").values_list("seconds_by_stage", flat=True)[:RESULTS_TIMED])
-    backups = Event.objects.filter(action=Action.BACKUP_MADE).order_by("number").values_list("at", flat=True)
+    backup = Event.objects.filter(action=Action.BACKUP_MADE).order_by("number").last()
     return Health(
         backlog={lane.name.lower(): lanes.get(lane, [0])[0] for lane in Lane},
         oldest_job=min((lanes[lane][1] for lane in ANALYSIS_LANES if lane in lanes), default=None),
         pulses=dict(Pulse.objects.values_list("name", "at")),
         free_bytes=shutil.disk_usage(settings.DATA_FOLDER).free,
-        last_backup=backups.last(),
+        last_backup=backup.at if backup else None,
+        # The event has a detail only if some files were missing or damaged.
+        backup_incomplete=bool(backup and backup.detail),
+        missing_keys=missing_keys(),
+        damaged_images=damaged_captures().count(),
+        clock=server_clock.observe(),
         notices_retrying=Notice.objects.filter(delivery=Delivery.WAITING, attempts__gt=1).count(),
         seconds_by_stage={
             stage: median(each[stage] for each in timings if stage in each) for stage in sorted(set().union(*timings))

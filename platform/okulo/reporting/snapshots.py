@@ -32,7 +32,9 @@ def figures_of(campaign: Campaign, report: str) -> tuple[Figures, datetime | Non
 
 def refresh_stale() -> None:
     for campaign in filter(_is_large, Campaign.objects.all()):
-        fresh = campaign.snapshots.filter(at__gt=timezone.now() - LIFETIME).values_list("report", flat=True)
+        now = timezone.now()
+        # One from the future was made by a wrong clock.
+        fresh = campaign.snapshots.filter(at__range=(now - LIFETIME, now)).values_list("report", flat=True)
         for report in REPORTS.keys() - set(fresh):
             values = {"at": timezone.now(), "figures": REPORTS[report](campaign)}
             campaign.snapshots.update_or_create(report=report, defaults=values)
