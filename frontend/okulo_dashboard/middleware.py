@@ -10,6 +10,7 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
+from okulo.accounts.refusals import record_refusal
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.errors import Refusal, RefusedError
@@ -38,7 +39,8 @@ class DashboardMiddleware(MiddlewareMixin):
         if not getattr(view, "login_required", True) or not isinstance(user := request.user, User):
             return None
         name = request.resolver_match and request.resolver_match.url_name
-        idle = time.time() - request.session.setdefault("active_at", time.time())
+        # Either way round, or a session used while the clock was ahead would never go idle.
+        idle = abs(time.time() - request.session.setdefault("active_at", time.time()))
         if idle > settings.IDLE_SECONDS:
             log.record(Action.SIGNED_OUT, user, subject=user, detail="idle")
             auth.logout(request)
@@ -56,7 +58,7 @@ class DashboardMiddleware(MiddlewareMixin):
         if not isinstance(error, RefusedError):
             return None
         if error.refusal in {Refusal.forbidden, Refusal.not_found} and request.user.is_authenticated:
-            log.record(Action.ACCESS_REFUSED, request.user, subject=request.path)
+            record_refusal(Action.ACCESS_REFUSED, request.user, subject=request.path)
         context = {"message": _(str(error))}
         if from_script(request):
             return JsonResponse(context, status=error.status)

@@ -46,6 +46,7 @@ urlpatterns = [
     path("language/", login_not_required(set_language), name="language"),
     path("set-password/<int:user_id>/<str:token>/", account.choose_password, name="set-password"),
     path("account/", security.security, name="security"),
+    path("invitations/<uuid:invitation_id>/", team.invitation, name="invitation"),
     path("queue/", queue.waiting, name="queue"),
     path("queue/rows/", queue.rows, name="queue-rows"),
     path("queue/next/", queue.next_case, name="next-case"),

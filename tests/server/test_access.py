@@ -7,7 +7,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from okulo.audit.models import Action, Event
-from okulo.campaigns import devices
+from okulo.campaigns import devices, members
 from okulo.grading.known_cases import make_test_set
 from okulo.people.roster import save_draft
 from okulo.referrals.models import FollowUp
@@ -23,7 +23,7 @@ PUBLIC = {
 }
 READER, ADMINISTRATOR, DEVICE = {"reader"}, {"administrator"}, {"device"}
 READERS, ADMINISTRATORS = READER | {"other reader"}, ADMINISTRATOR | {"other administrator"}
-CARERS, DEVICES = READER | ADMINISTRATOR, DEVICE | {"other device"}
+CARERS, DEVICES = READER | ADMINISTRATOR, DEVICE | {"other device", "colleague's device"}
 STAFF = READERS | ADMINISTRATORS | {"worker"}
 # By address: what it is about, and who may use it. Both GET and POST are tried.
 RULES = {
@@ -51,6 +51,7 @@ RULES = {
     "roster": (["campaign", "draft"], ADMINISTRATOR),
     "member": (["membership"], ADMINISTRATOR),
     "revoke-device": (["device"], ADMINISTRATOR),
+    "invitation": (["invitation"], {"other reader"}),
     "metrics": ((), set()),
     **dict.fromkeys(("api-device", "api-search", "api-expected", "api-visit-states"), ((), DEVICES)),
     "api-capture-states": ((), DEVICES),
@@ -96,6 +97,9 @@ def subjects_in(world):
 
 def test_only_the_right_people_get_in(world, elsewhere):
     subjects = subjects_in(world)
+    subjects["invitation"] = members.invite(world.administrator, world.campaign, elsewhere.reader, "field_worker").id
+    colleague = world.member("colleague", "field_worker")
+    colleagues_token = devices.enrol(colleague, colleague, world.campaign, "Phone")[1]
     lost, token = devices.enrol(world.worker, world.worker, world.campaign, "Lost")
     devices.revoke(world.administrator, lost)
     users = {role: getattr(world, role) for role in ("worker", "reader", "administrator")}
@@ -104,6 +108,7 @@ def test_only_the_right_people_get_in(world, elsewhere):
         "stranger": Client(),
         "device": world.api,
         "other device": elsewhere.api,
+        "colleague's device": Client(headers={"Authorization": f"Bearer {colleagues_token}"}),
         "revoked device": Client(headers={"Authorization": f"Bearer {token}"}),
     }
     form = {"kind": "haemorrhage", "code": world.campaign.visits.get(id=subjects["visit"]).code}
@@ -139,8 +144,6 @@ def test_a_refusal_is_in_the_audit_log(world):
 
 
 def test_lists_show_nothing_of_another_campaign(world, elsewhere):
-    elsewhere.administrator.can_create_campaigns = False
-    elsewhere.administrator.save()
     referred, waiting = world.visit(["left"]), world.visit(["left"])
     world.grade(referred, left=0)
     lists = ["/referrals/?tab=retakes", "/failsafe/", "/people/"]

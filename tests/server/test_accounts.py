@@ -27,7 +27,7 @@ def test_only_a_field_worker_can_sign_a_phone_in(world):
 
 
 def test_a_worker_in_two_campaigns_must_choose(world, elsewhere):
-    members.add_member(elsewhere.administrator, elsewhere.campaign, "north-worker", Role.FIELD_WORKER)
+    elsewhere.admit(world.worker, Role.FIELD_WORKER)
     offered = enrol("north-worker").json()["campaigns"]
     assert enrol("north-worker", campaign=offered[1]["id"]).json()["campaign_name"] == "south"
 
@@ -109,5 +109,5 @@ def test_a_reset_ends_sessions_and_is_refused_for_someone_with_other_campaigns(w
     reader = signed_in(world.reader)
     assert "/set-password/" in act_on(world, world.reader, "reset").text
     assert reader.get("/queue/").status_code == 302
-    members.add_member(elsewhere.administrator, elsewhere.campaign, "north-worker", Role.OPHTHALMOLOGIST)
+    elsewhere.admit(world.worker, Role.OPHTHALMOLOGIST)
     assert [act_on(world, world.worker, action).status_code for action in ("reset", "disable")] == [403, 403]

@@ -72,6 +72,9 @@ class World:
         set_password(user, PASSWORD)
         return user
 
+    def admit(self, outsider, role):
+        members.accept(outsider, members.invite(self.administrator, self.campaign, outsider, role))
+
     def readers(self, count):
         return [self.reader, *(self.member(f"reader-{number}", Role.OPHTHALMOLOGIST) for number in range(2, count + 1))]
 

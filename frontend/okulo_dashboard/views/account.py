@@ -62,16 +62,17 @@ def sign_in(request: HttpRequest) -> HttpResponse:
             if not user.has_second_factor:
                 return _admit(request, user)
             request.session.cycle_key()
-            request.session["pending"] = [user.id, user.get_session_auth_hash(), time.time() + SECONDS_TO_ENTER_CODE]
+            request.session["pending"] = [user.id, user.get_session_auth_hash(), time.time()]
             return redirect(reverse("sign-in-code", query=request.GET))
     return render(request, "dashboard/account_form.html", {"form": form, "title": _("Sign in"), "button": _("Sign in")})
 
 
 @login_not_required
 def enter_code(request: HttpRequest) -> HttpResponse:
-    user_id, password_hash, deadline = request.session.get("pending", (None, "", 0))
+    user_id, password_hash, asked_at = request.session.get("pending", (None, "", 0))
     user = User.objects.filter(id=user_id, is_active=True).first()
-    if user is None or user.get_session_auth_hash() != password_hash or time.time() > deadline:
+    too_late = abs(time.time() - asked_at) > SECONDS_TO_ENTER_CODE
+    if user is None or user.get_session_auth_hash() != password_hash or too_late:
         return redirect("sign-in")
     form = CodeForm(request.POST or None, label_suffix="")
     if form.is_valid():

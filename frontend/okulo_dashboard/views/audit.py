@@ -1,6 +1,10 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, time
+from functools import reduce
+from itertools import islice
+from operator import or_
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.db.models import Q, QuerySet
@@ -9,16 +13,19 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action, Event
 from okulo.campaigns.access import Ability, require_anywhere
-from okulo.campaigns.models import Campaign, Membership
+from okulo.campaigns.oversight import events_of
 from okulo.exchange.streams import Row, csv_chunks
-from okulo.screening.matching import with_code
-from okulo.screening.models import Participant, Visit
+from okulo.people.audit_trail import as_id, codes_of, events_about
+from okulo.screening.matching import people_matching, with_code
+from okulo.screening.models import Participant
 from okulo_dashboard.http import PAGE_SIZE, DateInput, SignedInRequest, download
 
 COLUMNS = ("number", "at", "actor", "action", "campaign_id", "subject", "detail", "digest")
+EXPORTED_AT_ONCE = 2000
 
 
 class FilterForm(forms.Form):
@@ -32,54 +39,69 @@ class FilterForm(forms.Form):
 
 def events(request: SignedInRequest) -> HttpResponseBase:
     campaigns = {campaign.id: campaign for campaign in require_anywhere(request.user, Ability.administer)}
-    form = FilterForm(request.GET, label_suffix="")
-    found = (
-        _filtered(_visible(request, list(campaigns.values())), form.cleaned_data)
-        if form.is_valid()
-        else Event.objects.none()
-    )
+    # Export sends the filter as it is typed, which may not be the one in the address.
+    form = FilterForm(request.GET.dict() | request.POST.dict(), label_suffix="")
+    if not form.is_valid():
+        return render(request, "dashboard/audit.html", {"form": form})
+    given = form.cleaned_data
+    people = _people_named(given["subject"], list(campaigns))
+    found = _filtered(given, people).filter(events_of(list(campaigns)))
+    # An export or a backup names no one person, so its row gets the code of whoever was searched for.
+    sought = people[0].code if people else ""
     if request.method == "POST":
         log.record(Action.EXPORTED, request.user, subject=request.user, detail="audit log")
-        return download("audit.csv", csv_chunks(_rows(found)), "text/csv")
-    if before := form.cleaned_data.get("before"):
-        found = found.filter(number__lt=before)
-    shown = list(found.order_by("-number")[: PAGE_SIZE + 1])
-    rows = [(event, event.campaign_id and campaigns[event.campaign_id]) for event in shown[:PAGE_SIZE]]
+        return download("audit.csv", csv_chunks(_csv_rows(found, sought)), "text/csv")
+    shown = list(_newest_first(found, given)[: PAGE_SIZE + 1])
+    codes = codes_of(event.subject for event in shown)
+    rows = [
+        (event, codes.get(event.subject, sought), event.campaign_id and campaigns[event.campaign_id])
+        for event in shown[:PAGE_SIZE]
+    ]
     older = shown[PAGE_SIZE - 1].number if shown[PAGE_SIZE:] else None
     return render(request, "dashboard/audit.html", {"rows": rows, "form": form, "older": older})
 
 
-def _visible(request: SignedInRequest, campaigns: list[Campaign]) -> QuerySet[Event]:
-    """Sign-ins belong to no campaign, so an administrator sees their own staff's, and the server's events."""
-    staff = list(Membership.objects.filter(campaign__in=campaigns).values_list("user__username", flat=True))
-    own = (
-        Q(actor__in=[*staff, log.STRANGER])
-        | Q(subject__in=staff)
-        | Q(action__in=(Action.BACKUP_MADE, Action.KEY_ROTATED))
-    )
-    unattached = Q(campaign_id=None) & (Q() if request.user.can_create_campaigns else own)
-    return Event.objects.filter(Q(campaign_id__in=[each.id for each in campaigns]) | unattached)
+def _people_named(text: str, campaign_ids: Sequence[UUID]) -> list[Participant]:
+    """Returns whoever has this code or id, or had it before a merge."""
+    if not text:
+        return []
+    condition = Q(id=identifier) if (identifier := as_id(text)) else with_code(text)
+    return [person for campaign_id in campaign_ids for person in people_matching(campaign_id, condition)]
 
 
-def _filtered(found: QuerySet[Event], given: dict[str, Any]) -> QuerySet[Event]:
-    found = found.filter(**{name: given[name] for name in ("action", "actor") if given[name]})
-    if subject := given["subject"]:
-        coded = [each.merged_into_id or each.id for each in Participant.objects.filter(with_code(subject))]
-        people = [*coded, *Participant.objects.filter(merged_into__in=coded).values_list("id", flat=True)]
-        visits = Visit.objects.filter(participant__in=people).values_list("id", flat=True)
-        found = found.filter(subject__in=[subject, *map(str, [*people, *visits])])
-    # As event numbers, which rise with time and are what every index is ordered by.
-    numbers = Event.objects.order_by("at").values_list("number", flat=True)
+def _filtered(given: dict[str, Any], people: Sequence[Participant]) -> QuerySet[Event]:
+    found = Event.objects.all()
+    if people:
+        found = reduce(or_, map(events_about, people))
+    elif given["subject"]:
+        found = found.filter(subject=given["subject"])
+    if given["action"]:
+        found = found.filter(action=given["action"])
+    if actor := given["actor"]:
+        found = found.filter(actor=str(User.objects.filter(username__iexact=actor).first() or actor))
     zone = timezone.get_current_timezone()
     if given["since"]:
-        found = found.filter(number__gte=numbers.filter(at__gte=datetime.combine(given["since"], time.min, zone))[:1])
+        found = found.filter(at__gte=datetime.combine(given["since"], time.min, zone))
     if given["until"]:
-        found = found.filter(
-            number__lte=numbers.filter(at__lte=datetime.combine(given["until"], time.max, zone)).reverse()[:1]
-        )
+        found = found.filter(at__lte=datetime.combine(given["until"], time.max, zone))
     return found
 
 
-def _rows(found: QuerySet[Event]) -> Iterator[Row]:
-    yield COLUMNS
-    yield from found.order_by("number").values_list(*COLUMNS).iterator()
+def _newest_first(found: QuerySet[Event], given: dict[str, Any]) -> QuerySet[Event]:
+    """Orders the events after the last page's. A range of dates goes by the index of dates, since clocks can jump."""
+    last = Event.objects.filter(number=given["before"]).first() if given["before"] else None
+    if given["since"] or given["until"]:
+        if last:
+            found = found.filter(at__lte=last.at).exclude(at=last.at, number__gte=last.number)
+        return found.order_by("-at", "-number")
+    if last:
+        found = found.filter(number__lt=last.number)
+    return found.order_by("-number")
+
+
+def _csv_rows(found: QuerySet[Event], sought: str) -> Iterator[Row]:
+    yield (*COLUMNS, "code")
+    rows = found.order_by("number").values_list(*COLUMNS, named=True).iterator()
+    while batch := list(islice(rows, EXPORTED_AT_ONCE)):
+        codes = codes_of(row.subject for row in batch)
+        yield from ((*row, codes.get(row.subject, sought)) for row in batch)

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, cast
 from uuid import UUID, uuid4
 
 from django import forms
@@ -12,6 +12,7 @@ from okulo.campaigns.access import Ability, staff_of
 from okulo.campaigns.configuration import save_settings
 from okulo.campaigns.models import Camera, Campaign, Facility, Listed, Site
 from okulo.people.retention import past_retention
+from okulo_dashboard import stale
 from okulo_dashboard.http import DateInput, SignedInRequest, administered, quick_count
 
 KINDS: dict[str, tuple[type[Listed], object, tuple[str, ...]]] = {
@@ -21,7 +22,11 @@ KINDS: dict[str, tuple[type[Listed], object, tuple[str, ...]]] = {
 }
 
 
-class SettingsForm(forms.ModelForm):  # type: ignore[type-arg]
+class RecordForm(stale.VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
+    """Edits a campaign, or one of its facilities, sites or cameras."""
+
+
+class SettingsForm(RecordForm):
     class Meta:
         model = Campaign
         fields = (
@@ -47,13 +52,14 @@ class SettingsForm(forms.ModelForm):  # type: ignore[type-arg]
 
 def settings(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
     campaign = administered(request, campaign_id)
-    form = SettingsForm(request.POST or None, instance=administered(request, campaign_id), label_suffix="")
-    form.fields["coordinator"].queryset = staff_of(campaign.id, Ability.follow_up)  # type: ignore[attr-defined]
-    if form.is_valid():
-        save_settings(request.user, form.instance, [name for name in form.changed_data if name in form.Meta.fields])
-        messages.success(request, _("Saved."))
-        return redirect("settings", campaign.id)
-    return render(request, "dashboard/settings.html", {"campaign": campaign, "form": form})
+    with stale.held(request, administered(request, campaign_id)) as edited:
+        form = SettingsForm(request.POST or None, instance=edited, label_suffix="")
+        form.fields["coordinator"].queryset = staff_of(campaign.id, Ability.follow_up)  # type: ignore[attr-defined]
+        if form.is_valid():
+            save_settings(request.user, edited, [name for name in form.changed_data if name in form.Meta.fields])
+            messages.success(request, _("Saved."))
+            return redirect("settings", campaign.id)
+    return render(request, "dashboard/settings.html", {"campaign": campaign, "form": form}, status=form.status)
 
 
 def places(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
@@ -71,13 +77,16 @@ def place(request: SignedInRequest, campaign_id: UUID, kind: str, item_id: UUID)
     if kind not in KINDS:
         raise Http404
     model, title, fields = KINDS[kind]
-    item = model._default_manager.filter(id=item_id).first() or model(id=item_id, campaign=campaign)
-    if item.campaign_id != campaign.id:
-        raise Http404
-    form = forms.modelform_factory(model, fields=fields)(request.POST or None, instance=item, label_suffix="")
-    if "facility" in form.fields:
-        form.fields["facility"].queryset = Facility.objects.filter(campaign=campaign)  # type: ignore[attr-defined]
-    if form.is_valid():
-        save_settings(request.user, item, form.changed_data)
-        return redirect("places", campaign.id)
-    return render(request, "dashboard/settings.html", {"campaign": campaign, "form": form, "title": title})
+    form_class = forms.modelform_factory(model, RecordForm, fields)
+    with stale.held(request, campaign):
+        item = model._default_manager.filter(id=item_id).first() or model(id=item_id, campaign=campaign)
+        if item.campaign_id != campaign.id:
+            raise Http404
+        form = cast("RecordForm", form_class(request.POST or None, instance=item, label_suffix=""))
+        if "facility" in form.fields:
+            form.fields["facility"].queryset = Facility.objects.filter(campaign=campaign)  # type: ignore[attr-defined]
+        if form.is_valid():
+            save_settings(request.user, item, form.changed_data)
+            return redirect("places", campaign.id)
+    context = {"campaign": campaign, "form": form, "title": title}
+    return render(request, "dashboard/settings.html", context, status=form.status)

@@ -10,14 +10,17 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
+from okulo.audit import log
+from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, may, require_anywhere, staff_of
 from okulo.campaigns.models import Facility
-from okulo.errors import Refusal, RefusedError
+from okulo.errors import RefusedError
 from okulo.referrals import progress
 from okulo.referrals.models import FollowUp, Remark
 from okulo.referrals.rules import REFERRALS, Kind
 from okulo.referrals.states import next_steps
 from okulo.screening.identity import open_identity
+from okulo_dashboard import stale
 from okulo_dashboard.http import DateInput, SignedInRequest, page_of, quick_count
 
 TABS = {
@@ -29,7 +32,12 @@ TABS = {
 }
 
 
-class StepForm(forms.Form):
+def _progress_of(follow_up: FollowUp) -> dict[str, object]:
+    """Returns what a step or an assignment would overwrite."""
+    return {name: getattr(follow_up, name) for name in ("status", "appointment_on", "outcome", "facility")}
+
+
+class StepForm(stale.VersionedForm, forms.Form):
     what = forms.ChoiceField(label=gettext_lazy("What happened"), widget=forms.RadioSelect)
     day = forms.DateField(label=gettext_lazy("Date of the appointment"), required=False, widget=DateInput())
     note = forms.CharField(
@@ -40,14 +48,14 @@ class StepForm(forms.Form):
     )
 
     def __init__(self, follow_up: FollowUp, data: Any = None) -> None:  # noqa: ANN401
-        super().__init__(data, label_suffix="")
+        super().__init__(data, initial=_progress_of(follow_up), label_suffix="")
         steps = (*next_steps(follow_up.kind, follow_up.status), Remark.NOTE)
         self.fields["what"].choices = [(step.value, step.label) for step in steps]  # type: ignore[attr-defined]
 
 
-class AssignForm(forms.Form):
+class AssignForm(stale.VersionedForm, forms.Form):
     def __init__(self, follow_up: FollowUp, data: Any = None) -> None:  # noqa: ANN401
-        super().__init__(data, initial={"facility": follow_up.facility, "owner": follow_up.owner}, label_suffix="")
+        super().__init__(data, initial=_progress_of(follow_up) | {"owner": follow_up.owner}, label_suffix="")
         facilities = Facility.objects.filter(
             Q(in_use=True) | Q(id=follow_up.facility_id), campaign=follow_up.campaign_id
         )
@@ -79,44 +87,47 @@ def listing(request: SignedInRequest) -> HttpResponse:
 
 
 def detail(request: SignedInRequest, follow_up_id: UUID) -> HttpResponse:
-    follow_up = follow_up_for(request, follow_up_id)
-    form = StepForm(follow_up, request.POST or None)
-    if form.is_valid():
-        try:
-            progress.record_step(request.user, follow_up, **form.cleaned_data)
-        except RefusedError as error:
-            messages.error(request, str(error))
-        else:
-            return redirect("follow-up", follow_up.id)
-    return _render(request, follow_up, form)
+    with stale.held(request, follow_up_for(request, follow_up_id).visit):
+        follow_up = follow_up_for(request, follow_up_id)
+        form = StepForm(follow_up, request.POST or None)
+        if form.is_valid():
+            try:
+                progress.record_step(request.user, follow_up, **form.cleaned_data)
+            except RefusedError as error:
+                messages.error(request, str(error))
+            else:
+                return redirect("follow-up", follow_up.id)
+    return _render(request, follow_up, {"form": form}, form.status)
 
 
 @require_POST
 def assign(request: SignedInRequest, follow_up_id: UUID) -> HttpResponse:
-    follow_up = follow_up_for(request, follow_up_id)
-    form = AssignForm(follow_up, request.POST)
-    if not form.is_valid():
-        raise RefusedError(Refusal.stale)
-    progress.assign(request.user, follow_up, **form.cleaned_data)
-    return redirect("follow-up", follow_up.id)
+    with stale.held(request, follow_up_for(request, follow_up_id).visit):
+        follow_up = follow_up_for(request, follow_up_id)
+        form = AssignForm(follow_up, request.POST)
+        if form.is_valid():
+            progress.assign(request.user, follow_up, **form.cleaned_data)
+            return redirect("follow-up", follow_up.id)
+    # Each field is a list, so a choice that isn't valid was withdrawn while the page was open.
+    return _render(request, follow_up, {"assign_form": form}, stale.STATUS)
 
 
 @require_POST
 def contact(request: SignedInRequest, follow_up_id: UUID) -> HttpResponse:
     follow_up = follow_up_for(request, follow_up_id)
-    return _render(request, follow_up, StepForm(follow_up), open_identity(request.user, follow_up.visit.participant))
+    return _render(request, follow_up, {"identity": open_identity(request.user, follow_up.visit.participant)})
 
 
-def _render(
-    request: SignedInRequest, follow_up: FollowUp, form: StepForm, identity: dict[str, str] | None = None
-) -> HttpResponse:
+def _render(request: SignedInRequest, follow_up: FollowUp, shown: dict[str, object], status: int = 200) -> HttpResponse:
+    detail = f"follow-up {follow_up.id}"
+    log.record(Action.FOLLOW_UP_VIEWED, request.user, follow_up.campaign_id, follow_up.visit_id, detail)
     context = {
         "follow_up": follow_up,
-        "form": form,
+        "form": StepForm(follow_up),
         "assign_form": AssignForm(follow_up),
-        "identity": identity,
+        "identity": None,
         "reads": may(request.user, Ability.grade, follow_up.campaign_id),
         "steps": [(step, step.unseal("note").decode()) for step in follow_up.steps.select_related("by")],
         "notices": follow_up.notices.order_by("due_at"),
     }
-    return render(request, "dashboard/follow_up.html", context)
+    return render(request, "dashboard/follow_up.html", context | shown, status=status)

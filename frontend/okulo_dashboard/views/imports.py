@@ -87,13 +87,16 @@ def preview(request: SignedInRequest, campaign_id: UUID, draft_id: UUID) -> Http
         count = roster.import_roster(request.user, draft, read)
         messages.success(request, _("People added: %(count)s.") % {"count": count})
         return redirect("imports", campaign.id)
-    new = len(roster.sort_out(campaign, read.people.values())[0])
-    shown = {"people": list(read.people.items())[:ROWS_PREVIEWED], "problems": read.problems[:PROBLEMS_SHOWN]}
-    return render(
-        request,
-        "dashboard/roster.html",
-        context | shown | {"roster": read, "new": new, "known": len(read.people) - new},
-    )
+    people = roster.sort_out(campaign, read.people)
+    shown = {
+        "roster": read,
+        "people": list(read.people.items())[:ROWS_PREVIEWED],
+        "problems": read.problems[:PROBLEMS_SHOWN],
+        "new": len(people.new),
+        "known": len(read.people) - len(people.new) - len(people.withdrawn),
+        "withdrawn": people.withdrawn,
+    }
+    return render(request, "dashboard/roster.html", context | shown)
 
 
 @require_POST

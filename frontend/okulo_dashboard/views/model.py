@@ -8,12 +8,14 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
+from okulo.campaigns.models import Campaign
 from okulo.errors import Refusal, RefusedError
 from okulo.grading import clearance
 from okulo.reporting.model_trial import start_trial, trial_figures
 from okulo.reporting.snapshots import figures_of
 from okulo.screening import graders
 from okulo.screening.models import Lane
+from okulo_dashboard import stale
 from okulo_dashboard.http import SignedInRequest, administered
 from okulo_worker.vision.manifest import BundleError
 
@@ -27,13 +29,24 @@ class ChangeForm(forms.Form):
     )
 
 
+def _model_settings(campaign: Campaign) -> dict[str, object]:
+    names = ("grader", "refer_threshold", "previous_grader", "previous_threshold", "cleared_by")
+    return {name: getattr(campaign, name) for name in names}
+
+
 def record(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
     campaign = administered(request, campaign_id)
+    return _render(request, campaign, campaign.refer_threshold)
+
+
+def _render(request: SignedInRequest, campaign: Campaign, threshold: float | None, status: int = 200) -> HttpResponse:
     figures, as_of = figures_of(campaign, "model")
     groups = {_("By camera"): figures["camera"], _("By site"): figures["site"], _("By month"): figures["month"]}
     others = [name for name in graders.graders_of(campaign) if name != campaign.grader]
     context = {
         "campaign": campaign,
+        "version": stale.version_of(_model_settings(campaign)),
+        "threshold": threshold,
         "as_of": as_of,
         "overall": figures["all"],
         "of_models": figures["models"],
@@ -45,7 +58,7 @@ def record(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
         "candidates": [(name, trial_figures(campaign, name)) for name in others],
         "trials_waiting": campaign.jobs.filter(lane=Lane.TRIAL).count(),
     }
-    return render(request, "dashboard/model.html", context)
+    return render(request, "dashboard/model.html", context, status=status)
 
 
 @require_POST
@@ -71,15 +84,34 @@ def change(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
     campaign, form = administered(request, campaign_id), ChangeForm(request.POST)
     if not form.is_valid():
         raise RefusedError(Refusal.invalid, _("The threshold must be from 0.01 to 0.5."))
-    match form.cleaned_data["action"]:
+    given = form.cleaned_data
+    match given["action"]:
+        # These two can undo nobody's work, and stopping the model must never wait.
+        case "compare":
+            start_trial(request.user, campaign, given["grader"])
+        case "stop-clearing":
+            clearance.switch(request.user, campaign, on=False)
+        case _:
+            with stale.held(request, campaign) as campaign:
+                is_stale = stale.changed_since(request.POST.get("version"), _model_settings(campaign))
+                if not is_stale:
+                    _change_model(request, campaign, **given)
+            if is_stale:
+                messages.error(request, stale.MESSAGE)
+                typed = given["threshold"] if "threshold" in request.POST else campaign.refer_threshold
+                return _render(request, campaign, typed, stale.STATUS)
+    return redirect("model", campaign.id)
+
+
+def _change_model(
+    request: SignedInRequest, campaign: Campaign, action: str, grader: str, threshold: float | None
+) -> None:
+    match action:
         case "activate":
-            graders.activate(request.user, campaign, form.cleaned_data["grader"], form.cleaned_data["threshold"])
+            graders.activate(request.user, campaign, grader, threshold)
         case "roll-back":
             graders.roll_back(request.user, campaign)
-        case "compare":
-            start_trial(request.user, campaign, form.cleaned_data["grader"])
-        case "clear" | "stop-clearing" as action:
-            clearance.switch(request.user, campaign, on=action == "clear")
+        case "clear":
+            clearance.switch(request.user, campaign, on=True)
         case _:
             raise RefusedError(Refusal.invalid)
-    return redirect("model", campaign.id)

@@ -1,9 +1,10 @@
+from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Q
-from django.http import HttpResponse
+from django.db import transaction
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -18,9 +19,10 @@ from okulo.referrals.models import FollowUp
 from okulo.referrals.rules import REFERRALS
 from okulo.screening import matching
 from okulo.screening.context import context_facts
-from okulo.screening.identity import correct_identity, open_identity
+from okulo.screening.identity import correct_identity, lock_participant, open_identity, refuse_if_erased
 from okulo.screening.models import Duplicate, Participant
 from okulo.wording import LANGUAGES
+from okulo_dashboard import stale
 from okulo_dashboard.http import DateInput, SignedInRequest, page_of
 
 
@@ -32,7 +34,7 @@ class SearchForm(forms.Form):
     )
 
 
-class IdentityForm(forms.Form):
+class IdentityForm(stale.VersionedForm, forms.Form):
     name = forms.CharField(label=gettext_lazy("Name"), max_length=500, widget=forms.TextInput({"dir": "auto"}))
     phone = forms.CharField(
         label=gettext_lazy("Phone"), max_length=40, required=False, widget=forms.TextInput({"dir": "ltr"})
@@ -41,6 +43,9 @@ class IdentityForm(forms.Form):
     reference = forms.CharField(label=gettext_lazy("Record number"), max_length=500, required=False)
     email = forms.EmailField(label=gettext_lazy("Email"), required=False)
     language = forms.ChoiceField(label=gettext_lazy("Language"), choices=[("", "—"), *LANGUAGES], required=False)
+
+    def __init__(self, identity: dict[str, Any], data: QueryDict | None = None) -> None:
+        super().__init__(data, initial={name: identity.get(name) for name in self.base_fields}, label_suffix="")
 
 
 def person_for(request: SignedInRequest, participant_id: UUID) -> Participant:
@@ -70,6 +75,7 @@ def search(request: SignedInRequest) -> HttpResponse:
 
 def history(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
     person = person_for(request, participant_id)
+    log.record(Action.PARTICIPANT_VIEWED, request.user, person.campaign_id, person.id)
     visits = person.visits.select_related("site", "camera", "worker").order_by("-captured_at")
     entries = [
         {
@@ -82,7 +88,8 @@ def history(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
     context = {
         "person": person,
         "entries": entries,
-        "duplicates": Duplicate.objects.filter(Q(earlier=person) | Q(later=person)),
+        "duplicates": merging.pairs_of(person),
+        "doubles": merging.possible_doubles(person).items(),
         "reads": may(request.user, Ability.grade, person.campaign_id),
         "administers": may(request.user, Ability.administer, person.campaign_id),
         "referred": FollowUp.objects.filter(visit__participant=person, outcome="", kind__in=REFERRALS).exists(),
@@ -94,12 +101,20 @@ def history(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
 def identity(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
     person = person_for(request, participant_id)
     if "name" not in request.POST:
-        form = IdentityForm(initial=open_identity(request.user, person), label_suffix="")
-    elif (form := IdentityForm(request.POST, label_suffix="")).is_valid():
-        correct_identity(request.user, person, {name: value for name, value in form.cleaned_data.items() if value})
-        messages.success(request, _("Saved."))
-        return redirect("person", person.id)
-    return render(request, "dashboard/identity.html", {"person": person, "form": form})
+        form = IdentityForm(open_identity(request.user, person))
+        return render(request, "dashboard/identity.html", {"person": person, "form": form})
+    with transaction.atomic():
+        person = lock_participant(person.id)
+        refuse_if_erased(person)
+        form = IdentityForm(person.unseal_json("identity"), request.POST)
+        if form.is_valid():
+            correct_identity(request.user, person, {name: value for name, value in form.cleaned_data.items() if value})
+            messages.success(request, _("Saved."))
+            return redirect("person", person.id)
+        if form.is_stale:
+            # The form now shows what a colleague saved.
+            log.record(Action.IDENTITY_VIEWED, request.user, person.campaign_id, person.id)
+    return render(request, "dashboard/identity.html", {"person": person, "form": form}, status=form.status)
 
 
 @require_POST
@@ -116,10 +131,13 @@ def duplicate(request: SignedInRequest, duplicate_id: int) -> HttpResponse:
     if request.POST.get("action") == "apart":
         merging.keep_apart(request.user, pair)
         return redirect("people")
-    people = [each.merged_into or each for each in (pair.earlier, pair.later)]
-    return render(
-        request, "dashboard/duplicate.html", {"people": [(each, open_identity(request.user, each)) for each in people]}
-    )
+    people = merging.people_in(pair)
+    context = {
+        "people": [(each, None if each.erased_at else open_identity(request.user, each)) for each in people],
+        "one_is_erased": any(each.erased_at for each in people),
+        "administers": may(request.user, Ability.administer, pair.campaign_id),
+    }
+    return render(request, "dashboard/duplicate.html", context)
 
 
 @require_POST
@@ -127,5 +145,7 @@ def erase(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
     person = person_for(request, participant_id)
     if not Participant.objects.filter(matching.with_code(request.POST.get("code", "")), id=person.id).exists():
         raise RefusedError(Refusal.invalid, _("Nothing was erased. Type the person's code to confirm."))
-    erasure.withdraw_consent(request.user, person)
+    also = [each for each in merging.possible_doubles(person) if str(each.id) in request.POST.getlist("also")]
+    for each in (person, *also):
+        erasure.withdraw_consent(request.user, each)
     return redirect("person", person.id)

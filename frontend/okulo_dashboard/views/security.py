@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from okulo.accounts import second_factor
-from okulo.accounts.sign_in import GUESSES_ALLOWED
+from okulo.accounts.sign_in import GUESSES_ALLOWED, PASSWORD_CHANGE
 from okulo.accounts.throttle import count_attempt
 from okulo.accounts.users import set_password
 from okulo.errors import RefusedError
@@ -22,7 +22,7 @@ def security(request: SignedInRequest) -> HttpResponse:
     password_form = PasswordChangeForm(user, request.POST if "old_password" in request.POST else None, label_suffix="")
     password_form.fields["old_password"].widget.attrs["autofocus"] = False
     if password_form.is_bound:
-        count_attempt("password change", user.username, GUESSES_ALLOWED)
+        count_attempt(PASSWORD_CHANGE, user.username.casefold(), GUESSES_ALLOWED)
     if password_form.is_valid():
         set_password(user, password_form.cleaned_data["new_password1"])
         update_session_auth_hash(request, user)

@@ -49,3 +49,14 @@ class Attempt(models.Model):
 
     def __str__(self) -> str:
         return self.at.isoformat()
+
+
+class RefusalCount(models.Model):
+    """How many refusals of one kind, to one caller, the audit log has taken on one day."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    day = models.DateField()
+    recorded = models.PositiveSmallIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return self.day.isoformat()

@@ -6,10 +6,12 @@ import unicodedata
 
 import pyotp
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from okulo.accounts.models import RecoveryCode, User
-from okulo.accounts.sign_in import GUESSES_ALLOWED
+from okulo.accounts.refusals import record_refusal
+from okulo.accounts.sign_in import GUESSES_ALLOWED, SECOND_FACTOR
 from okulo.accounts.throttle import count_attempt
 from okulo.audit import log
 from okulo.audit.models import Action
@@ -17,6 +19,8 @@ from okulo.errors import Refusal, RefusedError
 from okulo.vault.keys import keyed_digest
 
 RECOVERY_CODES = 10
+# The codes of the last step, this one and the next are accepted.
+STEPS_ACCEPTED = 3
 
 
 def secret_from(seed: str) -> str:
@@ -45,13 +49,19 @@ def turn_on(user: User, secret: str, code: str) -> list[str]:
 
 
 def check_code(user: User, code: str) -> None:
-    attempts = count_attempt("second factor", user.username, GUESSES_ALLOWED)
+    attempts = count_attempt(SECOND_FACTOR, user.username.casefold(), GUESSES_ALLOWED)
     step = user.has_second_factor and _step_of(user.unseal("totp").decode(), code)
-    fresh = step and User.objects.filter(id=user.id, last_totp_step__lt=step).update(last_totp_step=step)
+    fresh = step and _spend_step(user, step)
     if not fresh and not _spend_recovery_code(user, code):
-        log.record(Action.SIGN_IN_REFUSED, user, detail="second factor")
+        record_refusal(Action.SIGN_IN_REFUSED, user, detail="second factor")
         raise RefusedError(Refusal.second_factor)
     attempts.delete()
+
+
+def _spend_step(user: User, step: int) -> bool:
+    """Notes that a code was used. A last step too far ahead to be accepted now was noted while the clock was wrong."""
+    unspent = Q(last_totp_step__lt=step) | Q(last_totp_step__gte=step + STEPS_ACCEPTED)
+    return bool(User.objects.filter(unspent, id=user.id).update(last_totp_step=step))
 
 
 @transaction.atomic

@@ -1,6 +1,8 @@
+"""Limits on how often something may be tried."""
+
 from datetime import timedelta
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from okulo.accounts.models import Attempt
@@ -8,6 +10,8 @@ from okulo.errors import Refusal, RefusedError
 from okulo.vault.keys import keyed_digest
 
 WINDOW = timedelta(minutes=15)
+# Two servers' clocks may differ by this much. A time further ahead was written while the clock was wrong.
+CLOCK_SKEW = timedelta(minutes=1)
 
 
 def count_attempt(purpose: str, subject: str, allowed: int) -> QuerySet[Attempt]:
@@ -16,9 +20,16 @@ def count_attempt(purpose: str, subject: str, allowed: int) -> QuerySet[Attempt]
     Returns the subject's attempts, for a success to delete.
     """
     digest = keyed_digest(purpose, subject.encode())
-    Attempt.objects.filter(at__lt=timezone.now() - WINDOW).delete()
-    attempt, attempts = Attempt.objects.create(digest=digest), Attempt.objects.filter(digest=digest)
+    now = timezone.now()
+    Attempt.objects.filter(Q(at__lt=now - WINDOW) | Q(at__gt=now + CLOCK_SKEW)).delete()
+    attempt = Attempt.objects.create(digest=digest)
+    attempts = Attempt.objects.filter(digest=digest)
     if attempts.count() > allowed:
         attempt.delete()
         raise RefusedError(Refusal.throttled)
     return attempts
+
+
+def forget_attempts(purpose: str, subject: str) -> None:
+    """Lifts the lock that too many attempts have put on a subject."""
+    Attempt.objects.filter(digest=keyed_digest(purpose, subject.encode())).delete()

@@ -1,10 +1,15 @@
 """Making accounts. Nobody is given a password: each person sets their own from a one-time link."""
 
+from uuid import UUID
+
 from django.contrib.auth.tokens import default_token_generator
 from django.db import transaction
 from django.urls import reverse
+from django.utils import timezone
 
 from okulo.accounts.models import User
+from okulo.accounts.sign_in import PASSWORD_CHANGE, SECOND_FACTOR, SIGN_IN
+from okulo.accounts.throttle import forget_attempts
 from okulo.audit import log
 from okulo.audit.models import Action
 
@@ -12,11 +17,13 @@ FIRST_USERNAME = "admin"
 
 
 @transaction.atomic
-def create_user(actor: object, username: str, *, can_create_campaigns: bool = False) -> User:
+def create_user(
+    actor: object, username: str, campaign_id: UUID | None = None, *, can_create_campaigns: bool = False
+) -> User:
     user = User(username=username, can_create_campaigns=can_create_campaigns)
     user.set_unusable_password()
     user.save()
-    log.record(Action.USER_CREATED, actor, subject=user)
+    log.record(Action.USER_CREATED, actor, campaign_id, user)
     return user
 
 
@@ -24,17 +31,23 @@ def create_user(actor: object, username: str, *, can_create_campaigns: bool = Fa
 def set_password(user: User, password: str) -> None:
     user.set_password(password)
     user.save(update_fields=["password"])
+    forget_attempts(SIGN_IN, user.username.casefold())
     log.record(Action.PASSWORD_SET, user, subject=user)
 
 
 @transaction.atomic
-def reset(actor: object, user: User) -> User:
-    """Ends the user's sessions, and forgets their password and second factor."""
+def reset(actor: object, user: User, campaign_id: UUID | None = None) -> User:
+    """Ends every way in that the user had, in case it is in the wrong hands, and lifts any lock-out."""
     user.set_unusable_password()
     user.sealed_totp = None
     user.save(update_fields=["password", "sealed_totp"])
     user.recovery_codes.all().delete()
-    log.record(Action.USER_RESET, actor, subject=user)
+    for membership in user.memberships.all():
+        membership.enrolment_codes.all().delete()
+    user.devices.filter(revoked_at=None).update(revoked_at=timezone.now())
+    for purpose in (SIGN_IN, SECOND_FACTOR, PASSWORD_CHANGE):
+        forget_attempts(purpose, user.username.casefold())
+    log.record(Action.USER_RESET, actor, campaign_id, user)
     return user
 
 

@@ -1,4 +1,3 @@
-from django.db.models import QuerySet
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
 from rest_framework.authentication import BaseAuthentication
@@ -11,7 +10,6 @@ from okulo.campaigns import devices
 from okulo.campaigns.models import Device
 from okulo.errors import Refusal, RefusedError
 from okulo.screening.intake import Sender
-from okulo.screening.models import Visit
 
 
 class DeviceToken(BaseAuthentication):
@@ -41,7 +39,3 @@ class DeviceView(APIView):
     @property
     def sender(self) -> Sender:
         return Sender(self.device.user, self.device.campaign_id, self.device)
-
-    @property
-    def visits(self) -> QuerySet[Visit]:
-        return Visit.objects.filter(campaign=self.device.campaign_id)

@@ -9,10 +9,11 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from okulo.api import documents
+from okulo.api import documents, reach
 from okulo.api.authentication import DeviceView
 from okulo.api.device_clock import CLOCK, device_now
 from okulo.api.sealed import open_image, sealed_schema
+from okulo.campaigns.models import Device
 from okulo.file_uploads import Upload
 from okulo.screening.capture_intake import Arrival, receive_capture
 from okulo.screening.file_intake import receive_file
@@ -26,8 +27,8 @@ def capture_state(capture: Capture) -> dict[str, object]:
     return {"id": capture.id, "eye": capture.eye, "error": gettext(error) if error else None, "result": summary}
 
 
-def _captures_of(campaign_id: UUID) -> QuerySet[Capture]:
-    captures = Capture.objects.filter(visit__campaign=campaign_id).select_related("result", "visit")
+def _captures_of(device: Device) -> QuerySet[Capture]:
+    captures = reach.captures_of(device).select_related("result", "visit")
     return captures.only("eye", "visit__erased", "result__error", "result__summary")
 
 
@@ -40,14 +41,14 @@ class CaptureView(DeviceView):
         a newline; then the file.
         """
         opened = open_image(request, "capture", capture_id, documents.CaptureHeader)
-        visit = get_object_or_404(self.visits, id=opened.document.pop("visit"))
+        visit = reach.visit_to_add_to(self.device, opened.document.pop("visit"))
         arrival = Arrival(capture_id, visit.id, opened.image, **opened.document)
         return opened.receipt(duplicate=receive_capture(self.sender, visit, arrival))
 
     @extend_schema(responses={200: documents.CaptureState, "default": documents.Problem})
     def get(self, _request: Request, capture_id: UUID) -> Response:
         """One photograph's result."""
-        return Response(capture_state(get_object_or_404(_captures_of(self.device.campaign_id), id=capture_id)))
+        return Response(capture_state(get_object_or_404(_captures_of(self.device), id=capture_id)))
 
 
 class CaptureStates(DeviceView):
@@ -56,7 +57,7 @@ class CaptureStates(DeviceView):
     )
     def post(self, request: Request) -> Response:
         """The same for up to 200 photographs at once. Unknown ids are left out."""
-        captures = _captures_of(self.device.campaign_id).filter(id__in=documents.Ids.read(request.data)["ids"])
+        captures = _captures_of(self.device).filter(id__in=documents.Ids.read(request.data)["ids"])
         return Response(list(map(capture_state, captures)))
 
 
@@ -71,4 +72,6 @@ class FileView(DeviceView):
         opened = open_image(request, "file", capture_id, documents.FileHeader)
         bulk = opened.document.pop("bulk")
         upload = Upload(capture=capture_id, image=opened.image, **opened.document)
-        return opened.receipt(duplicate=receive_file(self.sender, upload, bulk=bulk, device_now=device_now(request)))
+        duplicate = receive_file(self.sender, upload, bulk=bulk, device_now=device_now(request))
+        reach.note_sent_file(self.device, capture_id)
+        return opened.receipt(duplicate=duplicate)

@@ -3,13 +3,12 @@
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from okulo.api import documents
+from okulo.api import documents, reach
 from okulo.api.authentication import DeviceView
 from okulo.api.capture_views import capture_state
 from okulo.api.device_clock import CLOCK, device_now
@@ -53,7 +52,7 @@ class VisitView(DeviceView):
     @extend_schema(responses={200: documents.VisitState, "default": documents.Problem})
     def get(self, _request: Request, visit_id: UUID) -> Response:
         """Each photograph's result, and the readers' decision."""
-        states = _visit_states(self.visits.filter(id=visit_id))
+        states = _visit_states(reach.visits_of(self.device).filter(id=visit_id))
         if not states:
             raise RefusedError(Refusal.not_found)
         return Response(documents.VisitState(states[0]).data)
@@ -64,8 +63,8 @@ class VisitStates(DeviceView):
         request=documents.Ids, responses={200: documents.VisitState(many=True), "default": documents.Problem}
     )
     def post(self, request: Request) -> Response:
-        """The same for up to 200 visits at once. Unknown ids are left out."""
-        visits = self.visits.filter(id__in=documents.Ids.read(request.data)["ids"])
+        """The same for up to 200 visits at once. Unknown ids, and other workers' visits, are left out."""
+        visits = reach.visits_of(self.device).filter(id__in=documents.Ids.read(request.data)["ids"])
         return Response(documents.VisitState(_visit_states(visits), many=True).data)
 
 
@@ -77,5 +76,5 @@ class FinishView(DeviceView):
         Sealed as `finish/<id>`: `absent_eyes`, a list that may hold `right` or `left`, and `skipped_eyes`.
         """
         opened = open_body(request, "finish", visit_id, documents.VisitFinish)
-        visit = get_object_or_404(self.visits, id=visit_id)
+        visit = reach.visit_to_add_to(self.device, visit_id)
         return opened.receipt(duplicate=intake.finish_visit(self.sender, visit, **opened.document))

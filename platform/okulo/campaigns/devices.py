@@ -5,10 +5,13 @@ import secrets
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
+from okulo.accounts.refusals import record_refusal
+from okulo.accounts.throttle import CLOCK_SKEW, count_attempt
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, may, require
@@ -17,6 +20,7 @@ from okulo.errors import Refusal, RefusedError
 
 CODE_LIFETIME = timedelta(days=3)
 SEEN_TO_WITHIN = timedelta(minutes=10)
+WRONG_CODES_ALLOWED = 20
 
 
 @transaction.atomic
@@ -31,10 +35,17 @@ def enrol(actor: User, worker: User, campaign: Campaign, name: str) -> tuple[Dev
     return device, token
 
 
+def still_good() -> Q:
+    """Matches the codes and invitations that have not expired, nor were given a longer life by a wrong clock."""
+    now = timezone.now()
+    return Q(expires_at__range=(now, now + CODE_LIFETIME + CLOCK_SKEW))
+
+
 @transaction.atomic
 def make_enrolment_code(administrator: User, membership: Membership) -> str:
     require(administrator, Ability.administer, membership.campaign_id)
     require(membership.user, Ability.capture, membership.campaign_id)
+    EnrolmentCode.objects.exclude(still_good()).delete()
     code = secrets.token_urlsafe(24)
     membership.enrolment_codes.create(code_hash=_hash(code), expires_at=timezone.now() + CODE_LIFETIME)
     log.record(Action.DEVICE_INVITED, administrator, membership.campaign_id, membership.user)
@@ -44,14 +55,16 @@ def make_enrolment_code(administrator: User, membership: Membership) -> str:
 def enrol_by_code(code: str, name: str, campaign_id: object = None) -> tuple[Device, str]:
     """A phone with unsent work names its campaign, and a code for any other is left unspent."""
     with transaction.atomic():
-        unspent = EnrolmentCode.objects.filter(code_hash=_hash(code), expires_at__gt=timezone.now())
+        unspent = EnrolmentCode.objects.filter(still_good(), code_hash=_hash(code))
         if found := unspent.select_for_update().first():
             member = found.membership
             if campaign_id not in {None, member.campaign_id}:
                 raise RefusedError(Refusal.conflict, _("This code is for another campaign. Send your work first."))
             found.delete()
             return enrol(member.user, member.user, member.campaign, name)
-    log.record(Action.SIGN_IN_REFUSED, log.STRANGER, detail="enrolment code")
+    # Only wrong codes are counted, so strangers can't keep a worker out. A code is too long to guess.
+    count_attempt("enrolment code", "", WRONG_CODES_ALLOWED)
+    record_refusal(Action.SIGN_IN_REFUSED, log.STRANGER, detail="enrolment code")
     raise RefusedError(Refusal.bad_credentials, _("This link was used already or has expired. Ask for a new one."))
 
 
@@ -60,9 +73,9 @@ def authenticate(token: str) -> Device:
     if device is None:
         raise RefusedError(Refusal.unauthorised)
     if device.revoked_at or not may(device.user, Ability.capture, device.campaign_id):
-        log.record(Action.ACCESS_REFUSED, device.user, device.campaign_id, device.id)
+        record_refusal(Action.ACCESS_REFUSED, device.user, device.campaign_id, device.id, "ended token")
         raise RefusedError(Refusal.unauthorised)
-    if not device.last_seen_at or timezone.now() - device.last_seen_at > SEEN_TO_WITHIN:
+    if not device.last_seen_at or abs(timezone.now() - device.last_seen_at) > SEEN_TO_WITHIN:
         Device.objects.filter(id=device.id).update(last_seen_at=timezone.now())
     return device
 

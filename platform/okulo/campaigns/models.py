@@ -121,6 +121,8 @@ class Device(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     last_seen_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
+    # Another field worker who tried to send more of this device's visits, as happens when a phone changes hands.
+    claimed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
 
     def __str__(self) -> str:
         return self.name
@@ -135,3 +137,17 @@ class EnrolmentCode(models.Model):
 
     def __str__(self) -> str:
         return str(self.membership)
+
+
+class Invitation(models.Model):
+    """Offers a role to an account from outside the campaign. Its id is known only to whoever was given the link."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="invitations")
+    user = models.ForeignKey(User, models.CASCADE, related_name="invitations")
+    role = models.CharField(max_length=20, choices=Role)
+    invited_by = models.ForeignKey(User, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"{self.user} as {self.role}"

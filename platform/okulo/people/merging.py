@@ -1,7 +1,7 @@
 """Settling whether two registrations are one person."""
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
@@ -10,7 +10,7 @@ from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.errors import Refusal, RefusedError
 from okulo.referrals.follow_ups import close_answered
-from okulo.screening.identity import lock_participant, set_identity
+from okulo.screening.identity import lock_participants, refuse_if_erased, set_identity
 from okulo.screening.models import Duplicate, Participant, Visit
 
 
@@ -18,8 +18,9 @@ from okulo.screening.models import Duplicate, Participant, Visit
 def merge(user: User, duplicate: Duplicate) -> Participant:
     """The earlier registration takes the other's visits, and any detail that it lacked. Both codes go on working."""
     require(user, Ability.follow_up, duplicate.campaign_id)
-    people = {each: lock_participant(each) for each in sorted((duplicate.earlier_id, duplicate.later_id))}
-    kept, alias = people[duplicate.earlier_id], people[duplicate.later_id]
+    kept, alias = lock_participants([duplicate.earlier_id, duplicate.later_id])
+    refuse_if_erased(kept)
+    refuse_if_erased(alias)
     visits = list(Visit.objects.filter(participant__in=(kept, alias)).select_for_update(no_key=True).order_by("id"))
     _settle(duplicate)
     if kept == alias:
@@ -48,10 +49,30 @@ def keep_apart(user: User, duplicate: Duplicate) -> None:
 def propose(user: User, first: Participant, second: Participant) -> Duplicate:
     """For a pair that no detail matched, such as a name spelt two ways."""
     require(user, Ability.follow_up, first.campaign_id)
+    first, second = lock_participants([first.id, second.id])
     if first == second or first.campaign_id != second.campaign_id or first.erased_at or second.erased_at:
         raise RefusedError(Refusal.invalid, _("Give the code of another person in this campaign."))
     earlier, later = sorted((first, second), key=lambda each: each.created_at)
-    return Duplicate.objects.create(campaign_id=first.campaign_id, earlier=earlier, later=later)
+    flagged = Duplicate.objects.filter(earlier=earlier, later=later).first()
+    return flagged or Duplicate.objects.create(campaign_id=first.campaign_id, earlier=earlier, later=later)
+
+
+def pairs_of(person: Participant) -> QuerySet[Duplicate]:
+    """Returns the undecided pairs that hold any of a person's registrations."""
+    registrations = [person, *person.aliases.all()]
+    return Duplicate.objects.filter(Q(earlier__in=registrations) | Q(later__in=registrations)).order_by("id")
+
+
+def people_in(pair: Duplicate) -> list[Participant]:
+    """Returns the people whom a pair's two registrations now stand for."""
+    return [each.merged_into or each for each in (pair.earlier, pair.later)]
+
+
+def possible_doubles(person: Participant) -> dict[Participant, Duplicate]:
+    """Returns the others who may be this person and are not erased, each with the pair that says so."""
+    return {
+        other: pair for pair in pairs_of(person) for other in people_in(pair) if other != person and not other.erased_at
+    }
 
 
 def _settle(duplicate: Duplicate) -> None:

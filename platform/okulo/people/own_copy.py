@@ -7,8 +7,9 @@ from typing import Any
 
 from okulo.accounts.models import User
 from okulo.audit import log
-from okulo.audit.models import Action, Event
+from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
+from okulo.people.audit_trail import events_about
 from okulo.referrals.models import FollowUp
 from okulo.screening.images import jpegs_of
 from okulo.screening.models import Capture, Participant, Visit
@@ -22,7 +23,7 @@ def files_about(administrator: User, participant: Participant) -> Iterator[tuple
 
 def _files(participant: Participant) -> Iterator[tuple[str, bytes]]:
     registrations, visits = [participant, *participant.aliases.all()], list(participant.visits.order_by("captured_at"))
-    events = Event.objects.filter(subject__in=[str(each.pk) for each in (*registrations, *visits)]).order_by("number")
+    events = events_about(participant).order_by("number")
     record = {
         "programme": participant.campaign.name,
         "registrations": [{"code": each.code, **each.unseal_json("identity")} for each in registrations],

@@ -1,7 +1,8 @@
 """Inviting the people on a roster: all of them, or none."""
 
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import transaction
@@ -10,6 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
+from okulo.accounts.throttle import CLOCK_SKEW
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
@@ -17,13 +19,22 @@ from okulo.campaigns.models import Campaign
 from okulo.errors import Refusal, RefusedError
 from okulo.people.models import RosterDraft
 from okulo.people.roster_file import Roster
-from okulo.screening.identity import Identity, match_keys, set_identity
+from okulo.people.withdrawals import withdrawn_rows
+from okulo.screening.identity import MATCH_KEYS, Identity, match_keys, set_identity
 from okulo.screening.models import Participant
 from okulo.vault import keys
 
 DRAFT_LIFETIME = timedelta(hours=6)
-KEYS = ("name_key", "phone_key", "birth_key", "reference_key")
 BATCH = 500
+
+
+@dataclass(frozen=True)
+class Sorted:
+    """A roster's people: those who are new, the ids of those registered already, and the rows of those who withdrew."""
+
+    new: list[Identity]
+    registered: set[uuid.UUID]
+    withdrawn: list[int]
 
 
 def save_draft(administrator: User, campaign: Campaign, content: bytes) -> RosterDraft:
@@ -41,19 +52,22 @@ def open_draft(administrator: User, draft: RosterDraft) -> bytes:
 
 
 def drop_old_drafts() -> None:
-    RosterDraft.objects.filter(created_at__lt=timezone.now() - DRAFT_LIFETIME).delete()
+    now = timezone.now()
+    RosterDraft.objects.exclude(created_at__range=(now - DRAFT_LIFETIME, now + CLOCK_SKEW)).delete()
 
 
-def sort_out(campaign: Campaign, people: Iterable[Identity]) -> tuple[list[Identity], set[uuid.UUID]]:
-    """Those who are new, and the ids of those who are registered already."""
-    rows = [(person, match_keys(campaign.id, person)) for person in people]
+def sort_out(campaign: Campaign, people: Mapping[int, Identity]) -> Sorted:
+    """Sorts a roster's people, given by row, against the register."""
+    withdrawn = withdrawn_rows(campaign, people)
+    left_out = set(withdrawn)
+    rows = [(person, match_keys(campaign.id, person)) for row, person in people.items() if row not in left_out]
     by_reference: dict[str, uuid.UUID | None] = {}
     by_details: dict[tuple[str, ...], tuple[str, uuid.UUID | None]] = {}
     for start in range(0, len(rows), BATCH):
         batch = [keyed for _person, keyed in rows[start : start + BATCH]]
         similar = Q(name_key__in={each["name_key"] for each in batch})
         similar |= Q(reference_key__in={each["reference_key"] for each in batch} - {""})
-        for known in campaign.participants.filter(similar).values(*KEYS, "id", "merged_into"):
+        for known in campaign.participants.filter(similar).values(*MATCH_KEYS, "id", "merged_into"):
             by_reference[known["reference_key"]] = known["merged_into"] or known["id"]
             by_details[_details(known)] = known["reference_key"], known["merged_into"] or known["id"]
     new, registered = [], set()
@@ -66,11 +80,11 @@ def sort_out(campaign: Campaign, people: Iterable[Identity]) -> tuple[list[Ident
         else:
             new.append(person)
             by_reference[reference], by_details[_details(keyed)] = None, (reference, None)
-    return new, set(filter(None, registered))
+    return Sorted(new, set(filter(None, registered)), withdrawn)
 
 
 def _details(keyed: Mapping[str, object]) -> tuple[str, ...]:
-    return tuple(str(keyed[name]) for name in KEYS[:3])
+    return tuple(str(keyed[name]) for name in MATCH_KEYS[:3])
 
 
 def import_roster(administrator: User, draft: RosterDraft, roster: Roster) -> int:
@@ -79,7 +93,8 @@ def import_roster(administrator: User, draft: RosterDraft, roster: Roster) -> in
     require(administrator, Ability.administer, campaign.id)
     if roster.problems or roster.ambiguous_date:
         raise RefusedError(Refusal.invalid, _("Nothing was imported. Put the file right first."))
-    new, registered = sort_out(campaign, roster.people.values())
+    people = sort_out(campaign, roster.people)
+    new = people.new
     # Sealing is the slow part, and is done before the transaction so that it holds up no upload.
     participants = [Participant(id=uuid.uuid4(), campaign=campaign, invited=True) for _person in new]
     with keys.one_key():
@@ -89,8 +104,11 @@ def import_roster(administrator: User, draft: RosterDraft, roster: Roster) -> in
         if not RosterDraft.objects.filter(id=draft.id).delete()[0]:
             raise RefusedError(Refusal.stale, _("This roster has been imported already."))
         Participant.objects.bulk_create(participants, BATCH)
-        known = sorted(registered)
+        known = sorted(people.registered)
         for start in range(0, len(known), BATCH):
-            Participant.objects.filter(id__in=known[start : start + BATCH]).update(invited=True)
+            batch = Participant.objects.filter(id__in=known[start : start + BATCH], erased_at=None)
+            # In the order that a merge locks people in.
+            locked = list(batch.select_for_update(no_key=True).order_by("id").values_list("id", flat=True))
+            Participant.objects.filter(id__in=locked).update(invited=True)
         log.record(Action.ROSTER_IMPORTED, administrator, campaign.id, draft.id, f"{len(new)} new, {len(known)} known")
     return len(new)

@@ -1,7 +1,7 @@
 """Who a participant is. Sealed apart from clinical data, and opened only with a record of it."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -17,6 +17,7 @@ from okulo.screening.models import Participant
 from okulo.vault.keys import keyed_digest
 
 Identity = Mapping[str, Any]
+MATCH_KEYS = ("name_key", "phone_key", "birth_key", "reference_key")
 # Enough to tell subscribers apart, and short enough to leave out a country code or a leading zero.
 PHONE_DIGITS = 8
 # Letters that Arabic writers use for one another, and the stroke that only stretches a word.
@@ -64,14 +65,37 @@ def open_identity(user: User, participant: Participant) -> dict[str, Any]:
 def correct_identity(user: User, participant: Participant, identity: Identity) -> None:
     require(user, Ability.follow_up, participant.campaign_id)
     participant = lock_participant(participant.id)
-    if participant.erased_at:
-        raise RefusedError(Refusal.stale, _("This person's identity and images have been erased."))
+    refuse_if_erased(participant)
     set_identity(participant, identity)
     participant.save()
     log.record(Action.IDENTITY_CHANGED, user, participant.campaign_id, participant.id)
 
 
+def refuse_if_erased(participant: Participant) -> None:
+    if participant.erased_at:
+        raise RefusedError(Refusal.stale, _("This person's identity and images have been erased."))
+
+
 def lock_participant(participant_id: UUID) -> Participant:
-    """The person whom this id now stands for. Take this lock before any on their visits."""
-    participant = Participant.objects.select_for_update(no_key=True).get(id=participant_id)
-    return lock_participant(participant.merged_into_id) if participant.merged_into_id else participant
+    """Locks and returns the person whom this id now stands for. Take this lock before any on their visits."""
+    return lock_participants([participant_id])[0]
+
+
+def lock_participants(ids: Sequence[UUID]) -> list[Participant]:
+    """Locks the people whom these ids now stand for, always in the order of their own ids. Call in a transaction.
+
+    No alias stays locked. Whoever holds a person goes on to change their aliases, and would deadlock with anyone
+    who held one of those while waiting for the person.
+    """
+    people = {}
+    with transaction.atomic():
+        for each in sorted(set(ids)):
+            people[each] = Participant.objects.select_for_update(no_key=True).get(id=each)
+            if people[each].merged_into_id:
+                # Going back to the savepoint gives up the locks taken since.
+                transaction.set_rollback(True)
+                break
+    targets = {each: person.merged_into_id for each, person in people.items() if person.merged_into_id}
+    if targets:
+        return lock_participants([targets.get(each, each) for each in ids])
+    return [people[each] for each in ids]

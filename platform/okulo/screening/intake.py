@@ -97,7 +97,9 @@ def _register(campaign_id: UUID, start: VisitStart) -> bool:
         if start.identity.get("name") == start.identity.get("reference"):
             condition = matching.with_keys(match_keys(campaign_id, start.identity), "reference_key")
             if len(holders := matching.people_matching(campaign_id, condition)) == 1:
-                participant.merged_into = holders[0]
+                # Locked, or a merge or an erasure at this moment would miss the new alias.
+                holder = lock_participant(holders[0].id)
+                participant.merged_into = None if holder.erased_at else holder
         participant.save()
     return created
 
