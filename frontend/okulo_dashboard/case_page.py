@@ -14,8 +14,10 @@ from okulo.grading.protocol import Opinion
 from okulo.grading.readings import Submission
 from okulo.referrals.findings import STAGE_IMPLIED, Lesion, OtherFinding, Stage
 from okulo.screening.context import context_facts
+from okulo.screening.damage import read_stored
 from okulo.screening.models import BOTH_EYES, Capture, Eye, Skip, Visit
 from okulo.screening.priority import flags_of, without_failed_attempts
+from okulo.screening.stray_pictures import may_be_deleted
 from okulo.wording import translatable
 from okulo_dashboard.grade_form import CaseForm, EyeForm
 
@@ -40,7 +42,7 @@ class Shown:
 
 def captures_of(visit: Visit) -> list[Capture]:
     return list(
-        visit.captures.select_related("result", "lesion_map").defer(
+        visit.captures.select_related("result", "lesion_map", "page_of").defer(
             "result__sealed_heat_map", "lesion_map__sealed_layers"
         )
     )
@@ -74,12 +76,16 @@ def read_submission(visit: Visit, data: QueryDict) -> Submission:
 
 def describe(visit: Visit, shown: Shown) -> dict[str, Any]:
     captures = captures_of(visit)
+    for capture in captures:
+        # The file may have been put back since.
+        if capture.image_damage:
+            read_stored(capture, "image")
     forms = eye_forms(captures, initial=shown.amending.findings() if shown.amending else None)
     everything = list(visit.readings.select_related("reader", "final", "amendment").prefetch_related("eyes"))
     readings = [(each, each.unseal_json("remarks")) for each in everything] if shown.readings else []
     own_remarks = shown.amending.unseal_json("remarks") if shown.amending else {}
     previous = _previous(visit) if shown.history else None
-    earlier_images = list(previous.visit.captures.exclude(image="").filter(slices=0)) if previous else []
+    earlier_images = list(previous.visit.captures.exclude(image="").filter(slices=0, covered=False)) if previous else []
     failed = set(captures) - set(without_failed_attempts(captures))
     eyes = [
         {
@@ -152,6 +158,7 @@ def _photograph(
     return {
         "capture": capture,
         "flags": flags_of(capture),
+        "deletable": may_be_deleted(capture),
         "opinion": model_opinion(summary),
         "bundle": summary.get("bundle"),
         "has_heat_map": "grade" in summary or "oct_label" in summary,

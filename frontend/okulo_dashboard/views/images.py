@@ -1,15 +1,18 @@
 from uuid import UUID
 
-from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from okulo.campaigns.access import Ability, campaigns_for
 from okulo.errors import Refusal, RefusedError
 from okulo.grading import opinions
-from okulo.screening import images
+from okulo.screening import images, originals, stray_pictures
 from okulo.screening.models import BOTH_EYES, Capture, Eye
-from okulo_dashboard.http import SignedInRequest
+from okulo_dashboard.http import SignedInRequest, download
+from okulo_worker.vision.file_types import suffix_of
 from okulo_worker.vision.kept_image import unpack
 from okulo_worker.vision.outputs import LESIONS
 
@@ -21,7 +24,8 @@ def _capture(request: SignedInRequest, capture_id: UUID) -> Capture:
 
 def image(request: SignedInRequest, capture_id: UUID) -> HttpResponse:
     index = int(given[:4]) if (given := request.GET.get("slice", "")).isdecimal() else 0
-    return HttpResponse(images.open_image(request.user, _capture(request, capture_id), index), "image/jpeg")
+    jpeg = images.open_image(request.user, _capture(request, capture_id), index, uncover="uncover" in request.GET)
+    return HttpResponse(jpeg, "image/jpeg")
 
 
 def heat_map(request: SignedInRequest, capture_id: UUID) -> HttpResponse:
@@ -43,4 +47,36 @@ def side(request: SignedInRequest, capture_id: UUID) -> HttpResponse:
     if request.POST.get("eye") not in BOTH_EYES:
         raise RefusedError(Refusal.invalid)
     images.correct_side(request.user, capture, Eye(request.POST["eye"]))
+    return redirect("case", capture.visit_id)
+
+
+@require_POST
+def original(request: SignedInRequest, capture_id: UUID) -> HttpResponseBase:
+    capture = _capture(request, capture_id)
+    content = originals.open_original(request.user, capture)
+    return download(f"{capture.visit.code}-{capture.eye}{suffix_of(content)}", [content])
+
+
+@require_POST
+def analyse_again(request: SignedInRequest, capture_id: UUID) -> HttpResponse:
+    capture = _capture(request, capture_id)
+    originals.analyse_again(request.user, capture)
+    messages.success(request, _("The file will be analysed again. Anything new sends the case back to a reader."))
+    return redirect("case", capture.visit_id)
+
+
+@require_POST
+def confirm_retina(request: SignedInRequest, capture_id: UUID) -> HttpResponse:
+    capture = _capture(request, capture_id)
+    stray_pictures.confirm_retina(request.user, capture)
+    return redirect("case", capture.visit_id)
+
+
+@require_POST
+def delete_picture(request: SignedInRequest, capture_id: UUID) -> HttpResponse:
+    capture = _capture(request, capture_id)
+    if "sure" not in request.POST:
+        return render(request, "dashboard/delete_picture.html", {"capture": capture})
+    stray_pictures.delete_picture(request.user, capture)
+    messages.success(request, _("The picture is deleted."))
     return redirect("case", capture.visit_id)

@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 from okulo.screening import graders, job_queue, pulse, results
-from okulo.screening.models import ANALYSIS_LANES, LESION_LANES, Job, TrialResult
-from okulo.vault import store
+from okulo.screening.damage import read_stored
+from okulo.screening.models import ANALYSIS_LANES, LESION_LANES, Capture, Job, TrialResult
+from okulo.vault import keys, store
 from okulo.wording import translatable
 from okulo_worker.vision import overlays
-from okulo_worker.vision.analyser import Analyser
+from okulo_worker.vision.analyser import Analyser, Analysis
 from okulo_worker.vision.bundle import Bundle
-from okulo_worker.vision.decode import decode
+from okulo_worker.vision.decode import decode, page_count
 from okulo_worker.vision.heap import keep_freed_memory
 from okulo_worker.vision.kept_image import anonymise, pack
 from okulo_worker.vision.lesion_map import map_lesions
@@ -29,7 +30,7 @@ def process_next() -> bool:
         return False
     try:
         (_analyse_or_give_up if job.lane in ANALYSIS_LANES else _do_extra)(job)
-    except (store.StoreUnavailableError, FileNotFoundError):
+    except (store.StoreUnavailableError, keys.KeysMissingError):
         # Giving up would leave an image that no reader can see once the store is back.
         job_queue.forgive_attempt(job)
         raise
@@ -46,7 +47,7 @@ def analyser_for(grader: str, threshold: float | None) -> Analyser:
 
 def _analyse_or_give_up(job: Job) -> None:
     results.flag_repeats(job.capture)
-    if hasattr(job.capture, "result"):
+    if hasattr(job.capture, "result") and not job.again:
         results.close(job)
         return
     if job.attempts > job_queue.MOST_ATTEMPTS:
@@ -60,34 +61,46 @@ def _analyse_or_give_up(job: Job) -> None:
 
 
 def _analyse(job: Job) -> None:
-    capture, seconds = job.capture, {"waiting": time.time() - job.created_at.timestamp()}
+    holder = job.capture
+    seconds = {"waiting": time.time() - job.created_at.timestamp()}
     with _timed(seconds, "opening"):
-        data = store.get(capture.upload)
+        data = read_stored(holder, "upload")
+    if data is None:
+        raise UnreadableImageError(translatable("The file as it was received is missing or damaged."))
     # The model says whether to keep it as a photograph or a scan. If it keeps failing, a reader needs one anyway.
-    if job.attempts == job_queue.MOST_ATTEMPTS and not capture.image:
-        results.keep_image(capture, anonymise(data))
+    if job.attempts == job_queue.MOST_ATTEMPTS and not holder.image:
+        for page, capture in results.captures_for_pages(holder, range(page_count(data))).items():
+            results.keep_image(holder, capture, anonymise(data, pages=[page]))
     with _timed(seconds, "analysing"):
-        analysis = analyser_for(job.campaign.grader, job.campaign.refer_threshold).analyse_bytes(data)
+        analyses = analyser_for(job.campaign.grader, job.campaign.refer_threshold).analyse_pages(data)
+    by_page = {analysis.pages[0]: analysis for analysis in analyses}
+    captures = results.captures_for_pages(holder, list(by_page))
     with _timed(seconds, "anonymising"):
-        image = anonymise(data, analysis.field, is_scan=analysis.quality.modality == "oct")
+        pages = [_with_image(capture, by_page[page], data) for page, capture in captures.items()]
+    results.save_results(job, pages, seconds)
+
+
+def _with_image(capture: Capture, analysis: Analysis, data: bytes) -> results.AnalysedPage:
+    image = anonymise(data, analysis.field, is_scan=analysis.quality.modality == "oct", pages=analysis.pages)
     heat_map = b"" if analysis.heat_map is None else overlays.heat_overlay(analysis.heat_map)
-    results.save_result(job, analysis.summary(), heat_map, image, seconds)
+    is_new = not hasattr(capture, "result") or read_stored(capture, "image") != image.content
+    return results.AnalysedPage(capture, analysis.summary(), heat_map, image, is_new)
 
 
 def _do_extra(job: Job) -> None:
-    if job.attempts <= job_queue.MOST_ATTEMPTS and job.capture.image:
-        (_map_lesions if job.lane in LESION_LANES else _try_grader)(job)
+    if job.attempts <= job_queue.MOST_ATTEMPTS and (image := read_stored(job.capture, "image")):
+        (_map_lesions if job.lane in LESION_LANES else _try_grader)(job, image)
     results.close(job)
 
 
-def _map_lesions(job: Job) -> None:
-    found = map_lesions(decode(store.get(job.capture.image), LESION_MAP_WIDTH).rgb)
+def _map_lesions(job: Job, image: bytes) -> None:
+    found = map_lesions(decode(image, LESION_MAP_WIDTH).rgb)
     layers = pack(overlays.outline_overlay(kind, mask) for kind, mask in found.masks.items())
     results.save_lesion_map(job.capture, found.summary(), layers)
 
 
-def _try_grader(job: Job) -> None:
-    summary = analyser_for(job.grader, None).analyse_bytes(store.get(job.capture.image)).summary()
+def _try_grader(job: Job, image: bytes) -> None:
+    summary = analyser_for(job.grader, None).analyse_bytes(image).summary()
     TrialResult.objects.get_or_create(capture=job.capture, grader=job.grader, defaults={"summary": summary})
 
 

@@ -24,7 +24,9 @@ class KeptImage(NamedTuple):
     slices: int = 0
 
 
-def anonymise(data: bytes, field: Field | None = None, *, is_scan: bool = False, pages: Sequence[int] = (0,)) -> KeptImage:
+def anonymise(
+    data: bytes, field: Field | None = None, *, is_scan: bool = False, pages: Sequence[int] = (0,)
+) -> KeptImage:
     """Built from pixels alone, so no tag can come along. Give the field if it has been found already."""
     if is_scan or is_dicom(data):
         photo = decode(data, page=pages[0])

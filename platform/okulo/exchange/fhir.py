@@ -147,7 +147,7 @@ def _media(capture: Capture, *, with_images: bool) -> list[Resource]:
             bodySite=_concept(Eye(capture.eye).label),
             content={"contentType": "image/jpeg", "title": str(capture.id), **content},
         )
-        for number, content in enumerate(contents if capture.image else [])
+        for number, content in enumerate(contents if capture.is_viewable and not capture.covered else [])
     ]
 
 

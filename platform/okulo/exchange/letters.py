@@ -101,7 +101,10 @@ def hospital_letter(user: User, follow_up: FollowUp, language: str = "") -> byte
             ]
         )
         captures = without_failed_attempts(list(visit.captures.select_related("result").order_by("-eye")))
-        page.pictures([(str(Eye(each.eye).label), _picture(each)) for each in captures if each.image])
+        pictures = {each: _picture(each) for each in captures}
+        if any(each.image_damage for each in captures):
+            page.paragraph(_("A photograph is left out, because its stored copy is missing or damaged."))
+        page.pictures([(str(Eye(each.eye).label), jpeg) for each, jpeg in pictures.items() if jpeg])
         return bytes(page.output())
 
 
@@ -146,8 +149,11 @@ def _described(grade: EyeGrade) -> Iterator[object]:
     yield from [_("Laser scars")] * grade.laser + grade.lesion_labels + grade.other_labels
 
 
-def _picture(capture: Capture) -> bytes:
-    return list(jpegs_of(capture))[capture.result.summary.get("oct_slice", 0) if hasattr(capture, "result") else 0]
+def _picture(capture: Capture) -> bytes | None:
+    """Returns the photograph, or a volume's worst slice."""
+    jpegs = list(jpegs_of(capture))
+    worst = capture.result.summary.get("oct_slice", 0) if hasattr(capture, "result") else 0
+    return jpegs[worst] if jpegs else None
 
 
 def _day(day: date) -> str:

@@ -26,16 +26,23 @@ def research_files(campaign: Campaign) -> Iterator[tuple[str, bytes]]:
         return hmac.digest(key, identifier.bytes, "sha256").hex()[:16]
 
     labels = bytearray(b"".join(csv_chunks([HEADER])))
+    left_out = 0
     # A reading's id is random, so this order says nothing of when a person came.
     finals = human_finals(campaign).order_by("reading").select_related("visit", "reading")
     for final in finals.prefetch_related("visit__captures__result", "reading__eyes").iterator(200):
         grades = {grade.eye: grade for grade in final.reading.eyes.all()}
         for capture in filter(_is_a_retina, without_failed_attempts(list(final.visit.captures.all()))):
+            jpeg = next(jpegs_of(capture), None)
+            if jpeg is None:
+                left_out += 1
+                continue
             name = f"images/{pseudonym(capture.id)}.jpg"
-            yield name, next(jpegs_of(capture))
+            yield name, jpeg
             row = (name, pseudonym(final.visit.participant_id), *_labels(grades[capture.eye]), final.basis)
             labels += b"".join(csv_chunks([row], mark_as_utf8=False))
     yield "labels.csv", bytes(labels)
+    if left_out:
+        yield "left-out.txt", f"Photographs left out because they are missing or damaged: {left_out}.\n".encode()
 
 
 def _is_a_retina(capture: Capture) -> bool:

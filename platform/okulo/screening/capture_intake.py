@@ -12,7 +12,7 @@ from okulo.audit.models import Action
 from okulo.errors import Refusal, RefusedError
 from okulo.screening.intake import Sender
 from okulo.screening.job_queue import enqueue
-from okulo.screening.models import Capture, Lane, Visit
+from okulo.screening.models import Capture, DeletedCapture, Lane, Visit
 from okulo.screening.priority import lock_visit, reprioritise
 from okulo.vault import store
 from okulo.vault.keys import keyed_digest
@@ -44,7 +44,7 @@ class Arrival:
 def receive_capture(sender: Sender, visit: Visit, arrival: Arrival) -> bool:
     """Returns whether the server already had it.
 
-    A photograph for an erased visit is acknowledged and dropped, so that the phone deletes it too.
+    A photograph that was erased or deleted here is acknowledged and dropped, so that the phone deletes it too.
     """
     capture, created = Capture.objects.filter(id=arrival.id).first(), False
     if capture is None and not visit.erased:
@@ -60,7 +60,7 @@ def record_capture(sender: Sender, visit: Visit, arrival: Arrival, trial: Doomed
     """Call with the visit locked. Returns the capture that has this id, and whether it is new."""
     fields = {name: getattr(arrival, name) for name in ("eye", "field", "content_digest", "image_digest")}
     capture, created = None, False
-    if not visit.erased:
+    if not visit.erased and not DeletedCapture.objects.filter(id=arrival.id).exists():
         capture, created = Capture.objects.get_or_create(
             id=arrival.id, defaults=fields | {"visit": visit, "upload": trial.name}
         )

@@ -10,32 +10,49 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.errors import Refusal, RefusedError
+from okulo.screening.damage import read_stored
 from okulo.screening.models import Capture, Eye
 from okulo.screening.priority import lock_visit, reprioritise
 from okulo.vault import store
 from okulo_worker.vision.kept_image import unpack
 
 
-def open_image(reader: User, capture: Capture, index: int = 0) -> bytes:
-    """Only ever the anonymised copy, as a JPEG."""
+def open_image(reader: User, capture: Capture, index: int = 0, *, uncover: bool = False) -> bytes:
+    """Returns the anonymised copy as a JPEG, and records the view. A covered picture must be asked for as such."""
     require(reader, Ability.grade, capture.visit.campaign_id)
     if not capture.image or index >= max(capture.slices, 1):
         raise RefusedError(Refusal.not_found, _("This photograph has no viewable copy."))
+    if capture.covered and not uncover:
+        raise RefusedError(Refusal.conflict, _("This picture is covered, because the model saw no retina in it."))
+    jpegs = _stored_jpegs(capture)
+    if not jpegs:
+        raise RefusedError(Refusal.conflict, _("The stored image is missing or damaged."))
     log.record(Action.IMAGE_VIEWED, reader, capture.visit.campaign_id, capture.visit_id, f"capture {capture.id}")
-    return list(jpegs_of(capture))[index]
+    return jpegs[index]
 
 
 def jpegs_of(capture: Capture) -> Iterator[bytes]:
-    """The caller checks permission and records the view."""
-    if capture.image:
-        content = store.get(capture.image)
-        yield from unpack(content) if capture.slices else [content]
+    """Yields what may go into a letter or an export: nothing, if the picture is covered or damaged.
+
+    The caller checks permission and records the view.
+    """
+    if not capture.covered:
+        yield from _stored_jpegs(capture)
+
+
+def _stored_jpegs(capture: Capture) -> list[bytes]:
+    content = read_stored(capture, "image")
+    if content is None:
+        return []
+    return list(unpack(content)) if capture.slices else [content]
 
 
 @transaction.atomic
 def correct_side(reader: User, capture: Capture, eye: Eye) -> None:
     require(reader, Ability.grade, capture.visit.campaign_id)
     visit = lock_visit(capture.visit)
+    if not visit.captures.contains(capture):
+        raise RefusedError(Refusal.stale)
     capture.refresh_from_db()
     if capture.eye != eye:
         detail = f"capture {capture.id} from {capture.eye} to {eye}"

@@ -183,7 +183,8 @@ class Capture(models.Model):
     image = models.CharField(max_length=120, default="")
     upload_damage = models.CharField(max_length=7, choices=Damage, default="", db_default="")
     image_damage = models.CharField(max_length=7, choices=Damage, default="", db_default="")
-    # The capture that holds the file, where this is a further page of it.
+    # A file of several pages gives a capture for each. The most urgent page's holds the file, and the rest name it.
+    page = models.PositiveSmallIntegerField(default=0, db_default=0)
     page_of = models.ForeignKey("self", models.PROTECT, null=True, related_name="further_pages")
     # The model saw no retina, so this may be a face. It stays covered until a reader says what it is.
     covered = models.BooleanField(default=False, db_default=False)
@@ -207,6 +208,15 @@ class Capture(models.Model):
     @property
     def image_name(self) -> str:
         return f"images/{self.id.hex[:2]}/{self.id}.sealed"
+
+    @property
+    def file_holder(self) -> "Capture":
+        """The capture whose `upload` is the file that this one came from."""
+        return self.page_of or self
+
+    @property
+    def is_viewable(self) -> bool:
+        return bool(self.image) and not self.image_damage
 
     @property
     def stored_names(self) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Sealed files, on disk or in S3. Nothing reaches the store unsealed, and a name is its file's context."""
 
+import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -39,7 +40,7 @@ class DurableStorage(FileSystemStorage):
 def _reaching_the_store() -> Iterator[None]:
     try:
         yield
-    except FileNotFoundError:
+    except (FileNotFoundError, UnopenableError):
         raise
     except Exception as error:  # Each backend has errors of its own.
         raise StoreUnavailableError(f"the image store is unavailable: {error}") from error
@@ -75,7 +76,12 @@ def put_sealed(name: str, sealed: bytes) -> None:
 @_reaching_the_store()
 def get_sealed(name: str) -> bytes:
     with default_storage.open(name) as file:
-        return bytes(file.read())
+        try:
+            return bytes(file.read())
+        except OSError as error:
+            if error.errno == errno.EIO:
+                raise UnopenableError("the disk can't read it") from error
+            raise
 
 
 @_reaching_the_store()

@@ -19,11 +19,13 @@ export class Photograph {
   private viewer: OpenSeadragon.Viewer | undefined;
   private opened: Promise<void> | undefined;
   private pointer: OpenSeadragon.Point | undefined;
+  private wasUncovered = false;
 
   constructor(readonly element: HTMLElement) {
     this.capture = element.dataset.capture;
     this.slices = element.parentElement?.querySelector("[data-slices]");
     this.slices?.addEventListener("input", () => this.viewer?.open({ tileSource: this.source() }));
+    element.parentElement?.querySelector("[data-uncover]")?.addEventListener("click", () => this.uncover());
     element.addEventListener("pointermove", (event) => {
       const { left, top } = element.getBoundingClientRect();
       this.pointer = new OpenSeadragon.Point(event.clientX - left, event.clientY - top);
@@ -39,12 +41,20 @@ export class Photograph {
     return this.element.classList.contains("shown");
   }
 
+  /** Whether it won't appear by waiting: it could not be fetched, or the reader has left it covered. */
   get hasFailed(): boolean {
-    return this.element.classList.contains("failed");
+    return this.element.matches(".failed, .covered");
   }
 
-  /** Resolves once the image is drawn, or has failed. */
+  private uncover(): void {
+    this.element.classList.remove("covered");
+    this.wasUncovered = true;
+    void this.open();
+  }
+
+  /** Resolves once the image is drawn, or has failed. A covered picture is not even fetched. */
   open(): Promise<void> {
+    if (this.element.matches(".covered")) return Promise.resolve();
     this.opened ??= new Promise((resolve) => {
       const viewer = OpenSeadragon({
         element: this.element,
@@ -148,6 +158,7 @@ export class Photograph {
   }
 
   private source() {
-    return { type: "image", url: `${this.element.dataset.image}?slice=${this.slices?.value ?? 0}` };
+    const query = `slice=${this.slices?.value ?? 0}${this.wasUncovered ? "&uncover" : ""}`;
+    return { type: "image", url: `${this.element.dataset.image}?${query}` };
   }
 }
