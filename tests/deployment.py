@@ -75,8 +75,11 @@ class Deployment(ExitStack):
             self.spawn("beat", *self._composed("beat"))
             web = self._composed("web")
         self.spawn("web", *web, "--host=127.0.0.1", f"--port={self.port}", *(extra or ["--demo"]), under=under)
-        eventually(self._healthy)
+        self.await_health()
         return self
+
+    def await_health(self):
+        eventually(self._healthy)
 
     def _composed(self, service):
         return shlex.split(COMPOSE[service]["command"])[1:]

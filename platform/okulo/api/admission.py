@@ -6,12 +6,18 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
-from okulo.errors import Refusal
+from okulo.errors import Refusal, RefusedError
 
 # Fewer than a web process has threads, so that some are always free for pages.
 MOST_ADMITTED = 20
 MOST_WORKING = 2
-LARGEST_READ_AHEAD = 2_000_000
+LARGEST_QUICK_BODY = 2_000_000
+
+
+def try_again_later(error: RefusedError) -> JsonResponse:
+    """Answers a request that was turned away before it reached a view."""
+    pause = {"Retry-After": str(random.randint(2, 10))}  # noqa: S311 - it only spreads the retries
+    return JsonResponse({"code": error.refusal.name, "message": str(error)}, status=error.status, headers=pause)
 
 
 class AdmissionMiddleware:
@@ -24,15 +30,12 @@ class AdmissionMiddleware:
         if not request.path.startswith("/api/"):
             return self.respond(request)
         if not self.admitted.acquire(blocking=False):
-            status, message = Refusal.busy.value
-            pause = {"Retry-After": str(random.randint(2, 10))}  # noqa: S311 - it only spreads the retries
-            return JsonResponse({"code": Refusal.busy.name, "message": message}, status=status, headers=pause)
+            return try_again_later(RefusedError(Refusal.busy))
         try:
-            length = request.headers.get("Content-Length") or "0"
-            # A slow link mustn't hold one of the few working places: its body is read first, or it takes none.
-            if not length.isdecimal() or int(length) > LARGEST_READ_AHEAD:
+            length = request.headers.get("Content-Length", "")
+            # A large file takes long to open and store, and mustn't hold one of the few working places.
+            if length.isdecimal() and int(length) > LARGEST_QUICK_BODY:
                 return self.respond(request)
-            _ = request.body
             with self.working:
                 return self.respond(request)
         finally:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from okulo.project.data_folder import start_django
 
 if TYPE_CHECKING:
-    from django.core.handlers.wsgi import WSGIHandler
+    from okulo.project.web.gateway import Gateway
 
 
 def end_with_parent() -> None:
@@ -24,12 +24,14 @@ def end_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def load_web_application() -> "WSGIHandler":
+def load_web_application() -> "Gateway":
     from django.conf import settings  # noqa: PLC0415 - see start_django
     from django.core.wsgi import get_wsgi_application  # noqa: PLC0415
 
+    from okulo.project.web.gateway import Gateway  # noqa: PLC0415
+
     end_with_parent()
-    application = get_wsgi_application()
+    application = Gateway(get_wsgi_application())
     import_module(settings.ROOT_URLCONF)
     # Or each full collection would walk all that was imported, and stall a request for a tenth of a second.
     gc.freeze()

@@ -15,8 +15,6 @@ from okulo.errors import OperatorError
 from okulo.project import processes
 from okulo.project.data_folder import data_folder, start_django
 
-WEB_THREADS = 28
-
 
 def run(options: Namespace) -> int:
     multiprocessing.set_start_method("spawn")
@@ -56,9 +54,8 @@ def run(options: Namespace) -> int:
         "okulo",
         host,
         options.port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.RSGI,
         workers=options.web_processes,
-        blocking_threads=WEB_THREADS,
         websockets=False,
         respawn_failed_workers=True,
         workers_kill_timeout=5,
