@@ -8,6 +8,7 @@ import environ
 from csp.constants import NONE, SELF
 
 from okulo import wording
+from okulo.api.wire import LARGEST_CAPTURE
 from okulo.project.data_folder import SITE_SECRET, data_folder
 
 env = environ.Env()
@@ -46,7 +47,11 @@ else:
             "OPTIONS": {
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+                # On macOS, only a full flush empties the drive's own cache. Other systems ignore those two.
+                "init_command": (
+                    "PRAGMA fullfsync=ON; PRAGMA checkpoint_fullfsync=ON; "
+                    "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON"
+                ),
             },
         }
     }
@@ -145,7 +150,7 @@ IDLE_SECONDS: float = 60 * env.float("OKULO_IDLE_MINUTES", 15)
 SESSION_COOKIE_AGE = 12 * 3600
 # An upload must never be spooled to disk unsealed.
 FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler"]
-FILE_UPLOAD_MAX_MEMORY_SIZE = 100_000_000
+FILE_UPLOAD_MAX_MEMORY_SIZE = LARGEST_CAPTURE
 SESSION_EXPIRE_AT_BROWSER_CLOSE = True
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -165,6 +170,7 @@ CONTENT_SECURITY_POLICY = {
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_PERMISSION_CLASSES": ["okulo.api.permissions.DenyAll"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
