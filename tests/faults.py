@@ -104,7 +104,7 @@ def really_fill_the_disk(system):
     [[folder]] = system.query("SHOW data_directory") if system.server_mode else [[None]]
     owner = _postgres(system).uids().real if folder else None
     with (ballast := system.folder / "ballast").open("wb", buffering=0) as file:
-        # Workers free space by deleting uploads, so it is taken again and again.
+        # Failed writes free a little space, so it is taken again and again.
         until = time.monotonic() + FULL_SECONDS
         while time.monotonic() < until:
             try:
@@ -188,7 +188,10 @@ def check_nothing_is_lost(system, acknowledged):
     assert set(acknowledged) <= {uuid.UUID(str(each)) for [each] in readable}
     outcomes = system.count("audit_event WHERE action IN ('capture.analysed', 'capture.analysis_failed')")
     assert len(readable) == system.count("screening_capture") == outcomes
-    known = system.query("SELECT image FROM screening_capture UNION SELECT name FROM vault_doomedfile")
+    known = system.query(
+        "SELECT image FROM screening_capture UNION SELECT upload FROM screening_capture WHERE upload <> ''"
+        " UNION SELECT name FROM vault_doomedfile"
+    )
     assert [name for name in system.stored_names() if not name.startswith(tuple(each for [each] in known))] == []
     assert system.run("verify").returncode == 0
     return system.count("screening_result WHERE error <> ''")

@@ -23,6 +23,19 @@ ImageFile.ImageFile.load = lambda self: os.abort() if self.width == 333 and "upl
 """
 
 
+# Holds each job until the test deletes a file.
+WAITING_DECODER = """
+import os, sys, time
+from PIL import ImageFile
+load = ImageFile.ImageFile.load
+def wait_then_load(self):
+    while self.width == 333 and "upload" not in sys.argv and os.path.exists("wait"):
+        time.sleep(0.05)
+    return load(self)
+ImageFile.ImageFile.load = wait_then_load
+"""
+
+
 def fill(folder, count):
     folder.mkdir()
     image = encode(retina(1400))
@@ -51,7 +64,8 @@ def test_ten_identical_uploads_at_once_are_one_capture(either_mode):
     with ThreadPoolExecutor(10) as pool:
         assert sorted(pool.map(send, clients)) == [False] + [True] * 9
     assert_each_has_one_result(system, 2)
-    assert len(list(system.data.rglob("*.sealed"))) == 2
+    named = system.query("SELECT upload FROM screening_capture UNION SELECT image FROM screening_capture")
+    assert set(system.stored_names()) == {name for [name] in named if name}
     assert "Traceback" not in system.log()
 
 
@@ -103,6 +117,32 @@ def test_an_image_that_kills_its_worker_goes_to_a_person_and_holds_up_no_other(e
     ]
     assert system.count("screening_visit WHERE unread") == 4
     assert system.run("verify").returncode == 0
+
+
+def test_a_killed_workers_job_restarts_at_once_and_a_living_workers_is_left_alone(tmp_path):
+    def attempts():
+        return system.query("SELECT max(attempts) FROM screening_job")[0][0]
+
+    (tmp_path / "sitecustomize.py").write_text(WAITING_DECODER)
+    (tmp_path / "wait").touch()
+    (tmp_path / "slow.jpg").write_bytes(encode(retina(333)))
+    with Deployment(tmp_path) as system:
+        # No lease runs out within the test.
+        system.env |= {"PYTHONPATH": str(tmp_path), "OKULO_JOB_SECONDS": "1000"}
+        system.start()
+        eventually(lambda: system.count("screening_job") == 0)
+        system.upload(tmp_path / "slow.jpg")
+        eventually(lambda: attempts() == 1)
+        system.kill()
+        system.start()
+        eventually(lambda: attempts() == 2)
+
+        system.spawn("second", "serve", f"--port={free_port()}")
+        assert system.upload(fill(tmp_path / "files", 1), "--wait")[0]["triage"] == "routine"
+        assert attempts() == 2
+        system.kill("web")
+        (tmp_path / "wait").unlink()
+        assert_each_has_one_result(system, 3)
 
 
 def test_a_worker_survives_losing_redis_while_it_holds_a_message(tmp_path):

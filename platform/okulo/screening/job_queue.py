@@ -1,16 +1,20 @@
 """Whose job a worker does next."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import F, QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 
 from okulo.screening.broker import wake_worker
 from okulo.screening.models import Capture, Job, Lane
 
 MOST_ATTEMPTS = 3
+
+# Sent with `job_id` and `until` just before a lease is taken. The two together name that lease and no other.
+about_to_lease = Signal()
 
 
 def enqueue(capture: Capture, lane: Lane, grader: str = "") -> None:
@@ -35,9 +39,15 @@ def lease_next() -> Job | None:
     while job_id := due_jobs().values_list("id", flat=True).first():
         # A little longer than a worker is allowed to run, so two never hold one job.
         until = timezone.now() + timedelta(seconds=settings.JOB_SECONDS * 1.1)
+        about_to_lease.send(Job, job_id=job_id, until=until)
         if due_jobs().filter(id=job_id).update(due_at=until, attempts=F("attempts") + 1):
             return Job.objects.select_related("campaign", "capture__visit", "capture__result").filter(id=job_id).first()
     return None
+
+
+def end_lease(job_id: int, until: datetime) -> None:
+    """Makes a dead worker's job due at once. The attempt still counts, since the image may be what killed it."""
+    Job.objects.filter(id=job_id, due_at=until, attempts__lte=MOST_ATTEMPTS).update(due_at=timezone.now())
 
 
 def forgive_attempt(job: Job) -> None:
