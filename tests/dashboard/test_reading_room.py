@@ -132,6 +132,24 @@ def test_two_readers_at_once_then_an_adjudicator(system, add_case, reader, admin
     assert pages.grade(third, 2, 0).startswith("Referral")
 
 
+def test_a_tab_that_closes_before_its_next_case_arrives_gives_both_back(system, add_case, reader):
+    add_case("A")
+    answers = []
+
+    def withhold_the_next_case(route):
+        if route.request.is_navigation_request():
+            route.continue_()
+        else:
+            answers.append(route.fetch())
+
+    reader.route("**/queue/next/**", withhold_the_next_case)
+    start_reading(reader, "")
+    eventually(lambda: reader.wait_for_timeout(50) or answers)
+    assert system.count("grading_lease") == 2
+    reader.goto(f"{system.url}/healthz")
+    eventually(lambda: reader.wait_for_timeout(50) or system.count("grading_lease") == 0)
+
+
 def test_an_oct_volume_has_a_slider_and_its_grade_drives_the_referral(add_case, reader, shared_data):
     scans = [next((shared_data / "oct" / "images").glob(f"{name}-*")) for name in ("NORMAL", "DME", "NORMAL")]
     add_case("A", images.oct_volume(scans))

@@ -29,9 +29,11 @@ def case(request: SignedInRequest, visit_id: UUID) -> HttpResponse:
     return show_case(request, visit)
 
 
-def show_case(request: SignedInRequest, visit: Visit, template: str = "dashboard/case.html") -> HttpResponse:
+def show_case(
+    request: SignedInRequest, visit: Visit, template: str = "dashboard/case.html", ticket: UUID | None = None
+) -> HttpResponse:
     reader = request.user
-    held = queue.open_case(reader, visit)
+    held = queue.open_case(reader, visit, ticket)
     visit.refresh_from_db(fields=["revision", "unread", "turn"])
     shown = Shown(bool(held), opinions.may_see_model(reader, visit), opinions.may_see_readings(reader, visit))
     context = describe(visit, shown) | {"action": reverse("case", args=[visit.id]), "leased": held}
@@ -70,6 +72,10 @@ def _saved(request: SignedInRequest, visit: Visit) -> HttpResponse:
 
 @require_POST
 def hold(request: SignedInRequest, visit_id: UUID, ticket: UUID) -> HttpResponse:
-    """The viewer renews a reader's lease while they work, and gives it up as the tab closes."""
-    (queue.release if "release" in request.POST else queue.hold)(request.user, readable(request, visit_id), ticket)
+    """The viewer renews a reader's lease while they work, and gives up all its cases as the tab closes."""
+    visit = readable(request, visit_id)
+    if "release" in request.POST:
+        queue.release(request.user, ticket)
+    else:
+        queue.renew(request.user, visit, ticket)
     return HttpResponse(status=204)

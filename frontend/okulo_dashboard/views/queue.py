@@ -41,6 +41,7 @@ class FilterForm(forms.Form):
 
 class AheadForm(forms.Form):
     beside = forms.UUIDField()
+    ticket = forms.UUIDField(required=False)
 
 
 def waiting(request: SignedInRequest) -> HttpResponse:
@@ -74,8 +75,10 @@ def _queue(request: SignedInRequest) -> dict[str, Any]:
 def next_case(request: SignedInRequest) -> HttpResponse:
     filters = FilterForm(request.GET, require_anywhere(request.user, Ability.grade)).filters
     if from_script(request) and (ahead := AheadForm(request.POST)).is_valid():
-        visit = queue.take_next(request.user, filters, beside=readable(request, ahead.cleaned_data["beside"]))
-        return show_case(request, visit, "dashboard/case_body.html") if visit else HttpResponse(status=204)
+        beside = readable(request, ahead.cleaned_data["beside"])
+        ticket = ahead.cleaned_data["ticket"]
+        visit = queue.take_next(request.user, filters, beside=beside, ticket=ticket)
+        return show_case(request, visit, "dashboard/case_body.html", ticket) if visit else HttpResponse(status=204)
     if visit := queue.take_next(request.user, filters):
         return redirect(reverse("case", args=[visit.id], query=filters | {"onward": 1}))
     messages.success(request, _("No more cases are waiting for you."))

@@ -18,11 +18,21 @@ class Lease(models.Model):
     visit = models.OneToOneField(Visit, models.CASCADE, primary_key=True, related_name="lease")
     reader = models.ForeignKey(User, models.CASCADE, related_name="leases")
     until = models.DateTimeField()
-    # Names the page that took it. After a reload, the old page mustn't give up the new one's lease.
+    # Names the page that holds it. After a reload, the old page mustn't give up the new one's lease.
     ticket = models.UUIDField(default=uuid.uuid4)
 
     def __str__(self) -> str:
         return f"{self.reader} until {self.until}"
+
+
+class ClosedPage(models.Model):
+    """A page that gave its cases back. A request that it sent earlier may still arrive, and must take none."""
+
+    ticket = models.UUIDField(primary_key=True)
+    closed_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return str(self.ticket)
 
 
 class Part(models.TextChoices):

@@ -13,7 +13,7 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, campaigns_for, require
 from okulo.campaigns.models import Campaign
-from okulo.grading.models import Lease, Reading
+from okulo.grading.models import ClosedPage, Lease, Reading
 from okulo.screening.models import Turn, Visit
 from okulo.screening.priority import lock_visit
 
@@ -38,34 +38,66 @@ def held_by_others(reader: User) -> QuerySet[Lease]:
     return Lease.objects.filter(until__gt=timezone.now()).exclude(reader=reader)
 
 
-def take_next(reader: User, filters: Filters | None = None, *, beside: Visit | None = None) -> Visit | None:
-    """With `beside`, the reader keeps that case too, and this one is fetched ahead."""
+def take_next(
+    reader: User, filters: Filters | None = None, *, beside: Visit | None = None, ticket: UUID | None = None
+) -> Visit | None:
+    """Leases the next case. With `beside`, the page named by `ticket` keeps that one, and fetches this ahead."""
+    ticket = ticket or uuid4()
     free = waiting_for(reader, filters).exclude(id__in=[beside.id] if beside else [])
     while visit := free.exclude(id__in=list(held_by_others(reader).values_list("visit", flat=True))).first():
         # Another reader may have been given the same one. The lock decides, and the loser looks again.
         with transaction.atomic():
-            if _lease(reader, visit := lock_visit(visit), uuid4()):
+            visit = lock_visit(visit)
+            if _has_closed(reader, ticket):
+                return None
+            if _lease(reader, visit, ticket):
                 reader.leases.exclude(visit__in=filter(None, (visit, beside))).delete()
                 return visit
     return None
 
 
 @transaction.atomic
-def open_case(reader: User, visit: Visit) -> UUID | None:
-    """Returns the lease's ticket, if this reader now holds the case."""
-    held = hold(reader, visit, ticket := uuid4())
+def open_case(reader: User, visit: Visit, ticket: UUID | None = None) -> UUID | None:
+    """Opens a case in the page named by `ticket`, or in a new one. Returns its ticket, if it now holds the case."""
+    require(reader, Ability.grade, visit.campaign_id)
+    ticket = ticket or uuid4()
+    visit = lock_visit(visit)
+    held = not _has_closed(reader, ticket) and _lease(reader, visit, ticket)
     log.record(Action.CASE_OPENED, reader, visit.campaign_id, visit.id)
     return ticket if held else None
 
 
 @transaction.atomic
-def hold(reader: User, visit: Visit, ticket: UUID) -> bool:
+def renew(reader: User, visit: Visit, ticket: UUID) -> None:
+    """Extends a lease, or takes it again if it has ended. It stays with the reader's newest page."""
     require(reader, Ability.grade, visit.campaign_id)
-    return _lease(reader, lock_visit(visit), ticket)
+    visit = lock_visit(visit)
+    if not _has_closed(reader, ticket):
+        holder = reader.leases.filter(visit=visit).values_list("ticket", flat=True).first()
+        _lease(reader, visit, holder or ticket)
 
 
-def release(reader: User, visit: Visit, ticket: UUID) -> None:
-    reader.leases.filter(visit=visit, ticket=ticket).delete()
+@transaction.atomic
+def release(reader: User, ticket: UUID) -> None:
+    """Gives back every case that a page holds, with any that it has asked for and not yet been sent."""
+    _lock_reader(reader)
+    ClosedPage.objects.get_or_create(ticket=ticket, defaults={"closed_at": timezone.now()})
+    reader.leases.filter(ticket=ticket).delete()
+    transaction.on_commit(_forget_closed_pages, robust=True)
+
+
+def _forget_closed_pages() -> None:
+    ClosedPage.objects.filter(closed_at__lt=timezone.now() - LEASE).delete()
+
+
+def _has_closed(reader: User, ticket: UUID) -> bool:
+    """Returns whether the page has closed. If not, its closing waits for the present transaction."""
+    _lock_reader(reader)
+    return ClosedPage.objects.filter(ticket=ticket).exists()
+
+
+def _lock_reader(reader: User) -> None:
+    User.objects.select_for_update(no_key=True).only("id").get(id=reader.id)
 
 
 def has_read(reader: User, visit: Visit) -> bool:

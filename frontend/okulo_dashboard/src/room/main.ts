@@ -8,10 +8,13 @@ const nextUrl = stack.dataset.next;
 let current = new Case(stack.querySelector("form") as HTMLFormElement);
 let ahead: Promise<Case | null> = Promise.resolve(null);
 let saving = false;
+// Every case that this page takes is leased under the first one's ticket, so that one message gives them all back.
+const firstHold = current.form.dataset.hold;
+const ticket = firstHold?.match(/([^/]+)\/$/)?.[1] ?? "";
 
 async function fetchAhead(url: string): Promise<Case | null> {
   await current.loaded;
-  const response = await ask(url, withToken({ beside: current.form.dataset.visit ?? "" }));
+  const response = await ask(url, withToken({ beside: current.form.dataset.visit ?? "", ticket }));
   if (response.status === 204) return null;
   stack.insertAdjacentHTML("beforeend", await response.text());
   const form = stack.lastElementChild as HTMLFormElement;
@@ -57,7 +60,11 @@ addEventListener("okulo:used", () => {
   for (const url of holds()) ask(url, withToken()).catch(() => {});
 });
 addEventListener("pagehide", () => {
-  for (const url of holds()) navigator.sendBeacon(url, withToken({ release: "1" }));
+  if (firstHold) navigator.sendBeacon(firstHold, withToken({ release: "1" }));
+});
+addEventListener("pageshow", (event) => {
+  // Back from the browser's cache, with a ticket that can hold nothing.
+  if (event.persisted) location.reload();
 });
 stack.addEventListener("submit", (event) => {
   if (!event.submitter?.hasAttribute("data-save")) return;
