@@ -1,10 +1,15 @@
+from itertools import islice
+
 import pytest
 from django.db import DatabaseError, connection, transaction
 
 from okulo.audit import log
 from okulo.audit.models import Action, ChainHead, Event
-from okulo.screening import images
-from okulo.screening.models import Capture
+from okulo.project import rotation, verification
+from okulo.project.stored import sealed_values
+from okulo.screening import damage
+from okulo.screening.models import Capture, Participant
+from okulo.vault import store
 
 
 def test_the_database_refuses_to_change_the_log(world):
@@ -20,7 +25,7 @@ def cut_off_and_move_the_head():
 
 
 @pytest.mark.parametrize(
-    "damage",
+    "spoil",
     [
         lambda: Event.objects.filter(number=2).update(actor="someone else"),
         lambda: Event.objects.filter(number=2).delete(),
@@ -29,20 +34,44 @@ def cut_off_and_move_the_head():
     ],
     ids=["edited", "removed", "cut off", "cut off with the head moved"],
 )
-def test_damage_to_the_log_is_found_even_after_more_events(world, damage):
+def test_damage_to_the_log_is_found_even_after_more_events(world, spoil):
     assert not any(log.check_chain())
     drops = ["audit_event_append_only ON audit_event"]
     for trigger in ["audit_event_no_update", "audit_event_no_delete"] if connection.vendor == "sqlite" else drops:
         connection.cursor().execute(f"DROP TRIGGER {trigger}")
-    damage()
+    spoil()
     assert any(log.check_chain())
     log.record(Action.SIGNED_IN, world.reader)
     assert any(log.check_chain())
 
 
-def test_a_missing_or_swapped_image_is_found(world, tmp_path):
+def test_a_missing_or_swapped_image_is_found_and_noted(world, tmp_path):
     world.visit()
-    assert not any(map(images.damage_to, Capture.objects.all()))
-    first, second = tmp_path.rglob("*.sealed")
+    assert not any(verification.check_captures())
+    first, second = tmp_path.glob("images/*/*.sealed")
     first.replace(second)
-    assert sorted(images.damage_to(each).split()[-1] for each in Capture.objects.all()) == ["damaged.", "missing."]
+    assert sorted(each.split()[-1] for each in verification.check_captures()) == ["damaged.", "missing."]
+    assert damage.damaged_captures().count() == 2
+
+
+def test_resealing_names_what_is_damaged_and_moves_the_rest(world, tmp_path):
+    spoiled = world.visit(["left"])
+    whole = world.visit(["left"])
+    capture = spoiled.captures.get()
+    (tmp_path / capture.image).write_bytes(b"spoiled")
+    Participant.objects.filter(id=spoiled.participant_id).update(sealed_identity=b"spoiled")
+    identity = f"The identity of participant {spoiled.participant_id} is damaged."
+    assert list(filter(None, verification.check_sealed_values())) == [identity]
+
+    key_id = rotation.rotate()
+    assert list(filter(None, rotation.reseal())) == [identity, f"The image of capture {capture.id} is damaged."]
+    assert store.get_sealed(whole.captures.get().image)[6:14].hex() == key_id
+    assert damage.damaged_captures().get() == capture
+
+
+def test_resealing_passes_over_a_capture_that_was_deleted_meanwhile(world):
+    world.visit(analysed=False)
+    steps = rotation.reseal()
+    assert not any(islice(steps, len(list(sealed_values())) + 1))
+    Capture.objects.all().delete()
+    assert list(steps) == [None]

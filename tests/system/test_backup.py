@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from playwright.sync_api import expect
 
@@ -7,6 +9,51 @@ from tests.images import NAME, RETINA, encode, retina
 from tests.services import eventually
 
 TABLES = ("screening_capture", "screening_result", "grading_eyegrade", "referrals_followup", "audit_event")
+# The backup command, with a change made from another connection each time that it has just taken its snapshot.
+DISTURBED_BACKUP = """
+import subprocess, sys, uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from okulo.project.data_folder import start_django
+start_django()
+from django.db import transaction
+from okulo.people.erasure import erase
+from okulo.project import cli
+from okulo.project.backup import tables
+from okulo.screening.models import Capture
+from okulo.vault import store
+
+def add_a_file():
+    capture = Capture.objects.exclude(image="").first()
+    capture.id = uuid.uuid4()
+    capture.upload, capture.image = "", capture.image_name
+    store.put(capture.image, b"a further page")
+    capture.save(force_insert=True)
+
+def reseal():
+    subprocess.run([sys.executable, "-m", "okulo", "rotate-key", "--reseal"], check=True)
+
+@transaction.atomic
+def erase_someone():
+    erase(None, Capture.objects.latest("received_at").visit.participant, "consent withdrawn")
+
+changes, snapshot = [reseal, erase_someone, reseal], tables.snapshot
+
+@contextmanager
+def disturbed_snapshot():
+    if len(changes) > 1:
+        add_a_file()
+    with snapshot(), ThreadPoolExecutor() as elsewhere:
+        Capture.objects.count()
+        elsewhere.submit(changes.pop(0)).result()
+        yield
+
+tables.snapshot = disturbed_snapshot
+sys.argv[0] = "okulo"
+status = cli.main()
+assert not changes
+sys.exit(status)
+"""
 
 
 def test_a_laptops_backup_restores_onto_either_database_and_backs_up_again(either_mode, open_page, tmp_path):
@@ -55,6 +102,53 @@ def test_a_backup_made_while_workers_are_busy_is_whole(either_mode, tmp_path):
         assert copy.run("restore", tmp_path / "backup").returncode == copy.run("verify").returncode == 0
         copy.start()
         eventually(lambda: copy.count("screening_result WHERE error = ''") == 26)
+
+
+def at_rest_with_three_people(system):
+    system.env["OKULO_BACKUP_PASSPHRASE"] = "passphrase"
+    system.start()
+    for name in "AB":
+        system.upload(RETINA, "--participant", name, "--wait")
+    eventually(lambda: system.count("screening_job") == 0)
+    system.kill()
+    return system
+
+
+def restored_copy(tmp_path):
+    (tmp_path / "copy").mkdir()
+    copy = Deployment(tmp_path / "copy")
+    copy.env["OKULO_BACKUP_PASSPHRASE"] = "passphrase"
+    restored = copy.run("restore", tmp_path / "backup")
+    assert restored.returncode == 0, restored.stderr
+    return copy
+
+
+def test_a_backup_is_whole_though_keys_rotate_and_someone_is_erased_meanwhile(either_mode, tmp_path):
+    system = at_rest_with_three_people(either_mode)
+    made = okulo("-c", DISTURBED_BACKUP, "backup", tmp_path / "backup", env=system.env, program=sys.executable)
+    assert made.returncode == 0, made.stderr
+
+    copy = restored_copy(tmp_path)
+    assert copy.run("verify").returncode == 0
+    assert copy.count("screening_visit WHERE erased") == 1
+    assert sorted(copy.stored_names()) == sorted(system.stored_names())
+
+
+def test_a_backup_names_damaged_files_and_saves_the_rest(tmp_path):
+    with Deployment(tmp_path) as system:
+        at_rest_with_three_people(system)
+    missing, damaged, _whole = system.data.glob("store/images/*/*")
+    missing.unlink()
+    damaged.write_bytes(damaged.read_bytes()[:-1])
+    made = system.run("backup", tmp_path / "backup")
+    assert made.returncode == 1
+    assert f"{missing.stem} is missing" in made.stderr
+    assert f"{damaged.stem} is damaged" in made.stderr
+    assert system.count("screening_capture WHERE image_damage <> ''") == 2
+
+    copy = restored_copy(tmp_path)
+    assert set(copy.stored_names()) == {name for name in system.stored_names() if damaged.name not in name}
+    assert len(copy.run("verify").stdout.splitlines()) == 2
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,18 @@
 """Moving to a new sealing key while everything goes on running."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from django.apps import apps
 from django.db import transaction
 
 from okulo.audit import log
 from okulo.audit.models import Action
+from okulo.project.stored import describe_damaged_model, describe_damaged_value, in_batches, sealed_values
+from okulo.screening import damage
 from okulo.screening.models import Capture, InstalledGrader
 from okulo.screening.priority import lock_visit
 from okulo.vault import keys, store
 from okulo.vault.envelope import UnopenableError
 from okulo.vault.sealed_columns import PREFIX, HasSealedColumns
-
-BATCH = 200
 
 
 @transaction.atomic
@@ -25,41 +23,46 @@ def rotate() -> str:
 
 
 def reseal() -> Iterator[str | None]:
-    """Seals all that is stored to the newest key. Yields None for each thing, or the name of a damaged file."""
-    for model in apps.get_models():
-        if issubclass(model, HasSealedColumns):
-            for column in (field.name for field in model._meta.fields if field.name.startswith(PREFIX)):  # noqa: SLF001
-                yield from _reseal_column(model, column)
-    for capture in _in_batches(Capture.objects.select_related("visit")):
-        with transaction.atomic():
-            # Or an image that is being erased could be written back.
-            lock_visit(capture.visit)
-            capture.refresh_from_db(fields=["upload", "image"])
-            outcomes = [_reseal_file(name) for name in capture.stored_names]
-        yield from outcomes
-    yield from (_reseal_file(grader.weights_name) for grader in InstalledGrader.objects.all())
-
-
-def _in_batches(rows: Any) -> Iterator[Any]:  # noqa: ANN401 - of any model
-    """With no cursor held open, since SQLite can't begin a write behind a read that others have overtaken."""
-    batch = list(rows.order_by("pk")[:BATCH])
-    while batch:
-        yield from batch
-        batch = list(rows.filter(pk__gt=batch[-1].pk).order_by("pk")[:BATCH])
-
-
-def _reseal_column(model: Any, column: str) -> Iterator[None]:  # noqa: ANN401
-    name = column.removeprefix(PREFIX)
-    for row in _in_batches(model.objects.exclude(**{column: None}).only(column)):
-        unchanged = model.objects.filter(pk=row.pk, **{column: bytes(getattr(row, column))})
-        row.seal(name, row.unseal(name))
-        unchanged.update(**{column: getattr(row, column)})
+    """Seals all that is stored to the newest key. Yields None for each thing, or a sentence if it is damaged."""
+    for row, name in sealed_values():
+        yield _reseal_value(row, name)
+    for capture in in_batches(Capture.objects.select_related("visit")):
+        yield from _reseal_files(capture)
         yield None
+    for grader in InstalledGrader.objects.all():
+        yield _reseal_weights(grader)
 
 
-def _reseal_file(name: str) -> str | None:
+def _reseal_value(row: HasSealedColumns, name: str) -> str | None:
+    column = PREFIX + name
+    unchanged = type(row)._default_manager.filter(pk=row.pk, **{column: bytes(getattr(row, column))})
     try:
-        store.put(name, store.get(name))
-    except (FileNotFoundError, UnopenableError):
-        return name
+        row.seal(name, row.unseal(name))
+    except UnopenableError:
+        return describe_damaged_value(row, name)
+    unchanged.update(**{column: getattr(row, column)})
+    return None
+
+
+@transaction.atomic
+def _reseal_files(listed: Capture) -> list[str]:
+    # Or a file that is being erased could be written back.
+    lock_visit(listed.visit)
+    capture = Capture.objects.filter(id=listed.id).first()
+    if capture is None:
+        return []
+    all_whole = True
+    for which in damage.STORED_FILES:
+        content = damage.read_stored(capture, which)
+        if content is not None:
+            store.put(getattr(capture, which), content)
+        elif getattr(capture, which):
+            all_whole = False
+    return [] if all_whole else damage.check_files(capture)
+
+
+def _reseal_weights(grader: InstalledGrader) -> str | None:
+    if problem := store.problem_with(grader.weights_name):
+        return describe_damaged_model(grader.bundle, problem)
+    store.put(grader.weights_name, store.get(grader.weights_name))
     return None

@@ -10,43 +10,36 @@ from django.utils._os import safe_join
 from okulo.errors import OperatorError
 from okulo.project import installation
 from okulo.project.backup import tables
+from okulo.project.backup.files import StoreCopy
 from okulo.project.backup.records import Record
-from okulo.screening.models import Capture, InstalledGrader
 from okulo.vault import keys, store
 from okulo.vault.durable import write_durably
 
+SAVED_FROM_FOLDER = ("keys/*.pem", "keys/*.secret", "demo.json", "lan-address")
 
-def gather(missing: list[str]) -> Iterator[Record]:
-    """A stored image that can't be found is added to `missing`, and doesn't stop the rest being saved."""
+
+def gather(files: StoreCopy) -> Iterator[Record]:
+    """Yields the installation as it stood at one moment, near the end of the backup.
+
+    The files come first, so the snapshot after them knows every key that they were sealed to. If it names a file that
+    has since been deleted or sealed to a newer key, a new snapshot is taken.
+    """
+    yield tables.migrations()
+    while True:
+        yield from files.copy_and_note_damage()
+        with tables.snapshot():
+            if (yield from files.catch_up()):
+                yield from tables.dump()
+                yield from _folder_files()
+                return
+
+
+def _folder_files() -> Iterator[Record]:
     folder = Path(settings.DATA_FOLDER)
-    with tables.snapshot():
-        yield from tables.dump()
-        for path in [
-            *folder.glob("keys/*.pem"),
-            *folder.glob("keys/*.secret"),
-            *folder.glob("demo.json"),
-            *folder.glob("lan-address"),
-        ]:
+    for pattern in SAVED_FROM_FOLDER:
+        for path in folder.glob(pattern):
             yield f"folder/{path.relative_to(folder).as_posix()}", path.read_bytes()
-        for capture in Capture.objects.order_by().iterator():
-            for name in capture.stored_names:
-                try:
-                    yield f"store/{name}", _sealed_file(capture, name)
-                except FileNotFoundError:
-                    missing.append(name)
-        for name in {grader.weights_name for grader in InstalledGrader.objects.all()}:
-            try:
-                yield f"store/{name}", store.get_sealed(name)
-            except FileNotFoundError:
-                missing.append(name)
-
-
-def _sealed_file(capture: Capture, name: str) -> bytes:
-    try:
-        return store.get_sealed(name)
-    except FileNotFoundError:
-        # Since the snapshot, a worker has replaced the upload with its anonymised copy, which serves as well.
-        return keys.seal(store.get(capture.image_name), name)
+    keys.check_keys_present()
 
 
 def restore(records: Iterator[Record]) -> None:
@@ -60,6 +53,8 @@ def restore(records: Iterator[Record]) -> None:
                 tables.load(apps, rest, content)
             elif kind == "store":
                 store.put_sealed(rest, content)
+            elif kind == "deleted":
+                store.delete(rest)
             else:
                 write_durably(Path(safe_join(settings.DATA_FOLDER, rest)), content)
     installation.upgrade()

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+from django.apps import AppConfig
 from django.apps import apps as installed
 from django.apps.registry import Apps
 from django.core.management.color import no_style
@@ -30,11 +31,18 @@ def snapshot() -> Iterator[None]:
             cursor.execute("ROLLBACK")
 
 
-def dump() -> Iterator[Record]:
-    ours = [app for app in installed.get_app_configs() if app.name.startswith("okulo.")]
+def migrations() -> Record:
+    """Returns a backup's first record, which says what shape its tables have."""
     graph = MigrationExecutor(connection).loader.graph
-    yield "migrations", json.dumps([node for app in ours for node in graph.leaf_nodes(app.label)]).encode()
-    for model in (model for app in ours for model in app.get_models()):
+    return "migrations", json.dumps([node for app in _our_apps() for node in graph.leaf_nodes(app.label)]).encode()
+
+
+def _our_apps() -> list[AppConfig]:
+    return [app for app in installed.get_app_configs() if app.name.startswith("okulo.")]
+
+
+def dump() -> Iterator[Record]:
+    for model in (model for app in _our_apps() for model in app.get_models()):
         rows = model._base_manager.order_by().values().iterator()  # noqa: SLF001 - Django's documented name
         while batch := list(islice(rows, ROWS_A_RECORD // (100 if _is_bulky(model) else 1))):
             yield f"table/{model._meta.label}", json.dumps(batch, default=_as_text).encode()  # noqa: SLF001

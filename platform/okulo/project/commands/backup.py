@@ -12,21 +12,24 @@ def run(options: Namespace) -> int:
     start_django(options.data)
     from okulo.audit import log
     from okulo.audit.models import Action
-    from okulo.project import installation
+    from okulo.project import installation, verification
     from okulo.project.backup.contents import gather
+    from okulo.project.backup.files import StoreCopy
 
     installation.check()
     if options.file.exists():
         raise OperatorError(f"{options.file} exists already. Choose another name.")
     passphrase = ask_passphrase(twice=True)
-    missing: list[str] = []
+    files = StoreCopy()
     try:
         with durable_file(options.file) as file:
-            write_records(file, passphrase, counted(gather(missing), "Backing up"))
+            write_records(file, passphrase, counted(gather(files), "Backing up"))
     except OSError as error:
         raise OperatorError(f"No backup was made: {error}") from error
-    log.record(Action.BACKUP_MADE, log.SYSTEM, detail=f"{len(missing)} files missing" if missing else "")
-    for name in missing:
-        print(f"{name} is missing from the store, and so from the backup.", file=sys.stderr)
+    problems = files.problems()
+    problems += filter(None, counted(verification.check_sealed_values(), "Checking sealed details"))
+    log.record(Action.BACKUP_MADE, log.SYSTEM, detail=f"{len(problems)} missing or damaged" if problems else "")
+    for problem in problems:
+        print(f"{problem} It can't be restored from this backup.", file=sys.stderr)
     print(f"Written to {options.file}. It can't be opened without its passphrase.")
-    return int(bool(missing))
+    return int(bool(problems))

@@ -14,7 +14,9 @@ def run(options: Namespace) -> int:
         print(f"Copy {keys.prepare_sealing_key()} to every other host, then run `okulo rotate-key`.")
         return 0
     print(f"Everything is now sealed to the key {rotation.rotate()}. Keep the old keys, and make a new backup.")
-    damaged = [name for name in counted(rotation.reseal(), "Sealing again") if name] if options.reseal else []
-    for name in damaged:
-        print(f"{name} is missing or damaged, and was left as it was.")
-    return int(bool(damaged))
+    if not options.reseal:
+        return 0
+    problems = list(filter(None, counted(rotation.reseal(), "Sealing again")))
+    for problem in problems:
+        print(f"{problem} It was left as it was.")
+    return int(bool(problems))

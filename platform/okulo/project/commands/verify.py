@@ -9,17 +9,15 @@ def run(options: Namespace) -> int:
     start_django(options.data)
     from okulo.audit import log
     from okulo.audit.models import Event
-    from okulo.project import installation
-    from okulo.screening import images
-    from okulo.screening.models import Capture, InstalledGrader
-    from okulo.vault import store
+    from okulo.project import installation, verification
+    from okulo.screening.models import Capture
 
     installation.check()
-    captures, models = Capture.objects.order_by(), InstalledGrader.objects.all()
     checks = chain(
         counted(log.check_chain(), "Audit events", Event.objects.count()),
-        map(images.damage_to, counted(captures.iterator(), "Images", captures.count())),
-        (f"The model {each} is {problem}." for each in models if (problem := store.problem_with(each.weights_name))),
+        counted(verification.check_captures(), "Images", Capture.objects.count()),
+        counted(verification.check_sealed_values(), "Sealed details"),
+        verification.check_models(),
     )
     damaged = False
     for problem in filter(None, checks):
