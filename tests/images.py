@@ -72,18 +72,38 @@ def padded(image, colour="black"):
 
 
 def dicom(image, eye="L", *, jpeg=False):
-    dataset = pydicom.Dataset()
-    dataset.SOPClassUID, dataset.SOPInstanceUID = uid.OphthalmicPhotography8BitImageStorage, uid.generate_uid()
-    dataset.PatientName, dataset.Modality, dataset.ImageLaterality = NAME, "OP", eye
-    dataset.set_pixel_data(np.asarray(image), "RGB", 8)
     if jpeg:
-        dataset.PixelData = encapsulate([encode(image, subsampling=1)])
+        stream = encode(image, subsampling=1)
+        return dicom_file([np.asarray(image)], [stream], ImageLaterality=eye, PhotometricInterpretation="YBR_FULL_422")
+    return dicom_file([np.asarray(image)], ImageLaterality=eye)
+
+
+def dicom_file(frames, streams=None, syntax=uid.JPEGBaseline8Bit, **tags):
+    """The header describes the frames, except where the tags say otherwise. Streams take the place of their pixels."""
+    dataset = pydicom.Dataset()
+    dataset.SOPClassUID = uid.OphthalmicPhotography8BitImageStorage
+    dataset.SOPInstanceUID = uid.generate_uid()
+    dataset.PatientName = NAME
+    dataset.Modality = "OP"
+    samples = np.stack(frames) if len(frames) > 1 else frames[0]
+    dataset.set_pixel_data(samples, "RGB" if frames[0].ndim == 3 else "MONOCHROME2", 8 * samples.itemsize)
+    if streams:
+        dataset.PixelData = encapsulate(streams)
+        dataset["PixelData"].VR = "OB"
         dataset["PixelData"].is_undefined_length = True
-        dataset.PhotometricInterpretation = "YBR_FULL_422"
-        dataset.file_meta.TransferSyntaxUID = uid.JPEGBaseline8Bit
+        dataset.file_meta.TransferSyntaxUID = syntax
+    dataset.update(tags)
+    return saved(dataset)
+
+
+def saved(dataset):
     buffer = io.BytesIO()
     dataset.save_as(buffer, enforce_file_format=True)
     return buffer.getvalue()
+
+
+def stack(pages, kind="TIFF", **options):
+    return encode(pages[0], kind, save_all=True, append_images=pages[1:], **options)
 
 
 def oct_volume(scans, eye="L"):
@@ -91,10 +111,4 @@ def oct_volume(scans, eye="L"):
         np.asarray((Image.open(each) if isinstance(each, Path) else each).convert("L").resize((512, 384)))
         for each in scans
     ]
-    dataset = pydicom.Dataset()
-    dataset.SOPClassUID, dataset.SOPInstanceUID = uid.OphthalmicTomographyImageStorage, uid.generate_uid()
-    dataset.PatientName, dataset.Modality, dataset.ImageLaterality = NAME, "OPT", eye
-    dataset.set_pixel_data(np.stack(frames) if frames[1:] else frames[0], "MONOCHROME2", 8)
-    buffer = io.BytesIO()
-    dataset.save_as(buffer, enforce_file_format=True)
-    return buffer.getvalue()
+    return dicom_file(frames, SOPClassUID=uid.OphthalmicTomographyImageStorage, Modality="OPT", ImageLaterality=eye)

@@ -5,6 +5,7 @@ from argparse import Namespace
 
 import pytest
 
+from okulo.api.client import Client, UnreachableError
 from okulo.project.commands import upload
 from tests import images
 from tests.deployment import Deployment, okulo
@@ -56,6 +57,36 @@ def test_many_results_come_back_in_order_with_refusals_among_them(embedded, tmp_
     rows = embedded.upload(tmp_path, "--wait")
     assert [row["file"] for row in rows] == sorted(map(str, tmp_path.glob("*.jpg")))
     assert [row["triage"] for row in rows] == ["routine" if number % 7 else None for number in range(30)]
+
+
+def upload_here(system, folder, capsys):
+    options = {"server": system.url, "token": system.demo["device_token"], "participant": None, "eye": None}
+    upload.run(Namespace(paths=[folder], wait=True, jsonl=True, **options))
+    return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+
+@pytest.mark.parametrize("failure", [MemoryError(), UnreachableError("status 500")])
+def test_no_failure_on_one_file_ends_the_run(failure, embedded, tmp_path, monkeypatch, capsys):
+    add_file = Client.add_file
+
+    def failing_on_png(client, file, *, bulk):
+        if file.image.startswith(b"\x89PNG"):
+            raise failure
+        return add_file(client, file, bulk=bulk)
+
+    monkeypatch.setattr(Client, "add_file", failing_on_png)
+    (tmp_path / "1.png").write_bytes(images.encode(images.retina(450), "PNG"))
+    (tmp_path / "2.jpg").write_bytes(images.encode(images.retina(451)))
+    failed, sent = upload_here(embedded, tmp_path, capsys)
+    assert (bool(failed["error"]), failed["capture_id"]) == (True, None)
+    assert (sent["error"], sent["modality"]) == (None, "fundus")
+
+
+def test_waiting_ends_when_a_capture_is_deleted_meanwhile(embedded, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(Client, "capture_states", lambda client, captures: {})
+    (tmp_path / "eye.jpg").write_bytes(images.encode(images.retina(452)))
+    [row] = upload_here(embedded, tmp_path, capsys)
+    assert (row["error"], bool(row["capture_id"])) == (upload.NOT_KEPT, True)
 
 
 def test_waiting_ends_with_a_message_when_no_worker_runs(tmp_path, postgres, monkeypatch, capsys):

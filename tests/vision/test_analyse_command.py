@@ -1,10 +1,16 @@
+import json
 import shutil
+from argparse import Namespace
 
+import pytest
+
+from okulo.project.commands import analyse
+from okulo_worker.vision.analyser import Analyser
 from tests.deployment import json_lines, okulo
-from tests.images import RETINA
+from tests.images import RETINA, encode, retina, stack
 
 FIXED_KEYS = {"file", "error", "modality", "gradable", "p_gradable", "triage", "oct_label"}
-FIXED_KEYS |= {"grade", "p_any", "p_referable", "referable"}
+FIXED_KEYS |= {"grade", "p_any", "p_referable", "referable", "page", "pages"}
 
 
 def test_a_camera_folder_is_read_by_content_and_a_bad_file_stops_nothing(tmp_path):
@@ -22,6 +28,24 @@ def test_a_camera_folder_is_read_by_content_and_a_bad_file_stops_nothing(tmp_pat
     assert all(set(row) >= FIXED_KEYS for row in rows.values())
     assert {name: row["triage"] for name, row in rows.items() if not row["error"]} == dict.fromkeys(good, "routine")
     assert {name for name, row in rows.items() if row["error"]} == {"broken.jpg", "missing.jpg"}
+
+
+@pytest.mark.parametrize("failure", [MemoryError(), ZeroDivisionError()])
+def test_no_failure_on_one_file_ends_the_run(failure, tmp_path, monkeypatch, capsys):
+    analyse_pages = Analyser.analyse_pages
+
+    def failing_on_png(analyser, data):
+        if data.startswith(b"\x89PNG"):
+            raise failure
+        return analyse_pages(analyser, data)
+
+    monkeypatch.setattr(Analyser, "analyse_pages", failing_on_png)
+    (tmp_path / "1.png").write_bytes(encode(retina(100), "PNG"))
+    (tmp_path / "2.tif").write_bytes(stack([retina(), retina(100)]))
+    status = analyse.run(Namespace(paths=[tmp_path], workers=1, grader=None, oct="oct", jsonl=True))
+    failed, paged = map(json.loads, capsys.readouterr().out.splitlines())
+    assert (status, bool(failed["error"]), failed["triage"]) == (1, True, None)
+    assert (paged["triage"], paged["page"], paged["pages"]) == ("retake", 1, 2)
 
 
 def test_heic_named_jpg_is_read(tmp_path, shared_data):

@@ -1,6 +1,6 @@
 """The whole pipeline for one image: decode, find the field, gate, then grade a photograph or classify a scan."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property
 from typing import Any, get_args
@@ -10,7 +10,7 @@ import numpy as np
 
 from okulo_worker.vision import verdict
 from okulo_worker.vision.bundle import Bundle, Prediction
-from okulo_worker.vision.decode import decode, page_count
+from okulo_worker.vision.decode import ImageFile, open_image
 from okulo_worker.vision.field import Field, find_field
 from okulo_worker.vision.heap import keep_freed_memory
 from okulo_worker.vision.manifest import DEFAULT_GRADER, pipeline_id
@@ -74,36 +74,58 @@ class Analyser:
         return self.analyse_pages(data)[0]
 
     def analyse_pages(self, data: bytes) -> list[Analysis]:
-        """Analyse each photograph in a file, and all its OCT pages together. The most urgent comes first."""
-        count = page_count(data)
-        pages = [replace(self._analyse_page(data, page), pages=(page,)) for page in range(count)]
-        analyses = [each for each in pages if not each.scan]
-        scan_pages = tuple(each.page for each in pages if each.scan)
-        if len(scan_pages) > 1:
-            scans = [decode(data, page=page).rgb for page in scan_pages]
-            analyses.append(replace(classify_scans(self.scan_classifier, scans), pages=scan_pages))
-        else:
-            analyses = pages
-        return sorted((replace(each, page_count=count) for each in analyses), key=_urgency)
+        """Analyse each photograph in a file, and all its OCT pages together. The most urgent comes first.
 
-    def _analyse_page(self, data: bytes, page: int) -> Analysis:
+        One page that can't be read makes the whole file unreadable, since it may be the one with the disease.
+        """
+        with open_image(data) as file:
+            if file.page_count == 1:
+                return [self.analyse(*self._read_page(file, 0))]
+            analyses = [replace(each, page_count=file.page_count) for each in self._analyse_stack(file)]
+        return sorted(analyses, key=_urgency)
+
+    def _analyse_stack(self, file: ImageFile) -> list[Analysis]:
+        pages = []
+        shapes = []
+        for page in range(file.page_count):
+            photo, field = self._read_page(file, page)
+            pages.append(replace(self._analyse_photograph(photo, field), pages=(page,)))
+            shapes.append(photo.rgb.shape)
+        scan_shapes = {shapes[each.page] for each in pages if each.quality.modality == "oct"}
+        # The gate is unsure of some slices of a stack. They belong with the rest, and the classifier may know them.
+        scan_pages = tuple(
+            each.page for each in pages if each.quality.modality != "fundus" and shapes[each.page] in scan_shapes
+        )
+        analyses = [each for each in pages if each.page not in scan_pages]
+        if scan_pages:
+            # Decoded again one by one, since a long stack would not fit in memory.
+            scans = (file.photo(page).rgb for page in scan_pages)
+            analyses.append(replace(classify_scans(self.scan_classifier, scans, photo.eye), pages=scan_pages))
+        return analyses
+
+    def _read_page(self, file: ImageFile, page: int) -> tuple[Photo, Field]:
         size = self.grader.manifest.size
-        photo = decode(data, at_least=size, page=page)
+        photo = file.photo(page, at_least=size)
         field = find_field(photo.rgb)
         # A small field in a large frame needs more of the file's pixels.
         if photo.reduced and (width := field.width_in(photo.rgb)) < 0.8 * size:
-            photo = decode(data, at_least=min(photo.rgb.shape[:2]) * size // width, page=page)
-        return self.analyse(photo, field)
+            photo = file.photo(page, at_least=min(photo.rgb.shape[:2]) * size // width)
+        return photo, field
 
     def analyse(self, photo: Photo, field: Field) -> Analysis:
         if photo.scans:
             return classify_scans(self.scan_classifier, photo.scans, photo.eye)
+        analysis = self._analyse_photograph(photo, field)
+        if analysis.quality.modality == "oct":
+            return classify_scans(self.scan_classifier, [photo.rgb], photo.eye)
+        return analysis
+
+    def _analyse_photograph(self, photo: Photo, field: Field) -> Analysis:
+        """Gate a picture, and grade it if it is a fundus."""
         scores = self.gate.predict(photo.rgb, field).probabilities
         quality = verdict.judge_quality(scores, self.gate.manifest.thresholds, field.width_in(photo.rgb))
         quality = replace(quality, looks_like=photo.eye or quality.looks_like)
-        if quality.modality == "oct":
-            return classify_scans(self.scan_classifier, [photo.rgb], photo.eye)
-        if quality.modality == "other":
+        if quality.modality != "fundus":
             return Analysis(quality, None, self.id, scores)
         prediction, thresholds = self.grader.predict(photo.rgb, field), self.grader.manifest.thresholds
         if not self.grader.is_exact and verdict.is_close_call(quality, prediction.probabilities, thresholds):
@@ -118,7 +140,7 @@ def _urgency(analysis: Analysis) -> tuple[int, float]:
     return get_args(verdict.Triage).index(analysis.triage), -p_referable
 
 
-def classify_scans(classifier: Bundle, scans: Sequence[Pixels], eye: Side | None = None) -> Analysis:
+def classify_scans(classifier: Bundle, scans: Iterable[Pixels], eye: Side | None = None) -> Analysis:
     """The worst slice decides a volume."""
     manifest = classifier.manifest
     predictions = [classifier.predict_prepared(prepare_scan(scan, manifest.size)) for scan in scans]

@@ -1,12 +1,19 @@
-"""Tuning glibc, which by default hands each image's memory back to the system and faults it in again."""
+"""Keep a process's memory both quick and bounded.
+
+By default, glibc hands each image's memory back to the system and faults it in again.
+"""
 
 import ctypes
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import RLock
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 MEGABYTE = 2**20
+# An ordinary photograph needs less than this, and waits for nobody.
+LARGE = 128 * MEGABYTE
+_LARGE_WORK = RLock()
 
 
 def _set(option: int, megabytes: int) -> None:
@@ -28,3 +35,13 @@ def returning_freed_memory() -> Iterator[None]:
         yield
     finally:
         keep_freed_memory()
+
+
+@contextmanager
+def room_for(byte_count: int) -> Iterator[None]:
+    """Let one thread at a time do work that needs much memory, so that their peaks don't add up."""
+    if byte_count < LARGE:
+        yield
+        return
+    with _LARGE_WORK, returning_freed_memory():
+        yield

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from okulo_worker.vision.decode import Picture, decode, decode_picture, is_dicom
+from okulo_worker.vision.decode import open_image
 from okulo_worker.vision.field import Field, find_field
+from okulo_worker.vision.photo import Pixels
 from okulo_worker.vision.scan import clean_scan
 
 # Full colour resolution keeps the smallest red lesions. Where the file had only half, finer steps serve better.
@@ -27,17 +28,22 @@ class KeptImage(NamedTuple):
 def anonymise(
     data: bytes, field: Field | None = None, *, is_scan: bool = False, pages: Sequence[int] = (0,)
 ) -> KeptImage:
-    """Built from pixels alone, so no tag can come along. Give the field if it has been found already."""
-    if is_scan or is_dicom(data):
-        photo = decode(data, page=pages[0])
-        if photo.scans or is_scan:
-            scans = photo.scans or [decode(data, page=page).rgb for page in pages]
-            return KeptImage(pack(_jpeg(Image.fromarray(clean_scan(scan)), FULL_COLOUR) for scan in scans), len(scans))
-        picture = Picture(Image.fromarray(photo.rgb))
-    else:
-        picture = decode_picture(data, page=pages[0])
-    retina = (field or find_field(np.asarray(picture.image))).cut_out(picture.image)
-    return KeptImage(_jpeg(retina, HALF_COLOUR if picture.half_colour else FULL_COLOUR))
+    """Make the kept copy of one photograph page, or of some OCT pages, from pixels alone so that no tag comes along.
+
+    Give the field if it has been found already.
+    """
+    with open_image(data) as file:
+        if scans := file.scans():
+            return _scan_pack(scans, len(scans))
+        if is_scan:
+            return _scan_pack((file.photo(page).rgb for page in pages), len(pages))
+        picture = file.picture(pages[0])
+        retina = (field or find_field(np.asarray(picture.image))).cut_out(picture.image)
+        return KeptImage(_jpeg(retina, HALF_COLOUR if picture.half_colour else FULL_COLOUR))
+
+
+def _scan_pack(scans: Iterable[Pixels], count: int) -> KeptImage:
+    return KeptImage(pack(_jpeg(Image.fromarray(clean_scan(scan)), FULL_COLOUR) for scan in scans), count)
 
 
 def _jpeg(image: Image.Image, settings: Mapping[str, object]) -> bytes:

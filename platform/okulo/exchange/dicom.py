@@ -21,16 +21,22 @@ UNKNOWN = (
     *("IlluminationTypeCodeSequence", "LightPathFilterTypeStackCodeSequence", "ImagePathFilterTypeStackCodeSequence"),
     *("LensesCodeSequence", "AcquisitionContextSequence"),
 )
+NOT_A_PHOTOGRAPH = b"Only photographs of a known eye can be Ophthalmic Photography.\n"
+NO_COPY = b"This image is damaged, or is covered because it may show no retina.\n"
+DERIVATION = "Cut to the retinal field, with the surround blacked out, and compressed again"
+NOT_CHECKED = "Burned In Annotation is YES as a precaution: the retinal field was not checked for lettering."
 
 
 def dicom_files(visit: Visit) -> Iterator[tuple[str, bytes]]:
-    """The standard has no value for an unknown side, so such a photograph is named in a note instead."""
+    """Give a file for each image, or a note that says why it is left out. The standard has no unknown side."""
     for number, capture in enumerate((each for each in visit.captures.all() if each.image), 1):
         name = f"{visit.code}/{capture.id}"
         if capture.slices or capture.eye not in SIDES:
-            yield f"{name}-left-out.txt", b"Only photographs of a known eye can be Ophthalmic Photography.\n"
+            yield f"{name}-left-out.txt", NOT_A_PHOTOGRAPH
+        elif kept := next(jpegs_of(capture), None):
+            yield f"{name}.dcm", _photograph(visit, capture, kept, number)
         else:
-            yield f"{name}.dcm", _photograph(visit, capture, number)
+            yield f"{name}-left-out.txt", NO_COPY
 
 
 def _uid(identifier: UUID, purpose: str) -> str:
@@ -43,11 +49,13 @@ def _coded(value: str, meaning: str) -> list[Dataset]:
     return [item]
 
 
-def _photograph(visit: Visit, capture: Capture, number: int) -> bytes:
-    image, taken = Image.open(io.BytesIO(next(jpegs_of(capture)))), visit.captured_at.astimezone(UTC)
+def _photograph(visit: Visit, capture: Capture, kept: bytes, number: int) -> bytes:
+    image = Image.open(io.BytesIO(kept))
+    taken = visit.captured_at.astimezone(UTC)
     # DICOM labels baseline JPEG as having half the colour resolution, which the kept image doesn't.
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=97, subsampling="4:2:2")
+    ratios = [round(3 * image.width * image.height / size, 1) for size in (len(kept), jpeg.tell())]
     dataset = Dataset()
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = uid.JPEGBaseline8Bit
@@ -67,11 +75,16 @@ def _photograph(visit: Visit, capture: Capture, number: int) -> bytes:
         **dict.fromkeys(("StudyDate", "ContentDate"), f"{taken:%Y%m%d}"),
         **dict.fromkeys(("StudyTime", "ContentTime"), f"{taken:%H%M%S}"),
         "AcquisitionDateTime": f"{taken:%Y%m%d%H%M%S}",
-        "ImageType": ["ORIGINAL", "PRIMARY", "", "COLOR"],
+        # Validators take DERIVED only with a DICOM source to refer to, and there is none. So the changes are described.
+        "ImageType": ["ORIGINAL", "PRIMARY"],
+        "DerivationDescription": DERIVATION,
         "ImageLaterality": SIDES[capture.eye],
         "AnatomicRegionSequence": _coded("5665001", "Retina"),
-        "AcquisitionDeviceTypeCodeSequence": _coded("409898007", "Fundus Camera"),
-        "BurnedInAnnotation": "NO",
+        # It may have been a phone. A fundus camera would also have to state its Pixel Spacing.
+        "AcquisitionDeviceTypeCodeSequence": _coded("261665006", "Unknown"),
+        # The standard allows only YES or NO, and a NO would be trusted by whoever shares the file next.
+        "BurnedInAnnotation": "YES",
+        "ImageComments": NOT_CHECKED,
         "Rows": image.height,
         "Columns": image.width,
         "SamplesPerPixel": 3,
@@ -85,8 +98,8 @@ def _photograph(visit: Visit, capture: Capture, number: int) -> bytes:
         "FrameIncrementPointer": "FrameTime",
         "FrameTime": 0,
         "LossyImageCompression": "01",
-        "LossyImageCompressionRatio": round(3 * image.width * image.height / jpeg.tell(), 1),
-        "LossyImageCompressionMethod": "ISO_10918_1",
+        "LossyImageCompressionRatio": ratios,
+        "LossyImageCompressionMethod": ["ISO_10918_1", "ISO_10918_1"],
         "PixelData": encapsulate([jpeg.getvalue()]),
     }
     for keyword, value in values.items():

@@ -7,30 +7,30 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from okulo.errors import OperatorError
 from okulo.stages import STAGE_NAMES
+from okulo_worker.vision.photo import UnreadableImageError
 
 Row = dict[str, Any]
 KEYS = (
     *("error", "modality", "gradable", "p_gradable", "fault", "advice", "looks_like", "triage", "grade", "p_any"),
-    *(
-        "p_referable",
-        "referable",
-        "doubtful",
-        "oedema",
-        "findings",
-        "oct_label",
-        "oct_probability",
-        "oct_slice",
-        "bundle",
-        "page",
-        "pages",
-    ),
+    *("p_referable", "referable", "doubtful", "oedema", "findings", "oct_label", "oct_probability", "oct_slice"),
+    *("bundle", "page", "pages"),
 )
 COLOURS = {"urgent": "bold red", "refer": "yellow", "retake": "cyan", "routine": "green", "refused": "magenta"}
 
 
 def row_for(path: Path, values: Mapping[str, object]) -> Row:
     return {"file": str(path)} | dict.fromkeys(KEYS) | dict(values)
+
+
+def reason_for(error: Exception) -> str:
+    """Say why one file failed, for its row."""
+    if isinstance(error, UnreadableImageError | OperatorError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There was not enough memory for this file."
+    return f"Okulo failed on this file. Please report it: {error!r}"
 
 
 def report(rows: Iterable[Row], total: int, *, jsonl: bool) -> int:
@@ -72,6 +72,8 @@ def _print_table(rows: Iterable[Row], total: int) -> int:
 
 def _notes(row: Row) -> str:
     notes = [row["error"], row["advice"]]
+    if row["pages"] and row["pages"] > 1:
+        notes.append(f"Page {row['page'] + 1} of {row['pages']}.")
     if row["triage"] != "retake":
         notes.append(row["oct_label"] and f"OCT: {row['oct_label']}.")
         notes.append(row["doubtful"] and not row["oct_label"] and "Referable disease can't be ruled out.")

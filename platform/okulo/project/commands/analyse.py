@@ -4,11 +4,10 @@ from functools import partial
 from pathlib import Path
 
 from okulo.image_files import find_files
-from okulo.project.file_report import Row, report, row_for
+from okulo.project.file_report import Row, reason_for, report, row_for
 from okulo_worker.vision.analyser import Analyser, shared_analyser
-from okulo_worker.vision.decode import read_file
-from okulo_worker.vision.manifest import DEFAULT_GRADER
-from okulo_worker.vision.photo import UnreadableImageError
+from okulo_worker.vision.decode import read_file, room_for_file
+from okulo_worker.vision.manifest import DEFAULT_GRADER, BundleError
 
 # Each thread first compiles the grader, which takes as long as grading this many files.
 FILES_TO_REPAY_A_THREAD = 8
@@ -27,6 +26,9 @@ def run(options: Namespace) -> int:
 
 def _analyse(analyser: Analyser, path: Path) -> Row:
     try:
-        return row_for(path, analyser.analyse_bytes(read_file(path)).summary())
-    except UnreadableImageError as error:
-        return row_for(path, {"error": str(error)})
+        with room_for_file(path):
+            return row_for(path, analyser.analyse_bytes(read_file(path)).summary())
+    except BundleError:
+        raise
+    except Exception as error:  # noqa: BLE001 - whatever is wrong with one file, the others need their results
+        return row_for(path, {"error": reason_for(error)})
