@@ -8,7 +8,7 @@ from django.core.management import call_command
 from django.utils import timezone
 from drf_spectacular.validation import validate_schema
 
-from okulo.api.wire import SEALED_TYPE
+from okulo.api.wire import LARGEST_CAPTURE, SEALED_TYPE
 from okulo.screening.models import Capture, Job, Visit
 from okulo.vault import keys, store
 from tests import images
@@ -62,14 +62,19 @@ def test_nothing_is_acknowledged_when_the_disk_is_full(world, monkeypatch):
         (lambda context: keys.seal(healthy(), context), "invalid"),
         (lambda context: keys.seal(b"[" * 9000, context), "invalid"),
         (lambda context: keys.seal(b"null\n", context), "invalid"),
-        (lambda _: bytes(50_100_000), "too_large"),
     ],
-    ids=["in clear", "cut", "another id", "unknown key", "no JSON", "deep JSON", "null", "huge"],
+    ids=["in clear", "cut", "another id", "unknown key", "no JSON", "deep JSON", "null"],
 )
 def test_a_bad_envelope_is_refused(world, body, expected):
     capture = uuid.uuid4()
     response = world.api.put(f"/api/v1/captures/{capture}/", body(f"capture/{capture}"), SEALED_TYPE)
     assert response.json()["code"] == expected
+
+
+def test_an_envelope_over_the_limit_is_refused_before_it_is_read(world):
+    length = str(LARGEST_CAPTURE + 1)
+    response = world.api.put(f"/api/v1/captures/{uuid.uuid4()}/", b"x", SEALED_TYPE, CONTENT_LENGTH=length)
+    assert response.json()["code"] == "too_large"
 
 
 def test_what_was_sealed_before_a_new_key_still_opens(world):

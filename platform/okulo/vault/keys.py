@@ -120,6 +120,8 @@ def current_public_key() -> ec.EllipticCurvePublicKey:
     recorded = list(SealingKey.objects.order_by("number").values_list("id", "digest_fingerprint"))
     if _missing(recorded):
         raise KeysMissingError
+    # Loaded while it is there, for the day when it isn't.
+    _digest_key()
     newest, _ = recorded[-1]
     return _private_key(newest).public_key()
 
