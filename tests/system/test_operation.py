@@ -3,6 +3,7 @@ import shutil
 import signal
 import sqlite3
 import ssl
+import sys
 from contextlib import closing
 
 import httpx
@@ -10,7 +11,7 @@ import psutil
 
 from okulo.screening.models import Lane
 from tests import images
-from tests.deployment import ROOT, Deployment
+from tests.deployment import ROOT, Deployment, okulo
 from tests.services import eventually, free_port, running
 
 
@@ -116,6 +117,9 @@ def test_jobs_waiting_in_a_first_schema_database_keep_their_lanes_and_are_done(e
     system = either_mode.start()
     eventually(lambda: system.count("screening_job") == 0)
     system.kill()
+    for app in ("screening", "vault"):
+        undone = okulo(ROOT / "manage.py", "migrate", app, "0002", env=system.env, program=sys.executable)
+        assert undone.returncode == 0, undone.stderr
     for sql in [
         "INSERT INTO screening_job (capture_id, campaign_id, lane, round, grader, created_at, due_at, attempts)"
         " SELECT c.id, v.campaign_id, lanes.lane, 0, 'mobilenet', c.received_at, c.received_at, 0"

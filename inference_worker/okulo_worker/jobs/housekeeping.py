@@ -11,7 +11,7 @@ from okulo.grading.clearance import clear_routine_cases
 from okulo.people import retention, roster
 from okulo.referrals import notices
 from okulo.reporting.snapshots import refresh_stale
-from okulo.screening import pulse, server_clock
+from okulo.screening import originals, pulse, server_clock
 from okulo.vault.store import delete_doomed
 from okulo_worker.jobs import clock_repair
 
@@ -43,6 +43,7 @@ SECONDS_BETWEEN: dict[Callable[[], None], float] = {
     _send_notices: 3,
     _forget: 60,
     refresh_stale: 20,
+    originals.delete_expired: 600,
 }
 
 
