@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
@@ -112,7 +113,7 @@ def _move_up_from_the_past(correction: ClockCorrection) -> None:
     shift = correction.shift
     _move_people(window, shift)
     events = Event.objects.filter(number__gt=correction.last_trusted_event, at__range=window, action__in=VISIT_ACTIONS)
-    visits = set(events.values_list("subject", flat=True))
+    visits = set(map(UUID, events.values_list("subject", flat=True)))
     _move_due_dates(FollowUp.objects.filter(_made_on_return(window), visit__in=visits), shift)
     for model, column, to_visit in STAMPS:
         _move(model.objects.filter(**{f"{to_visit}__in": visits}), column, window, shift)
