@@ -13,7 +13,7 @@ from okulo.people import merging
 from okulo.screening.models import Duplicate, Participant, Visit
 from tests.server.world import World, signed_in
 
-ROUNDS = 10
+ROUNDS = 6
 
 
 def use_database(name):

@@ -1,5 +1,5 @@
 from collections.abc import Iterator, Sequence
-from datetime import datetime, time
+from datetime import date, datetime, time
 from functools import reduce
 from itertools import islice
 from operator import or_
@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Min, Q, QuerySet
 from django.http import HttpResponseBase
 from django.shortcuts import render
 from django.utils import timezone
@@ -17,7 +17,7 @@ from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action, Event
 from okulo.campaigns.access import Ability, require_anywhere
-from okulo.campaigns.oversight import events_of
+from okulo.campaigns.oversight import audit_scopes
 from okulo.exchange.streams import Row, csv_chunks
 from okulo.people.audit_trail import as_id, codes_of, events_about
 from okulo.screening.matching import people_matching, with_code
@@ -45,13 +45,14 @@ def events(request: SignedInRequest) -> HttpResponseBase:
         return render(request, "dashboard/audit.html", {"form": form})
     given = form.cleaned_data
     people = _people_named(given["subject"], list(campaigns))
-    found = _filtered(given, people).filter(events_of(list(campaigns)))
+    found = _filtered(given, people)
+    scopes = audit_scopes(list(campaigns))
     # An export or a backup names no one person, so its row gets the code of whoever was searched for.
     sought = people[0].code if people else ""
     if request.method == "POST":
         log.record(Action.EXPORTED, request.user, subject=request.user, detail="audit log")
-        return download("audit.csv", csv_chunks(_csv_rows(found, sought)), "text/csv")
-    shown = list(_newest_first(found, given)[: PAGE_SIZE + 1])
+        return download("audit.csv", csv_chunks(_csv_rows(found.filter(reduce(or_, scopes)), sought)), "text/csv")
+    shown = _newest(found, scopes, given)
     codes = codes_of(event.subject for event in shown)
     rows = [
         (event, codes.get(event.subject, sought), event.campaign_id and campaigns[event.campaign_id])
@@ -79,24 +80,33 @@ def _filtered(given: dict[str, Any], people: Sequence[Participant]) -> QuerySet[
         found = found.filter(action=given["action"])
     if actor := given["actor"]:
         found = found.filter(actor=str(User.objects.filter(username__iexact=actor).first() or actor))
-    zone = timezone.get_current_timezone()
-    if given["since"]:
-        found = found.filter(at__gte=datetime.combine(given["since"], time.min, zone))
-    if given["until"]:
-        found = found.filter(at__lte=datetime.combine(given["until"], time.max, zone))
+    if given["since"] or given["until"]:
+        found = found.filter(_between(given["since"], given["until"]))
     return found
 
 
-def _newest_first(found: QuerySet[Event], given: dict[str, Any]) -> QuerySet[Event]:
-    """Orders the events after the last page's. A range of dates goes by the index of dates, since clocks can jump."""
-    last = Event.objects.filter(number=given["before"]).first() if given["before"] else None
-    if given["since"] or given["until"]:
-        if last:
-            found = found.filter(at__lte=last.at).exclude(at=last.at, number__gte=last.number)
-        return found.order_by("-at", "-number")
-    if last:
-        found = found.filter(number__lt=last.number)
-    return found.order_by("-number")
+def _between(since: date | None, until: date | None) -> Q:
+    """Matches the events of these days. Dates are out of order wherever the clock has jumped."""
+    zone = timezone.get_current_timezone()
+    dated = Q()
+    if since:
+        dated &= Q(at__gte=datetime.combine(since, time.min, zone))
+    if until:
+        dated &= Q(at__lte=datetime.combine(until, time.max, zone))
+    # Every other index is in order of number, so these bounds are what keeps a search short.
+    bounds = Event.objects.filter(dated).aggregate(first=Min("number", default=0), last=Max("number", default=0))
+    return dated & Q(number__range=(bounds["first"], bounds["last"]))
+
+
+def _newest(found: QuerySet[Event], scopes: list[Q], given: dict[str, Any]) -> list[Event]:
+    """Returns a page of events, and one more if there are older ones."""
+    if given["before"]:
+        found = found.filter(number__lt=given["before"])
+    # A filter has an index of its own. With none, each scope is read by its index, or SQLite would sort the whole log.
+    if given["subject"] or given["action"] or given["actor"]:
+        scopes = [reduce(or_, scopes)]
+    newest = [event for scope in scopes for event in found.filter(scope).order_by("-number")[: PAGE_SIZE + 1]]
+    return sorted(newest, key=lambda event: event.number, reverse=True)[: PAGE_SIZE + 1]
 
 
 def _csv_rows(found: QuerySet[Event], sought: str) -> Iterator[Row]:

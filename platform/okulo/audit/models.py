@@ -77,7 +77,7 @@ class Event(models.Model):
     """Holds no foreign keys and no patient details, so erasing a person never has to touch it."""
 
     number = models.PositiveBigIntegerField(primary_key=True)
-    at = models.DateTimeField(db_index=True)
+    at = models.DateTimeField()
     action = models.CharField(max_length=40, choices=action_choices)
     actor = models.CharField(max_length=150)
     campaign_id = models.UUIDField(null=True)
@@ -86,7 +86,10 @@ class Event(models.Model):
     digest = models.CharField(max_length=64)
 
     class Meta:
-        indexes = tuple(models.Index(fields=(name, "number")) for name in ("campaign_id", "action", "actor", "subject"))
+        indexes = (
+            *(models.Index(fields=(name, "number")) for name in ("campaign_id", "action", "actor", "subject")),
+            models.Index(fields=("at", "number"), name="audit_numbers_by_date"),
+        )
 
     def __str__(self) -> str:
         return f"{self.number} {self.action}"

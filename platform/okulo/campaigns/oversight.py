@@ -13,12 +13,12 @@ from okulo.audit.models import Action, Event
 DONE_TO_ANOTHER_ACCOUNT = (Action.USER_CREATED, Action.USER_RESET)
 
 
-def events_of(campaign_ids: Sequence[UUID]) -> Q:
-    """Matches these campaigns' events, the server's own, and those of their staff that name no campaign."""
+def audit_scopes(campaign_ids: Sequence[UUID]) -> list[Q]:
+    """Returns a condition for each campaign's events, and one for the server's and the staff's that name none."""
     staff = _staff_names(campaign_ids)
     by_staff = Q(actor__in=[*staff, log.SYSTEM, log.STRANGER])
     about_staff = Q(subject__in=staff) | ~Q(action__in=DONE_TO_ANOTHER_ACCOUNT)
-    return Q(campaign_id__in=campaign_ids) | Q(by_staff, about_staff, campaign_id=None)
+    return [*(Q(campaign_id=each) for each in campaign_ids), Q(by_staff, about_staff, campaign_id=None)]
 
 
 def _staff_names(campaign_ids: Sequence[UUID]) -> list[str]:
