@@ -33,6 +33,7 @@ RULES = {
     "hold": (["visit", "ticket"], READER),
     "test-case": (["known case"], READER),
     **dict.fromkeys(("image", "heat-map", "lesion-layer", "side"), (["capture"], READER)),
+    **dict.fromkeys(("original", "analyse-again", "confirm-retina", "delete-picture"), (["capture"], READER)),
     **dict.fromkeys(("follow-ups", "failsafe", "people"), ((), READERS | ADMINISTRATORS)),
     **dict.fromkeys(("follow-up", "assign", "contact", "letter"), (["follow-up"], CARERS)),
     **dict.fromkeys(("visit-fhir", "visit-dicom"), (["visit"], CARERS)),

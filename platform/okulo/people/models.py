@@ -25,7 +25,6 @@ class Withdrawal(models.Model):
 
     participant = models.ForeignKey(Participant, models.PROTECT, related_name="withdrawals")
     digests = models.JSONField()
-    created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return str(self.participant_id)

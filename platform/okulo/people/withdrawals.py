@@ -27,7 +27,8 @@ def remember(person: Participant) -> None:
 def withdrawn_rows(campaign: Campaign, people: Mapping[int, Identity]) -> list[int]:
     """Returns the rows of a roster that hold someone who withdrew, and has not consented again since."""
     by_digest: dict[str, list[Withdrawal]] = defaultdict(list)
-    for withdrawal in Withdrawal.objects.filter(participant__campaign=campaign, participant__erased_at__isnull=False):
+    standing = Withdrawal.objects.filter(participant__campaign=campaign, participant__erased_at__isnull=False)
+    for withdrawal in standing.select_related("participant"):
         for name in withdrawal.digests.keys() & LEADING_KEYS:
             by_digest[withdrawal.digests[name]].append(withdrawal)
     if not by_digest:
@@ -45,7 +46,7 @@ def withdrawn_rows(campaign: Campaign, people: Mapping[int, Identity]) -> list[i
 def _came_back(campaign: Campaign, keys: Mapping[str, str], withdrawal: Withdrawal) -> bool:
     """Says whether the person has had a visit since, under a new code. Every visit is made with consent."""
     similar = Q(*((name, keys[name]) for name in LEADING_KEYS if keys[name]), _connector=Q.OR)
-    since = campaign.participants.filter(similar, last_visit_at__gt=withdrawal.created_at, erased_at=None)
+    since = campaign.participants.filter(similar, last_visit_at__gt=withdrawal.participant.erased_at, erased_at=None)
     return any(_same_person(_digests(each), withdrawal.digests) for each in since.values(*MATCH_KEYS))
 
 

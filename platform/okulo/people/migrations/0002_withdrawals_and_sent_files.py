@@ -18,7 +18,6 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("digests", models.JSONField()),
-                ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "participant",
                     models.ForeignKey(
