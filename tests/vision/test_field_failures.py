@@ -186,7 +186,7 @@ def huge_png():
         (lambda: images.dicom(retina())[:20_000], "cut short"),
         (lambda: encode(retina(), "PDF"), "PDF"),
         (lambda: b"name,grade\n", "not a readable image"),
-        (lambda: bytes(50_000_001), "50 MB"),
+        (lambda: bytes(250_000_001), "250 MB"),
         # It has no pixel data, so only a check made before decoding can give this reason.
         (huge_png, "100 megapixels"),
     ],

@@ -1,9 +1,10 @@
 /** From a file or the camera to a verdict, and the anonymised image that would be sent. */
+import { hasShortSamples, headerOf, isForServer } from "./formats";
 import { t } from "./language";
 import type { Verdict } from "./types";
 import { vision } from "./vision/client";
 
-const MAX_BYTES = 50_000_000;
+const MAX_BYTES = 250_000_000;
 const MAX_PIXELS = 100_000_000;
 const RECORD_FOR = 3000;
 const MOST_FRAMES = 24;
@@ -16,21 +17,23 @@ export interface Examined {
 }
 
 const finish = (verdict: Verdict | null): Examined => ({ verdict, image: vision("anonymised"), stripped: true });
+const asItIs = (file: Blob): Examined => ({ verdict: null, image: Promise.resolve(file), stripped: false });
 
 export async function examineFile(file: Blob, lensAdapter: boolean): Promise<Examined> {
   if (file.size === 0) throw new Error(t("The file is empty."));
   if (file.type.startsWith("video/")) return examineVideoFile(file, lensAdapter);
-  if (file.size > MAX_BYTES) throw new Error(t("The file is larger than the limit of 50 MB."));
+  if (file.size > MAX_BYTES) throw new Error(t("The file is larger than the limit of 250 MB."));
+  const header = await headerOf(file);
+  if (isForServer(header)) return asItIs(file);
   const pixels = await countPixels(file);
   if (pixels === null) {
-    const start = String.fromCharCode(...new Uint8Array(await file.slice(0, 132).arrayBuffer()));
-    if (isForServer(start)) return { verdict: null, image: Promise.resolve(file), stripped: false };
-    if (start.startsWith("%PDF")) throw new Error(t("The file is a PDF document, not a photograph."));
+    if (header.startsWith("%PDF")) throw new Error(t("The file is a PDF document, not a photograph."));
     throw new Error(t("The file is not a readable image. Use JPEG, PNG, TIFF, WebP, BMP, HEIC or DICOM."));
   }
   if (pixels > MAX_PIXELS) throw new Error(t("The image is larger than the limit of 100 megapixels."));
   const damaged = (cause: unknown) =>
     Promise.reject(new Error(t("The image is damaged or cut short. Copy or take it again."), { cause }));
+  if (await hasShortSamples(file, header).catch(damaged)) return asItIs(file);
   return finish(await vision("examine", file, lensAdapter).catch(damaged));
 }
 
@@ -77,10 +80,4 @@ function countPixels(file: Blob): Promise<number | null> {
     image.onerror = () => resolve(null);
     image.src = URL.createObjectURL(file);
   }).finally(() => URL.revokeObjectURL(image.src));
-}
-
-function isForServer(start: string): boolean {
-  const heic = /^ftyp(hei|hev|mif1|msf1)/.test(start.slice(4));
-  const tiff = start.startsWith("II*\0") || start.startsWith("MM\0*");
-  return heic || tiff || start.slice(128) === "DICM";
 }

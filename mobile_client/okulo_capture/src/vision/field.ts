@@ -1,6 +1,20 @@
 /** Finds the retinal field by the steps of the server's `field.py`, which an ONNX graph can't express. */
 import type { Picture } from "./picture";
-import { convexHull, distanceToZero, floodFrom, type Grid, gridOf, morph, type Point } from "./pixels";
+import {
+  convexHull,
+  countOf,
+  distanceToZero,
+  enclosingCircle,
+  filled,
+  floodFrom,
+  type Grid,
+  gridOf,
+  grown,
+  morph,
+  type Point,
+  ROUND,
+  SQUARE,
+} from "./pixels";
 
 /** A convex outline, in the picture's pixels. */
 export type Field = Point[];
@@ -11,12 +25,22 @@ export interface Box {
   height: number;
 }
 
+export interface Found {
+  field: Field;
+  mayBeLettered: boolean;
+}
+
 const SEARCH_SIZE = 256;
+const PADDED_SEARCH_SIZE = 640;
+const PADDED_MARGIN = 0.3;
 const THINNEST_PART = 0.3;
-const BORDERLESS_FILL = 0.96;
+const CORNERED_FILL = 0.9;
 const TOUCHING = 2;
 const WHITE = 225;
 const NEARLY_BLACK = 8;
+const FAINTEST = 3;
+const UNSHADOWED_RIM = 0.95;
+const CIRCLED_RIM = 0.25;
 
 export function boxOf(points: Point[]): Box {
   const [xs, ys] = [points.map(([x]) => x), points.map(([, y]) => y)];
@@ -38,36 +62,93 @@ export function ellipseIn({ left, top, width, height }: Box): Field {
   });
 }
 
-export function findField(picture: Picture): Field {
+function cornersOf({ left, top, width, height }: Box): Field {
+  return [
+    [left, top],
+    [left + width, top],
+    [left + width, top + height],
+    [left, top + height],
+  ];
+}
+
+/** Finds all of the retina, whatever its shape. Where no border shows, that is the whole frame. */
+export function findField(picture: Picture): Found {
   const { whole } = picture;
   const rough = search(picture, whole);
-  if (widthOf(rough) > 0.6 * Math.max(whole.width, whole.height)) return rough;
+  if (widthOf(rough.field) > 0.6 * Math.max(whole.width, whole.height)) return rough;
   // A small field's outline is coarse, so look again more closely.
-  const [box, margin] = [boxOf(rough), Math.floor(widthOf(rough) / 8)];
+  const [box, margin] = [boxOf(rough.field), Math.floor(widthOf(rough.field) / 8)];
   const [left, top] = [Math.max(0, box.left - margin), Math.max(0, box.top - margin)];
   const width = Math.min(whole.width, box.left + box.width + margin) - left;
   return search(picture, { left, top, width, height: Math.min(whole.height, box.top + box.height + margin) - top });
 }
 
-function search(picture: Picture, within: Box): Field {
-  const body = withoutThinParts(foreground(picture.thumbnail(within, SEARCH_SIZE)));
-  const hull = convexHull(body);
-  if (body.cells.reduce((sum, cell) => sum + cell, 0) < 0.01 * body.cells.length) return ellipseIn(within);
+function search(picture: Picture, within: Box): Found {
+  const coarse = levelsOf(picture.thumbnail(within, SEARCH_SIZE));
+  const { levels, black } = coarse.isPadded ? levelsOf(picture.thumbnail(within, PADDED_SEARCH_SIZE)) : coarse;
+  const peak = percentile(levels, 98);
+  const floor = Math.min(percentile(levels, 2), 0.25 * peak, 40);
+  const least = floor + Math.min(12, Math.max(FAINTEST, 0.07 * (peak - floor)));
+  const bright = hullOf(above(levels, least));
+  if (!bright) return { field: cornersOf(within), mayBeLettered: true };
+  const inside = filled(levels, bright);
+  const shadow = shadowOf(levels, bright, inside, black + FAINTEST, least);
+  const hull = (shadow && hullOf(either(shadow, inside))) ?? bright;
   const { left, top, width, height } = boxOf(hull);
-  if (Math.min(width, height) < 4) return ellipseIn(within);
+  const margin = coarse.isPadded ? PADDED_MARGIN : 0;
   const span = (start: number, length: number, size: number): Point => {
-    const from = start <= TOUCHING ? 0 : start;
-    return [from, (start + length + 1 >= size - TOUCHING ? size : start + length + 1) - from];
+    const from = start <= TOUCHING ? 0 : start - margin;
+    return [from, (start + length + 1 >= size - TOUCHING ? size : start + length + 1 + margin) - from];
   };
-  const [[fromX, across], [fromY, down]] = [span(left, width, body.width), span(top, height, body.height)];
-  const edges =
-    areaOf(hull) > BORDERLESS_FILL * width * height
-      ? ellipseIn({ left: fromX, top: fromY, width: across, height: down })
-      : hull.map(([x, y]): Point => [fromX + ((x - left) * across) / width, fromY + ((y - top) * down) / height]);
-  return edges.map(([x, y]) => [
-    within.left + (x * within.width) / body.width,
-    within.top + (y * within.height) / body.height,
-  ]);
+  const [[fromX, across], [fromY, down]] = [span(left, width, levels.width), span(top, height, levels.height)];
+  const field = hull.map(
+    ([x, y]): Point => [
+      within.left + ((fromX + ((x - left) * across) / width) * within.width) / levels.width,
+      within.top + ((fromY + ((y - top) * down) / height) * within.height) / levels.height,
+    ],
+  );
+  return { field, mayBeLettered: isCornered(hull) || hasMarksBeside(inside, above(levels, 2 * least + 20)) };
+}
+
+const above = (levels: Grid, level: number) => gridOf(levels, (at) => Number((levels.cells[at] as number) > level));
+const either = (one: Grid, other: Grid) => gridOf(one, (at) => (one.cells[at] as number) | (other.cells[at] as number));
+const both = (one: Grid, other: Grid) => gridOf(one, (at) => (one.cells[at] as number) & (other.cells[at] as number));
+const without = (one: Grid, other: Grid) => gridOf(one, (at) => (other.cells[at] ? 0 : (one.cells[at] as number)));
+
+function percentile({ cells }: Grid, percent: number): number {
+  return cells.slice().sort()[Math.floor((cells.length * percent) / 100)] as number;
+}
+
+/** The convex outline of what is bright and broad, if there is enough of it. */
+function hullOf(bright: Grid): Point[] | null {
+  const lit = withoutHoles(morph(morph(bright, 0), 1));
+  const body = withoutThinParts(lit, ROUND);
+  if (countOf(body) < 0.01 * body.cells.length) return null;
+  const hull = convexHull(body);
+  if (Math.min(boxOf(hull).width, boxOf(hull).height) < 4) return null;
+  // A disc rounds off a rectangle's corners, which a square keeps.
+  return isCornered(hull) ? convexHull(either(body, withoutThinParts(lit, SQUARE))) : hull;
+}
+
+const isCornered = (hull: Point[]) => areaOf(hull) > CORNERED_FILL * boxOf(hull).width * boxOf(hull).height;
+
+/** Finds retina that is too dim for the first search. Beyond a sharp rim's circle, dim light is only glow. */
+function shadowOf(levels: Grid, hull: Point[], inside: Grid, faintest: number, least: number): Grid | null {
+  const rim = without(grown(inside, 1), inside);
+  const sharp = countOf(both(rim, grown(above(levels, 2 * least), 3)));
+  if (sharp >= UNSHADOWED_RIM * countOf(rim)) return null;
+  const shadow = above(levels, faintest);
+  if (sharp <= CIRCLED_RIM * countOf(rim)) return shadow;
+  const { x, y, radius } = enclosingCircle(hull);
+  const away = (at: number) => ((at % levels.width) - x) ** 2 + (Math.floor(at / levels.width) - y) ** 2;
+  return gridOf(levels, (at) => Number(shadow.cells[at] && away(at) <= radius ** 2));
+}
+
+/** A name that starts on the surround may run on over the retina. A camera's notch lies nearer than this. */
+function hasMarksBeside(inside: Grid, bright: Grid): boolean {
+  const near = grown(inside, 7);
+  const marks = without(bright, near);
+  return countOf(marks) > 0 && countOf(both(marks, grown(near, 9))) > 0;
 }
 
 function areaOf(polygon: Point[]): number {
@@ -78,33 +159,30 @@ function areaOf(polygon: Point[]): number {
   return Math.abs(crossings.reduce((sum, each) => sum + each, 0)) / 2;
 }
 
-function foreground(image: ImageData): Grid {
+/** Returns each pixel's brightness, that of a colourless surround, and whether there is padding. */
+function levelsOf(image: ImageData): { levels: Grid; black: number; isPadded: boolean } {
   const channel = (at: number, offset: number) => image.data[4 * at + offset] as number;
   const brightest = gridOf(image, (at) => Math.max(channel(at, 0), channel(at, 1), channel(at, 2)));
   const darkest = gridOf(image, (at) => Math.min(channel(at, 0), channel(at, 1), channel(at, 2)));
   const surround = padding(darkest, brightest);
-  const levels = brightest.cells.map((level, at) => (surround?.cells[at] ? 0 : level));
-  const sorted = levels.slice().sort();
-  const [low, peak] = [0.02, 0.98].map((share) => sorted[Math.floor(share * sorted.length)]) as [number, number];
-  const floor = Math.min(low, 0.25 * peak, 40);
-  const least = floor + Math.min(12, Math.max(3, 0.07 * (peak - floor)));
-  const lit = morph(
-    morph(
-      gridOf(image, (at) => Number((levels[at] as number) > least)),
-      0,
-    ),
-    1,
-  );
-  const { width, height } = image;
+  return {
+    levels: surround ? without(brightest, surround) : brightest,
+    black: percentile(darkest, 2),
+    isPadded: surround !== null,
+  };
+}
+
+function withoutHoles(lit: Grid): Grid {
+  const { width, height } = lit;
   const edge = [
     ...Array.from({ length: width }, (_, x) => [x, width * (height - 1) + x]),
     ...Array.from({ length: height }, (_, y) => [y * width, (y + 1) * width - 1]),
   ].flat();
   const outside = floodFrom(
     edge,
-    gridOf(image, (at) => 1 - (lit.cells[at] as number)),
+    gridOf(lit, (at) => 1 - (lit.cells[at] as number)),
   );
-  return gridOf(image, (at) => 1 - (outside.cells[at] as number));
+  return gridOf(lit, (at) => 1 - (outside.cells[at] as number));
 }
 
 /** The flat white or grey that most corners share. */
@@ -121,14 +199,17 @@ function padding(darkest: Grid, brightest: Grid): Grid | null {
   return corners.filter((at) => flat.cells[at]).length < 3 ? null : morph(floodFrom(corners, flat), 1);
 }
 
-function withoutThinParts(lit: Grid): Grid {
-  const depth = distanceToZero(lit);
+function withoutThinParts(lit: Grid, metric: typeof ROUND): Grid {
+  const depth = distanceToZero(lit, metric);
   const radius =
     THINNEST_PART *
     Math.min(
       depth.reduce((a, b) => Math.max(a, b)),
       Math.min(lit.width, lit.height) / 2,
     );
-  const reach = distanceToZero(gridOf(lit, (at) => Number((depth[at] as number) <= radius)));
+  const reach = distanceToZero(
+    gridOf(lit, (at) => Number((depth[at] as number) <= radius)),
+    metric,
+  );
   return gridOf(lit, (at) => Number((reach[at] as number) <= radius + 1 && lit.cells[at]));
 }

@@ -1,12 +1,14 @@
 /** Small operations on grids of pixels. */
 export type Point = [number, number];
-export interface Grid {
+export interface Size {
   width: number;
   height: number;
+}
+export interface Grid extends Size {
   cells: Uint8Array;
 }
 
-export function gridOf({ width, height }: { width: number; height: number }, value: (at: number) => number): Grid {
+export function gridOf({ width, height }: Size, value: (at: number) => number): Grid {
   const cells = new Uint8Array(width * height);
   for (let at = 0; at < cells.length; at++) cells[at] = value(at);
   return { width, height, cells };
@@ -27,6 +29,16 @@ export function morph({ width, height, cells }: Grid, value: 0 | 1): Grid {
   return { width, height, cells: spread };
 }
 
+export function grown(grid: Grid, reach: number): Grid {
+  return reach ? grown(morph(grid, 1), reach - 1) : grid;
+}
+
+export function countOf({ cells }: Grid): number {
+  let count = 0;
+  for (const cell of cells) count += cell;
+  return count;
+}
+
 /** The cells that are set, and joined to one of the seeds. */
 export function floodFrom(seeds: number[], { width, height, cells }: Grid): Grid {
   const [reached, todo] = [new Uint8Array(cells.length), [...seeds]];
@@ -38,8 +50,12 @@ export function floodFrom(seeds: number[], { width, height, cells }: Grid): Grid
   return { width, height, cells: reached };
 }
 
-/** A chamfer distance, with the steps of OpenCV's 5×5 mask. Beyond the edge counts as far. */
-export function distanceToZero({ width, height, cells }: Grid): Float32Array {
+/** The lengths of a diagonal step and a knight's move, as in OpenCV's 5×5 masks. */
+export const ROUND = { diagonal: 1.4, knight: 2.1969 };
+export const SQUARE = { diagonal: 1, knight: 2 };
+
+/** A chamfer distance. Beyond the edge counts as far. */
+export function distanceToZero({ width, height, cells }: Grid, { diagonal, knight }: typeof ROUND): Float32Array {
   const row = width + 4;
   const padded = new Float32Array(row * (height + 4)).fill(1e6);
   const get = (at: number) => padded[at] as number;
@@ -52,8 +68,8 @@ export function distanceToZero({ width, height, cells }: Grid): Float32Array {
           ? Math.min(
               get(at),
               Math.min(get(at - back), get(at - up)) + 1,
-              Math.min(get(at - up - 1), get(at - up + 1)) + 1.4,
-              Math.min(get(at - up - 2), get(at - up + 2), get(at - 2 * up - 1), get(at - 2 * up + 1)) + 2.1969,
+              Math.min(get(at - up - 1), get(at - up + 1)) + diagonal,
+              Math.min(get(at - up - 2), get(at - up + 2), get(at - 2 * up - 1), get(at - 2 * up + 1)) + knight,
             )
           : 0;
       }
@@ -81,6 +97,39 @@ export function convexHull({ width, height, cells }: Grid): Point[] {
     }
     return chain;
   });
+}
+
+/** The cells on and inside a convex outline. */
+export function filled({ width, height }: Size, outline: Point[]): Grid {
+  const firsts = new Int32Array(height).fill(width);
+  const lasts = new Int32Array(height).fill(-1);
+  outline.forEach(([fromX, fromY], index) => {
+    const [toX, toY] = outline[(index + 1) % outline.length] as Point;
+    const steps = Math.max(1, Math.abs(toX - fromX), Math.abs(toY - fromY));
+    for (let step = 0; step <= steps; step++) {
+      const x = Math.round(fromX + ((toX - fromX) * step) / steps);
+      const y = Math.min(height - 1, Math.round(fromY + ((toY - fromY) * step) / steps));
+      firsts[y] = Math.min(firsts[y] as number, x);
+      lasts[y] = Math.max(lasts[y] as number, Math.min(width - 1, x));
+    }
+  });
+  const cells = new Uint8Array(width * height);
+  for (let y = 0; y < height; y++)
+    cells.fill(1, y * width + (firsts[y] as number), y * width + (lasts[y] as number) + 1);
+  return { width, height, cells };
+}
+
+/** Closes in on the smallest circle round the points, by ever shorter steps towards the farthest. */
+export function enclosingCircle(points: Point[]): { x: number; y: number; radius: number } {
+  const circle = { x: 0, y: 0, radius: 0 };
+  const away = ([x, y]: Point) => (x - circle.x) ** 2 + (y - circle.y) ** 2;
+  for (let step = 1; step <= 500; step++) {
+    const farthest = points.reduce((one, other) => (away(one) > away(other) ? one : other));
+    circle.radius = Math.sqrt(away(farthest));
+    circle.x += (farthest[0] - circle.x) / step;
+    circle.y += (farthest[1] - circle.y) / step;
+  }
+  return circle;
 }
 
 /** The green channel's mean curvature in the middle of a square, capped so that a glint counts for little. */

@@ -1,5 +1,5 @@
 /** A network's input, rounded as the server rounds it, which a canvas doesn't. The grader amplifies even one level. */
-import type { Point } from "./pixels";
+import { filled, type Point } from "./pixels";
 
 const WHOLE = 2048;
 
@@ -59,21 +59,9 @@ export function stretch(whole: ImageData, target: ImageData): void {
 /** Black and opaque on and inside a convex outline, whose points are shares of the square's side. */
 export function maskOf(outline: Point[], size: number): ImageData {
   const corners = outline.map((point) => point.map((share) => Math.round(share * size - 0.5)) as Point);
-  const [firsts, lasts] = [new Int32Array(size).fill(size), new Int32Array(size).fill(-1)];
-  corners.forEach(([fromX, fromY], index) => {
-    const [toX, toY] = corners[(index + 1) % corners.length] as Point;
-    const steps = Math.max(1, Math.abs(toX - fromX), Math.abs(toY - fromY));
-    for (let step = 0; step <= steps; step++) {
-      const x = Math.round(fromX + ((toX - fromX) * step) / steps);
-      const y = Math.min(size - 1, Math.round(fromY + ((toY - fromY) * step) / steps));
-      firsts[y] = Math.min(firsts[y] as number, x);
-      lasts[y] = Math.max(lasts[y] as number, Math.min(size - 1, x));
-    }
-  });
+  const { cells } = filled({ width: size, height: size }, corners);
   const mask = new ImageData(size, size);
   const alphas = mask.data;
-  for (let y = 0; y < size; y++) {
-    for (let x = firsts[y] as number; x <= (lasts[y] as number); x++) alphas[4 * (y * size + x) + 3] = 255;
-  }
+  for (let at = 0; at < cells.length; at++) alphas[4 * at + 3] = 255 * (cells[at] as number);
   return mask;
 }

@@ -5,7 +5,7 @@ import { type Field, findField, widthOf } from "./field";
 import { Networks } from "./networks";
 import { Picture } from "./picture";
 import { sharpness } from "./pixels";
-import { cutOut, encode } from "./upload";
+import { cutOut, encode, withoutLettering } from "./upload";
 import { judge, judgeQuality } from "./verdict";
 
 let networks: Networks | undefined;
@@ -14,7 +14,10 @@ let toSend: Picture | undefined;
 
 function look(bitmap: ImageBitmap, lensAdapter: boolean) {
   const whole = new Picture(bitmap);
-  return { whole, retina: cutOut(whole, lensAdapter ? findDisc(whole) : findField(whole), lensAdapter) };
+  if (lensAdapter) return { whole, retina: cutOut(whole, findDisc(whole), true) };
+  const { field, mayBeLettered } = findField(whole);
+  const retina = cutOut(whole, field, false);
+  return { whole, retina: mayBeLettered ? withoutLettering(retina) : retina };
 }
 
 async function qualityOf(retina: Picture, field: Field, using: Networks) {
@@ -24,7 +27,7 @@ async function qualityOf(retina: Picture, field: Field, using: Networks) {
 
 /** Judges what would be sent, and finds the field in it afresh as the server will, so that the two agree. */
 async function verdictOn({ whole, retina }: ReturnType<typeof look>): Promise<Verdict | null> {
-  const field = findField(retina);
+  const { field } = findField(retina);
   const quality = networks && (await qualityOf(retina, field, networks));
   // A B-scan has no round field. With no gate to ask, a grey picture may be one.
   toSend = (quality ? quality.modality === "oct" : whole.isGrey()) ? cutOut(whole, null, false) : retina;
@@ -49,7 +52,7 @@ const calls = {
   /** Keeps a video's frame only if it is the best so far. The gate decides, and sharpness settles near ties. */
   async offerFrame(frame: ImageBitmap, lensAdapter: boolean, isFirst: boolean) {
     const { whole, retina } = look(frame, lensAdapter);
-    const field = findField(retina);
+    const { field } = findField(retina);
     const gradable = networks ? (await qualityOf(retina, field, networks)).p_gradable : 1;
     const merit = (gradable + 0.01) ** 2 * Math.sqrt(sharpness(retina.square(field, 256)));
     if (best && !isFirst && best.merit >= merit) return whole.close();
