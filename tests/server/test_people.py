@@ -102,7 +102,7 @@ def test_withdrawal_erases_identity_images_and_notes_and_leaves_the_chain_whole(
     assert world.admin.post(url, {"code": "wrong"}).status_code == 400
 
     world.admin.post(url, {"code": visit.code})
-    results.keep_image(in_flight.capture, KeptImage(healthy()))
+    results.keep_image(in_flight.capture, in_flight.capture, KeptImage(healthy()))
     assert world.put_capture(visit.id, "right", healthy()).status_code == 200
     late = uuid.uuid4()
     world.put_visit(late, participant=visit.participant_id, captured_at=days_ago(1))
