@@ -79,7 +79,8 @@ class Field:
         return retina
 
     def _mask(self, width: int, height: int) -> Pixels:
-        mask = np.asarray(cv2.fillPoly(np.zeros((height, width), np.uint8), [self._corners(width, height)], (255,)))
+        mask = np.zeros((height, width), np.uint8)
+        cv2.fillPoly(mask, [self._corners(width, height)], (255,))
         for left, top, right, bottom in self._lines(width, height):
             mask[top:bottom, left:right] = 0
         return mask
@@ -144,17 +145,19 @@ def _search(rgb: Pixels) -> tuple[Field, bool]:
     hull = _hull(levels > least)
     if hull is None:
         return WHOLE_FRAME, True
-    inside = cv2.fillConvexPoly(np.zeros_like(levels), hull, (1,))
-    shadow = _shadow(levels, hull, np.asarray(inside), black + FAINTEST, least)
+    inside = np.zeros_like(levels)
+    cv2.fillConvexPoly(inside, hull, (1,))
+    shadow = _shadow(levels, hull, inside, black + FAINTEST, least)
     if shadow is not None and (wider := _hull(shadow | (inside > 0))) is not None:
         hull = wider
-    low, high = hull.min(axis=0), hull.max(axis=0)
+    low = hull.min(axis=0)
+    high = hull.max(axis=0)
     size = np.array(levels.shape[::-1])
     margin = PADDED_MARGIN if is_padded else 0
     start = np.where(low <= TOUCHING, 0, low - margin) / size
     end = np.where(high + 1 >= size - TOUCHING, size, high + 1 + margin) / size
     field = Field((start + (hull - low) / (high - low) * (end - start)).astype(np.float32))
-    return field, _is_cornered(hull) or _has_marks_beside(np.asarray(inside), levels > 2 * least + 20)
+    return field, _is_cornered(hull) or _has_marks_beside(inside, levels > 2 * least + 20)
 
 
 def _levels(small: Pixels) -> tuple[Pixels, float, bool]:
@@ -177,18 +180,22 @@ def _percentiles(levels: Pixels, *percents: int) -> list[float]:
 def _hull(bright: NDArray[np.bool_]) -> NDArray[np.int32] | None:
     """The convex outline of what is bright and broad, if there is enough of it."""
     # Dropping hairlines first stops a printed frame from enclosing the surround when holes are filled.
-    lit = np.asarray(cv2.morphologyEx(bright.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)))
+    lit = np.asarray(cv2.morphologyEx(bright.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)), np.uint8)
     cv2.drawContours(lit, _contours(lit), -1, (1,), cv2.FILLED)
     body = _without_thin_parts(lit, cv2.DIST_L2)
     if cv2.countNonZero(body) < 0.01 * body.size:
         return None
-    hull = cv2.convexHull(np.concatenate(_contours(body))).reshape(-1, 2)
+    hull = _convex_outline(body)
     if np.ptp(hull, axis=0).min() < 4:
         return None
     if _is_cornered(hull):
         # A disc rounds off a rectangle's corners, which a square keeps.
-        hull = cv2.convexHull(np.concatenate(_contours(body | _without_thin_parts(lit, cv2.DIST_C)))).reshape(-1, 2)
-    return np.asarray(hull, np.int32)
+        return _convex_outline(body | _without_thin_parts(lit, cv2.DIST_C))
+    return hull
+
+
+def _convex_outline(shapes: Pixels) -> NDArray[np.int32]:
+    return np.asarray(cv2.convexHull(np.concatenate(_contours(shapes))), np.int32).reshape(-1, 2)
 
 
 def _contours(shapes: Pixels) -> list[NDArray[np.int32]]:
