@@ -15,10 +15,10 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from okulo_training.examples import read_examples
 from okulo_training.preparation import local_mean
 from okulo_training.recipes import LOCAL_MEAN
-from okulo_worker.vision.decode import decode, read_file
-from okulo_worker.vision.enhance import enhance
-from okulo_worker.vision.field import find_field
-from okulo_worker.vision.photo import Pixels
+from okulo_vision.decode import decode, read_file
+from okulo_vision.enhance import enhance
+from okulo_vision.field import find_field
+from okulo_vision.photo import Pixels
 
 CHAINS = ("local_mean", "none", "gaussian,clahe,adaptive_gamma", "median,clahe", "green_channel,clahe")
 

@@ -19,8 +19,8 @@ from okulo_training.hybrid.classifier import Hybrid, Selection
 from okulo_training.recipes import RECIPES
 from okulo_training.roles.hybrid import features_of
 from okulo_training.splits import folds
-from okulo_training.workshop import Workshop
-from okulo_worker.vision.analyser import shared_analyser
+from okulo_training.trainer import Trainer
+from okulo_vision.analyser import shared_analyser
 
 COLUMNS = ("Accuracy", "Sensitivity", "Specificity", "Precision", "F1", "NPV", "FPR", "FNR", "FDR", "MCC", "Kappa")
 
@@ -36,10 +36,10 @@ def measures(truth: np.ndarray, predicted: np.ndarray) -> list[float]:
 
 
 def main(work: Path, data_set: Path) -> None:
-    recipe, workshop = RECIPES["hybrid"], Workshop(work, Progress(disable=True))
-    examples, groups = workshop.split(read_examples(data_set))
+    recipe, trainer = RECIPES["hybrid"], Trainer(work, Progress(disable=True))
+    examples, groups = trainer.split(read_examples(data_set))
     pool, results = [each for each in examples if each.split != "test"], defaultdict(list)
-    features, stages = features_of(workshop, recipe, pool)
+    features, stages = features_of(trainer, recipe, pool)
     for fold in folds(examples, groups, 10):
         held = np.array([each.split == "test" for each in fold])
         model, known = (

@@ -39,7 +39,7 @@ def fill(system: Any, reader: httpx.Client, visits: int, *, all_images: bool) ->
         for side in "RL":
             (folder / side).write_bytes(images.dicom(images.retina(size + (side == "L")), side))
         system.upload(folder, "--participant", name, "--wait")
-    eventually(lambda: not system.count("screening_job"))
+    eventually(lambda: not system.count("analysis_job"))
     graded, waiting = (row[0] for row in system.query("SELECT id FROM screening_visit ORDER BY ready_at")[-2:])
     revision = re.findall(r'name="revision" value="(\d+)"', reader.get(f"/cases/{graded}/").text)[0]
     post(reader, f"/cases/{graded}/", **{"revision": revision, "right-stage": 2, "left-stage": 0, "seconds": 9})
@@ -69,7 +69,7 @@ def _visits(cursor: Any, graded: str, waiting: str, count: int) -> None:  # noqa
     keys = {name: f"left(md5('{name}' || i), 24)" for name in ("name_key", "reference_key")}
     _copy(
         cursor,
-        "screening_participant",
+        "people_person",
         "true",
         everyone,
         id=_id("person"),
@@ -77,7 +77,7 @@ def _visits(cursor: Any, graded: str, waiting: str, count: int) -> None:  # noqa
         sealed_identity="NULL",
         **keys,
     )
-    own = {"id": _id("visit"), "participant_id": _id("person")}
+    own = {"id": _id("visit"), "person_id": _id("person")}
     _copy(cursor, "screening_visit", f"id = '{graded}'", read, **own, captured_at=when, place=when)
     priority = "(ARRAY[1, 2, 3, 3, 3, 3, 3])[1 + i % 7]"
     _copy(
@@ -119,7 +119,7 @@ def _photographs(cursor: Any, visit: str, numbers: str, eyes: tuple[str, ...]) -
             image_digest=f"md5('{eye}' || i)",
         )
         of_original = f"capture_id IN (SELECT id FROM screening_capture WHERE {original})"  # noqa: S608
-        _copy(cursor, "screening_result", of_original, numbers, capture_id=_id(eye), sealed_heat_map="NULL")
+        _copy(cursor, "analysis_result", of_original, numbers, capture_id=_id(eye), sealed_heat_map="NULL")
 
 
 def _events(cursor: Any, key: bytes, count: int) -> None:  # noqa: ANN401

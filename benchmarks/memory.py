@@ -17,7 +17,7 @@ import psutil
 from benchmarks.serving import send_visit
 from benchmarks.timing import as_handheld_jpeg
 from okulo.api.client import Client
-from okulo.image_files import find_files
+from okulo.common.image_files import find_files
 from tests import images
 from tests.deployment import Deployment
 from tests.faults import family
@@ -35,7 +35,7 @@ def send(system: Any, diseased: list[bytes], batches: range) -> None:  # noqa: A
             send_visit(client, healthy, diseased[batch % len(diseased)])
             for _ in range(BATCH // 2 - 1):
                 send_visit(client, healthy, healthy)
-            eventually(lambda: not system.count("screening_job"), 600)
+            eventually(lambda: not system.count("analysis_job"), 600)
 
 
 def main(source: Path, count: int) -> None:

@@ -12,14 +12,14 @@ from rich.progress import Progress
 from okulo_training.examples import read_examples
 from okulo_training.recipes import RECIPES
 from okulo_training.run import train
-from okulo_training.workshop import Workshop
+from okulo_training.trainer import Trainer
 
 
 def main(work: Path, data_set: Path, plot: Path) -> None:
-    workshop = Workshop(work, Progress(disable=True))
-    examples, _ = workshop.split(read_examples(data_set))
+    trainer = Trainer(work, Progress(disable=True))
+    examples, _ = trainer.split(read_examples(data_set))
     recipes = [recipe for recipe in RECIPES.values() if recipe.role == "oct"]
-    results = {recipe.name: train(workshop, recipe, examples, work / recipe.name, "")[0] for recipe in recipes}
+    results = {recipe.name: train(trainer, recipe, examples, work / recipe.name, "")[0] for recipe in recipes}
     classes = list(results["oct"]["classes"])
     print(f"| Recipe | Accuracy | Macro AUC | {' | '.join(classes)} | ms |\n|{'---|' * (len(classes) + 4)}")
     for name, figures in results.items():

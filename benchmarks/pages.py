@@ -20,7 +20,7 @@ from benchmarks.large_programme import fill
 from benchmarks.serving import send_visit
 from benchmarks.timing import post, seconds, signed_in, spread
 from okulo.api.client import Client
-from okulo.file_uploads import CameraFile, plan_upload
+from okulo.common.file_uploads import CameraFile, plan_upload
 from tests import images
 from tests.deployment import Deployment
 from tests.services import chromium, eventually, free_port, run_postgres
@@ -50,7 +50,7 @@ def report(name: str, call: Callable[[], httpx.Response], rounds: int = ROUNDS) 
 def time_pages(system: Any, reader: httpx.Client, administrator: httpx.Client) -> None:  # noqa: ANN401
     """On one visit with two 1,600 px photographs, which is first graded and referred."""
     waiting = system.query(
-        "SELECT v.campaign_id, v.id, participant_id, c.id, revision FROM screening_visit v"
+        "SELECT v.campaign_id, v.id, person_id, c.id, revision FROM screening_visit v"
         " JOIN screening_capture c ON c.visit_id = v.id WHERE unread AND priority = 1 AND eye = 'left' LIMIT 200"
     )
     unread = iter(waiting)

@@ -21,9 +21,9 @@ import psutil
 from playwright.sync_api import Page, Route, expect, sync_playwright
 
 from benchmarks.timing import as_handheld_jpeg, seconds, spread
-from okulo.image_files import find_files
+from okulo.common.image_files import find_files
 from okulo_training.examples import read_examples
-from okulo_worker.vision.analyser import shared_analyser
+from okulo_vision.analyser import shared_analyser
 from tests import images, pages
 from tests.capture import inside
 from tests.deployment import Deployment

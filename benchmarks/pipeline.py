@@ -18,9 +18,9 @@ import timm
 import torch
 
 from benchmarks.timing import as_handheld_jpeg
-from okulo.image_files import find_files
-from okulo_worker.vision.analyser import shared_analyser
-from okulo_worker.vision.kept_image import anonymise
+from okulo.common.image_files import find_files
+from okulo_vision.analyser import shared_analyser
+from okulo_vision.kept_image import anonymise
 
 ROUNDS = 5
 

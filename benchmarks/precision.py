@@ -1,4 +1,4 @@
-"""What running a grader in OpenVINO changes, against ONNX Runtime in 32 bits, on the `val` images.
+"""What running a model in OpenVINO changes, against ONNX Runtime in 32 bits, on the `val` images.
 
 Usage: python -m benchmarks.precision GRADER DATA...
 """
@@ -9,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
+from okulo.clinical.stages import REFERABLE
 from okulo.reporting.metrics import auc, confusion, quadratic_kappa
-from okulo.stages import REFERABLE
 from okulo_training.examples import read_examples
-from okulo_worker.vision.analyser import Analyser, shared_analyser
-from okulo_worker.vision.verdict import is_close_call
+from okulo_vision.analyser import Analyser, shared_analyser
+from okulo_vision.verdict import is_close_call
 
 
-def main(grader: str, folders: list[Path]) -> None:
-    served = shared_analyser(grader)
-    analysers = {"served": served, "32 bits": Analyser(served.gate, served.grader.exact)}
+def main(grading_model: str, folders: list[Path]) -> None:
+    served = shared_analyser(grading_model)
+    analysers = {"served": served, "32 bits": Analyser(served.gate, served.grading_model.exact)}
     figures: dict[str, list[tuple[float | None, ...]]] = {name: [] for name in analysers}
     counts: Counter[str] = Counter()
     largest = 0.0
@@ -30,7 +30,9 @@ def main(grader: str, folders: list[Path]) -> None:
                 truths.append(int(example.number("grade")))
                 diseases.append((ours.disease, exact.disease))
                 counts["images"] += 1
-                counts["close calls"] += is_close_call(ours.quality, ours.scores, served.grader.manifest.thresholds)
+                counts["close calls"] += is_close_call(
+                    ours.quality, ours.scores, served.grading_model.manifest.thresholds
+                )
                 counts["stage differs"] += ours.disease.grade != exact.disease.grade
                 counts["triage differs"] += ours.triage != exact.triage
                 largest = max(largest, abs(ours.disease.p_referable - exact.disease.p_referable))

@@ -16,12 +16,12 @@ from okulo_training import map_figures
 from okulo_training.examples import read_examples
 from okulo_training.roles.maps import outlined_validation
 from okulo_training.splits import Splits
-from okulo_worker.vision.bundle import Bundle
-from okulo_worker.vision.classical.segmentation import enhanced_green, find_disc, lesion_responses
-from okulo_worker.vision.decode import decode, read_file
-from okulo_worker.vision.field import Field, find_field
-from okulo_worker.vision.lesion_map import Point, find_landmarks, lesion_chances
-from okulo_worker.vision.photo import Pixels
+from okulo_vision.bundle import Bundle
+from okulo_vision.classical.segmentation import enhanced_green, find_disc, lesion_responses
+from okulo_vision.decode import decode, read_file
+from okulo_vision.field import Field, find_field
+from okulo_vision.lesion_map import Point, find_landmarks, lesion_chances
+from okulo_vision.photo import Pixels
 
 SIZE = 1024
 

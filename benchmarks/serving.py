@@ -21,14 +21,14 @@ from PIL import Image
 
 from benchmarks.timing import as_handheld_jpeg, seconds, signed_in, spread
 from okulo.api.client import Client
-from okulo.image_files import find_files
+from okulo.common.image_files import find_files
 from tests import images
 from tests.deployment import Deployment, okulo
 from tests.services import eventually, free_port, run_postgres
 
 PHONES = 200
 WARMING = 20
-UNANALYSED = "screening_capture WHERE id NOT IN (SELECT capture_id FROM screening_result)"
+UNANALYSED = "screening_capture WHERE id NOT IN (SELECT capture_id FROM analysis_result)"
 
 
 def send_visit(client: Client, *photographs: bytes) -> uuid.UUID:
@@ -51,7 +51,7 @@ def time_one_at_a_time(system: Any, photographs: list[bytes]) -> None:  # noqa: 
     taken = []
     with closing(Client(system.url, system.demo["device_token"])) as client:
         for photograph in photographs * 2:
-            eventually(lambda: not system.count("screening_job"))
+            eventually(lambda: not system.count("analysis_job"))
             taken.append(seconds(partial(upload_and_wait, photograph)))
     print("  upload to result when idle:", spread(taken), flush=True)
 
@@ -92,15 +92,15 @@ def time_workers(system: Any, photographs: list[bytes], count: int) -> None:  # 
                 send_visit(client, photograph)
         system.spawn("worker", "worker", f"--workers={workers}")
         eventually(lambda: not system.count(UNANALYSED), 600)
-        made = system.query(f"SELECT created_at FROM screening_result ORDER BY 1 DESC LIMIT {count - WARMING}")  # noqa: S608
+        made = system.query(f"SELECT created_at FROM analysis_result ORDER BY 1 DESC LIMIT {count - WARMING}")  # noqa: S608
         rate = (len(made) - 1) / (made[0][0] - made[-1][0]).total_seconds()
         print(f"  a backlog, with {workers} worker processes: {rate:.1f} a second", flush=True)
 
 
 def drop_lesion_maps(system: Any) -> None:  # noqa: ANN401
     """Those in the two lesion lanes would run on into the next measurement."""
-    system.query("DELETE FROM screening_job WHERE lane IN (1, 3) AND attempts = 0")
-    eventually(lambda: not system.count("screening_job"))
+    system.query("DELETE FROM analysis_job WHERE lane IN (1, 3) AND attempts = 0")
+    eventually(lambda: not system.count("analysis_job"))
 
 
 def main(folder: Path, source: Path, count: int) -> None:

@@ -180,9 +180,9 @@ def inflict(system, faults, seed):
 
 def check_nothing_is_lost(system, acknowledged):
     """Returns how many captures went to a person without an analysis."""
-    eventually(lambda: system.count("screening_job") == 0, 600)
+    eventually(lambda: system.count("analysis_job") == 0, 600)
     readable = system.query(
-        "SELECT c.id FROM screening_capture c JOIN screening_result r ON r.capture_id = c.id"
+        "SELECT c.id FROM screening_capture c JOIN analysis_result r ON r.capture_id = c.id"
         " JOIN screening_visit v ON v.id = c.visit_id WHERE v.unread AND c.image <> ''"
     )
     assert set(acknowledged) <= {uuid.UUID(str(each)) for [each] in readable}
@@ -190,8 +190,8 @@ def check_nothing_is_lost(system, acknowledged):
     assert len(readable) == system.count("screening_capture") == outcomes
     known = system.query(
         "SELECT image FROM screening_capture UNION SELECT upload FROM screening_capture WHERE upload <> ''"
-        " UNION SELECT name FROM vault_doomedfile"
+        " UNION SELECT name FROM vault_pendingdeletion"
     )
     assert [name for name in system.stored_names() if not name.startswith(tuple(each for [each] in known))] == []
     assert system.run("verify").returncode == 0
-    return system.count("screening_result WHERE error <> ''")
+    return system.count("analysis_result WHERE error <> ''")

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
-RETINA = Path(__file__).parents[1] / "platform/okulo/project/demo-retina.jpg"
+RETINA = Path(__file__).parents[1] / "platform/okulo/ops/demo-retina.jpg"
 NAME = "Abena Mensah"
 # What a camera stores for each EXIF orientation, given the upright picture.
 STORED_AS = {

@@ -21,7 +21,7 @@ os.environ["OKULO_DATA"] = _folder.name
 if os.environ.get("OKULO_TEST_DATABASE") != "sqlite":
     os.environ["DATABASE_URL"] = f"postgres://okulo@127.0.0.1:{POSTGRES_PORT}/postgres"
 
-from okulo.project.settings import *  # noqa: E402, F403
+from okulo.config.settings import *  # noqa: E402, F403
 
 os.environ.pop("DATABASE_URL", None)
 SECRET_KEY = "for tests only"

@@ -8,17 +8,17 @@ from typing import Any
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from okulo.errors import Refusal, RefusedError
+from okulo.care.findings import STAGE_IMPLIED, Lesion, OtherFinding, Stage
+from okulo.common.errors import Refusal, RefusedError
+from okulo.common.wording import translatable
 from okulo.grading.models import FinalGrade, Reading
 from okulo.grading.protocol import Opinion
 from okulo.grading.readings import Submission
-from okulo.referrals.findings import STAGE_IMPLIED, Lesion, OtherFinding, Stage
+from okulo.pictures.damage import read_stored
+from okulo.pictures.stray_pictures import may_be_deleted
 from okulo.screening.context import context_facts
-from okulo.screening.damage import read_stored
 from okulo.screening.models import BOTH_EYES, Capture, Eye, Skip, Visit
 from okulo.screening.priority import flags_of, without_failed_attempts
-from okulo.screening.stray_pictures import may_be_deleted
-from okulo.wording import translatable
 from okulo_dashboard.grade_form import CaseForm, EyeForm
 
 SCAN_CLASSES = {
@@ -128,9 +128,7 @@ def describe(visit: Visit, shown: Shown) -> dict[str, Any]:
 
 
 def _previous(visit: Visit) -> FinalGrade | None:
-    earlier = FinalGrade.objects.filter(
-        visit__participant=visit.participant_id, visit__captured_at__lt=visit.captured_at
-    )
+    earlier = FinalGrade.objects.filter(visit__person=visit.person_id, visit__captured_at__lt=visit.captured_at)
     return earlier.filter(latest=True).select_related("visit", "reading").order_by("visit__captured_at").last()
 
 

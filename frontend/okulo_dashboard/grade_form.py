@@ -4,9 +4,9 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext as _
 
+from okulo.care.findings import STAGE_IMPLIED, EyeFinding, Lesion, Oedema, OtherFinding, Scan, Stage
 from okulo.grading.protocol import Opinion
 from okulo.grading.readings import Submission
-from okulo.referrals.findings import STAGE_IMPLIED, EyeFinding, Lesion, Oedema, OtherFinding, Scan, Stage
 
 MOST_MARKS = 50
 LONGEST_MARK_NOTE = 200

@@ -13,7 +13,7 @@ from okulo.accounts.models import User
 from okulo.accounts.refusals import record_refusal
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 from okulo_dashboard.http import from_script
 
 # Pages ask for these by themselves, so they are no sign that anyone is there.

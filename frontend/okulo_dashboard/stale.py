@@ -15,7 +15,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from okulo.errors import Refusal
+from okulo.common.errors import Refusal
 from okulo.vault.keys import keyed_digest
 
 Row = TypeVar("Row", bound=Model)

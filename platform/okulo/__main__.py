@@ -1,6 +1,6 @@
 import sys
 
-from okulo.project.cli import main
+from okulo.cli.main import main
 
 if __name__ == "__main__":
     sys.exit(main())

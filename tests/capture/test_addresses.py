@@ -8,8 +8,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import serialization
 from playwright.sync_api import expect
 
-from okulo.errors import OperatorError
-from okulo.project.lan import address, certificates
+from okulo.common.errors import OperatorError
+from okulo.ops.lan import address, certificates
 from tests import pages
 from tests.deployment import Deployment
 from tests.images import RETINA
@@ -54,7 +54,7 @@ def test_a_camp_serves_https_under_a_certificate_that_its_welcome_page_hands_out
             phone = pages.open_phone(context.new_page(), system, link)
             pages.register(phone, "At the camp")
             pages.photograph(phone, "left", RETINA)
-            eventually(lambda: system.count("screening_result") == 2)
+            eventually(lambda: system.count("analysis_result") == 2)
 
 
 @pytest.mark.parametrize(("host", "vouched"), [("192.168.1.20", True), ("203.0.113.5", False)])

@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from playwright.sync_api import expect
 
 from okulo_training.examples import read_examples
-from okulo_worker.vision.analyser import shared_analyser
+from okulo_vision.analyser import shared_analyser
 from tests import images, pages
 from tests.capture import inside
 from tests.pages import as_file

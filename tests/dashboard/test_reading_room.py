@@ -172,7 +172,7 @@ def test_an_oct_volume_has_a_slider_and_its_grade_drives_the_referral(add_case, 
 
 def test_lesion_layers_are_ready_for_an_abnormal_case_and_wait_for_the_readers_grade(system, reader, shared_data):
     system.upload(shared_data / "captures" / "test_IDRiD_002.jpg", "--eye", "right", "--wait")
-    eventually(lambda: system.count("screening_lesionmap"))
+    eventually(lambda: system.count("analysis_lesionmap"))
     start_reading(reader, "")
     expect(reader.get_by_label("Lesion map")).to_have_count(0)
     pages.grade(reader, 4)

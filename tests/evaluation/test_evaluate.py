@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
-from okulo.errors import OperatorError
+from okulo.clinical.stages import parse_stage
+from okulo.common.errors import OperatorError
 from okulo.reporting import metrics
 from okulo.reporting.predictions_file import read_predictions
-from okulo.stages import parse_stage
 from tests.deployment import json_lines, okulo
 
 KAGGLE_NAMES = ("No_DR", "Mild", "Moderate", "Severe", "Proliferate_DR")

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.utils import timezone
 from PIL import Image
 
-from okulo.project import installation
+from okulo.ops import installation
 from tests import images
 from tests.server.world import World
 

@@ -6,15 +6,16 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
+from okulo.analysis.job_queue import enqueue
+from okulo.analysis.models import Lane
 from okulo.audit.models import Action, Event
 from okulo.campaigns import devices, members
+from okulo.care.models import FollowUp
 from okulo.grading.known_cases import make_test_set
+from okulo.people.models import Duplicate
 from okulo.people.roster import save_draft
-from okulo.referrals.models import FollowUp
-from okulo.screening.job_queue import enqueue
-from okulo.screening.models import Duplicate, Lane
-from okulo_worker.jobs.process import process_next
-from okulo_worker.vision.manifest import shipped_manifest
+from okulo_vision.manifest import shipped_manifest
+from okulo_worker.process import process_next
 from tests.server.world import signed_in
 
 PUBLIC = {
@@ -83,7 +84,7 @@ def subjects_in(world):
         "ticket": uuid.uuid4(),
         "capture": visit.captures.get().id,
         "follow-up": FollowUp.objects.get().id,
-        "person": visit.participant_id,
+        "person": visit.person_id,
         "duplicate": Duplicate.objects.get().id,
         "known case": make_test_set(world.administrator, world.campaign, "Set", 1).cases.get().id,
         "campaign": world.campaign.id,

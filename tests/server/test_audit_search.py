@@ -10,8 +10,8 @@ from okulo.accounts import users
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.models import Role
-from okulo.people import merging
-from okulo.screening.models import Duplicate
+from okulo.people.models import Duplicate
+from okulo.privacy import merging
 from tests.server.test_accounts import act_on
 from tests.server.world import content_of, signed_in
 
@@ -32,30 +32,30 @@ def test_a_search_shows_everyone_who_saw_or_took_a_persons_data_while_it_was_hel
     visit = world.visit()
     world.grade(visit, right=3, left=0)
     referral = visit.follow_ups.get()
-    signed_in(world.member("ama", Role.OPHTHALMOLOGIST)).get(f"/people/{visit.participant_id}/")
+    signed_in(world.member("ama", Role.OPHTHALMOLOGIST)).get(f"/people/{visit.person_id}/")
     signed_in(world.member("kofi", Role.OPHTHALMOLOGIST)).get(f"/referrals/{referral.id}/")
     signed_in(world.member("yaw", Role.ADMINISTRATOR)).post(world.url("export/"), {"kind": "csv"})
     elsewhere.admin.post(elsewhere.url("export/"), {"kind": "fhir"})
     log.record(Action.BACKUP_MADE, log.SYSTEM)
-    world.admin.post(f"/people/{visit.participant_id}/erase/", {"code": visit.code})
+    world.admin.post(f"/people/{visit.person_id}/erase/", {"code": visit.code})
     world.admin.post(world.url("export/"), {"kind": "dicom"})
 
     rows = shown(world, subject=visit.code)
     assert {(event.actor, event.action) for event, _code in rows} >= {
-        ("ama", Action.PARTICIPANT_VIEWED),
+        ("ama", Action.PERSON_VIEWED),
         ("kofi", Action.FOLLOW_UP_VIEWED),
         ("north-reader", Action.CASE_OPENED),
         (log.SYSTEM, Action.BACKUP_MADE),
     }
     assert [(event.actor, event.detail) for event, _ in rows if event.action == Action.EXPORTED] == [("yaw", "csv")]
     assert {code for _event, code in rows} == {visit.code}
-    assert shown(elsewhere, subject=visit.code) == shown(elsewhere, subject=visit.participant_id) == []
+    assert shown(elsewhere, subject=visit.code) == shown(elsewhere, subject=visit.person_id) == []
 
 
 def test_code_id_and_merged_aliases_find_the_same_events(world):
-    first, second = (world.visit(participant=f"{digit * 8}-0000-4000-8000-{digit * 12}") for digit in "ab")
+    first, second = (world.visit(person=f"{digit * 8}-0000-4000-8000-{digit * 12}") for digit in "ab")
     merging.merge(world.administrator, Duplicate.objects.get())
-    names = [first.code, second.code.lower(), first.participant_id, second.participant_id.hex.upper()]
+    names = [first.code, second.code.lower(), first.person_id, second.person_id.hex.upper()]
     found = [shown(world, subject=name) for name in names]
     assert all(each == found[0] for each in found)
     assert {str(first.id), str(second.id)} <= {event.subject for event, _code in found[0]}

@@ -15,7 +15,7 @@ from okulo.accounts.refusals import LAST_OF_THE_DAY, MOST_A_DAY
 from okulo.audit.models import Event
 from okulo.campaigns import devices
 from okulo.campaigns.models import EnrolmentCode
-from okulo.errors import RefusedError
+from okulo.common.errors import RefusedError
 from tests.server.test_accounts import enrol, enrolment_code, redeem
 from tests.server.world import PASSWORD, signed_in
 

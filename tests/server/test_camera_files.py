@@ -3,10 +3,12 @@ import uuid
 import pytest
 from django.db import OperationalError
 
+from okulo.analysis.models import Job
 from okulo.api.wire import CLOCK_HEADER
 from okulo.audit.models import Action, Event
-from okulo.people.erasure import withdraw_consent
-from okulo.screening.models import Capture, Job, Participant, Visit
+from okulo.people.models import Person
+from okulo.privacy.erasure import withdraw_consent
+from okulo.screening.models import Capture, Visit
 from okulo.vault import store
 from tests.server.world import days_ago, healthy, run_jobs
 
@@ -22,7 +24,7 @@ def test_one_request_makes_a_finished_and_audited_visit(world):
     visit = Visit.objects.get()
     assert (visit.finished, visit.consent, visit.captured_at.date()) == (True, "held_by_sender", days_ago(3).date())
     assert list(Event.objects.order_by("number").values_list("action", flat=True))[before:] == [
-        Action.PARTICIPANT_REGISTERED,
+        Action.PERSON_REGISTERED,
         Action.VISIT_STARTED,
         Action.CAPTURE_RECEIVED,
         Action.VISIT_FINISHED,
@@ -54,7 +56,7 @@ def test_another_campaign_can_neither_claim_a_file_nor_read_its_result(world, el
     assert put_file(elsewhere, capture, image).status_code == 409
     assert put_file(elsewhere, uuid.uuid4(), image, visit=capture).status_code == 409
     assert elsewhere.api.post("/api/v1/capture-states/", {"ids": [capture]}, "application/json").json() == []
-    assert (Participant.objects.count(), Capture.objects.count()) == (1, 1)
+    assert (Person.objects.count(), Capture.objects.count()) == (1, 1)
 
 
 def test_a_failure_part_way_leaves_nothing_to_block_the_file_under_another_name(world, monkeypatch):
@@ -65,7 +67,7 @@ def test_a_failure_part_way_leaves_nothing_to_block_the_file_under_another_name(
     with monkeypatch.context() as outage:
         outage.setattr("okulo.screening.capture_intake.enqueue", fail)
         assert put_file(world, capture, image).status_code == 503
-    assert not Participant.objects.exists()
+    assert not Person.objects.exists()
     assert put_file(world, capture, image, identity={"name": "renamed.jpg"}).status_code == 201
 
 
@@ -74,10 +76,8 @@ def test_a_file_from_before_an_erasure_is_not_kept(world, tmp_path, django_captu
     person = uuid.uuid4()
     put_file(world, person, healthy())
     with django_capture_on_commit_callbacks(execute=True):
-        withdraw_consent(world.administrator, Participant.objects.get())
-        response = put_file(
-            world, uuid.uuid4(), healthy(), participant=person, visit=person if same_visit else uuid.uuid4()
-        )
+        withdraw_consent(world.administrator, Person.objects.get())
+        response = put_file(world, uuid.uuid4(), healthy(), person=person, visit=person if same_visit else uuid.uuid4())
     assert response.json()["duplicate"]
-    assert (Capture.objects.count(), Participant.objects.get().sealed_identity) == (1, None)
+    assert (Capture.objects.count(), Person.objects.get().sealed_identity) == (1, None)
     assert not list(tmp_path.rglob("*.sealed"))

@@ -7,10 +7,10 @@ import zipfile
 import pytest
 from django.core.files.base import File
 
+from okulo.analysis.models import Job
 from okulo.audit.models import Action, Event
-from okulo.referrals.models import FollowUp
-from okulo.screening import damage
-from okulo.screening.models import Job
+from okulo.care.models import FollowUp
+from okulo.pictures import damage
 from okulo.vault import store
 from okulo.vault.envelope import UnopenableError
 from tests.server.world import content_of, run_jobs, signed_in
@@ -36,7 +36,7 @@ def test_pages_letters_and_exports_go_on_without_the_image(world, tmp_path, harm
     for kind, suffix in [("research", ".jpg"), ("dicom", ".dcm")]:
         names = names_in(world.admin.post(world.url("export/"), {"kind": kind}))
         assert [sum(name.endswith(end) for name in names) for end in (suffix, "left-out.txt")] == [1, 1]
-    assert len(names_in(world.admin.post(f"/people/{visit.participant_id}/copy/"))) == 2
+    assert len(names_in(world.admin.post(f"/people/{visit.person_id}/copy/"))) == 2
     assert content_of(world.admin.post(f"/cases/{visit.id}/fhir/")).count(b"image/jpeg") == 1
     letter = reader.post(f"/referrals/{FollowUp.objects.get().id}/letter/", {"to": "hospital"})
     assert content_of(letter).count(b"/DCTDecode") == 1

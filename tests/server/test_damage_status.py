@@ -4,7 +4,7 @@ from django.test import Client
 
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.screening.damage import check_files
+from okulo.pictures.damage import check_files
 from okulo.vault import store
 
 

@@ -45,7 +45,7 @@ def test_a_full_flush_that_fails_is_an_error_unless_the_disk_has_none(macos, tmp
 
 
 def test_sqlite_asks_for_full_flushes(tmp_path):
-    script = """from okulo.project.data_folder import start_django
+    script = """from okulo.config.data_folder import start_django
 start_django(create=True)
 from django.db import connection
 for name in ("fullfsync", "checkpoint_fullfsync", "synchronous"):

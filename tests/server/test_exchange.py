@@ -163,7 +163,7 @@ def test_the_research_set_reads_as_training_data_and_leads_back_to_nobody(world,
         ("left", "", "", "reject", "adjudicated"),
     ]
     assert len({each.patient for each in examples}) == 1
-    for identifier in (visit.id, visit.participant_id, visit.captures.first().id):
+    for identifier in (visit.id, visit.person_id, visit.captures.first().id):
         assert identifier.hex[:8].encode() not in content.lower()
     assert examples[0].patient.encode() not in export(world, "research")
 

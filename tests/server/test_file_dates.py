@@ -8,16 +8,16 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from okulo.api.wire import CLOCK_HEADER
-from okulo.screening import server_clock
+from okulo.campaigns import server_clock
 from okulo.screening.models import Visit
 from tests.server.world import days_ago, healthy, run_jobs
 
 LOST_DATES = [datetime(1970, 1, 1, tzinfo=UTC), datetime(1980, 1, 1, tzinfo=UTC), datetime(2099, 1, 1, tzinfo=UTC)]
 
 
-def send_file(world, captured_at, clock=None, participant=None):
+def send_file(world, captured_at, clock=None, person=None):
     capture = uuid.uuid4()
-    document = {"participant": participant or capture, "identity": {"name": "1.jpg"}, "visit": capture, "eye": "left"}
+    document = {"participant": person or capture, "identity": {"name": "1.jpg"}, "visit": capture, "eye": "left"}
     document["captured_at"] = captured_at
     headers = {CLOCK_HEADER: clock.isoformat()} if clock else {}
     assert world.put(f"files/{capture}/", f"file/{capture}", document, healthy(), headers=headers).status_code == 201
@@ -59,7 +59,7 @@ def test_a_new_persons_file_with_an_impossible_date_is_dated_on_arrival(world, c
 def test_grading_an_old_or_undated_file_leaves_an_overdue_recall_open(world, claimed):
     screened = world.visit(captured_at=days_ago(500))
     world.grade(screened, right=0, left=0)
-    old = send_file(world, claimed, timezone.now(), screened.participant_id)
+    old = send_file(world, claimed, timezone.now(), screened.person_id)
     run_jobs()
     world.grade(old, left=0)
     assert old.final_grades.exists()

@@ -7,9 +7,9 @@ from django.utils import timezone
 
 from okulo.audit.models import Action, Event
 from okulo.campaigns.models import Role
+from okulo.care.models import FollowUp
 from okulo.grading import queue
 from okulo.grading.models import Lease, Reading
-from okulo.referrals.models import FollowUp
 from okulo.screening.models import Priority, Visit
 from tests import images
 from tests.server.world import days_ago, healthy, run_jobs, signed_in, standing
@@ -108,7 +108,7 @@ def test_a_later_visit_closes_a_recall_but_not_a_referral(world):
     first = world.visit(captured_at=days_ago(400))
     world.grade(first, right=0, left=0)
     for age, stage in [(30, 2), (0, 0)]:
-        world.grade(world.visit(participant=first.participant_id, captured_at=days_ago(age)), right=0, left=stage)
+        world.grade(world.visit(person=first.person_id, captured_at=days_ago(age)), right=0, left=stage)
     assert standing() == [("refer", "moderate"), ("recall", "none")]
 
 
@@ -175,7 +175,7 @@ def test_a_closed_tab_gives_its_case_up_but_not_after_a_reload(world):
 def test_a_retina_that_could_not_be_seen_is_ungradable_and_then_referred(world):
     person = uuid.uuid4()
     for age, expected in [(20, ("retake", "ungradable")), (0, ("refer", "ungradable"))]:
-        visit = world.visit(["left"], participant=person, captured_at=days_ago(age))
+        visit = world.visit(["left"], person=person, captured_at=days_ago(age))
         world.finish(visit.id, right="no_view")
         world.grade(visit, left=0)
         assert standing() == [expected]

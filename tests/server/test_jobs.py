@@ -1,14 +1,15 @@
 import pytest
 from django.utils import timezone
 
+from okulo.analysis import job_queue
+from okulo.analysis.models import Job, Lane, LesionMap, Result
 from okulo.audit.models import Action, Event
 from okulo.grading.queue import waiting_for
-from okulo.screening import job_queue
-from okulo.screening.models import Capture, Job, Lane, LesionMap, Priority, Result, Visit
+from okulo.screening.models import Capture, Priority, Visit
 from okulo.vault import store
-from okulo_worker.jobs.process import process_next
-from okulo_worker.vision.analyser import shared_analyser
-from okulo_worker.vision.manifest import BundleError
+from okulo_vision.analyser import shared_analyser
+from okulo_vision.manifest import BundleError
+from okulo_worker.process import process_next
 from tests.server.world import healthy, run_jobs, signed_in
 
 
@@ -20,7 +21,7 @@ def test_a_task_delivered_twice_gives_one_result_that_names_its_bundle(world):
     world.visit(["left"], analysed=False)
     process_next()
     process_next()
-    assert shared_analyser().grader.id in Result.objects.get().bundle
+    assert shared_analyser().grading_model.id in Result.objects.get().bundle
     assert Event.objects.filter(action=Action.CAPTURE_ANALYSED).count() == 1
     assert not Job.objects.exists()
 
@@ -39,7 +40,7 @@ def test_a_failing_model_sends_the_image_to_a_person_and_is_never_stage_0(world,
     def fail(*_arguments):
         raise BundleError("It gave a probability that is not a number.")
 
-    monkeypatch.setattr("okulo_worker.vision.bundle.Bundle.predict_prepared", fail)
+    monkeypatch.setattr("okulo_vision.bundle.Bundle.predict_prepared", fail)
     visit = world.visit(["left"], ["right"], analysed=False)
     for _ in range(job_queue.MOST_ATTEMPTS):
         with pytest.raises(BundleError):

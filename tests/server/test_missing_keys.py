@@ -9,10 +9,11 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from django.test import Client
 
+from okulo.analysis.models import ANALYSIS_LANES, Job
 from okulo.api.wire import SEALED_TYPE
-from okulo.screening.models import ANALYSIS_LANES, Capture, Job
+from okulo.screening.models import Capture
 from okulo.vault import keys
-from okulo_worker.jobs.process import process_next
+from okulo_worker.process import process_next
 from tests.server.world import healthy
 
 

@@ -9,8 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from okulo.people import merging
-from okulo.screening.models import Duplicate, Participant, Visit
+from okulo.people.models import Duplicate, Person
+from okulo.privacy import merging
+from okulo.screening.models import Visit
 from tests.server.world import World, signed_in
 
 ROUNDS = 6
@@ -53,7 +54,7 @@ def at_once(requests, rng):
 def one_round(world, rng):
     name = f"Example {rng.random()}"
     people = [uuid.UUID(int=rng.getrandbits(128)) for _ in range(4)]
-    visits = [world.visit((), participant=person, identity={"name": name}) for person in people]
+    visits = [world.visit((), person=person, identity={"name": name}) for person in people]
     merging.merge(world.administrator, Duplicate.objects.get(earlier=people[0], later=people[1]))
     withdrawing = rng.choice([visits[0], visits[2]])
 
@@ -64,21 +65,21 @@ def one_round(world, rng):
     administrator = world.administrator
     pairs = Duplicate.objects.filter(later__in=people)
     requests = [
-        post(administrator, f"/people/{withdrawing.participant_id}/erase/", code=withdrawing.code),
+        post(administrator, f"/people/{withdrawing.person_id}/erase/", code=withdrawing.code),
         *(post(administrator, f"/people/duplicates/{pair.id}/", action="merge") for pair in pairs),
         post(administrator, f"/people/{people[0]}/same-as/", code=visits[3].code),
         post(administrator, f"/people/{rng.choice(people)}/identity/", name=name, phone="0205550147"),
         post(world.reader, f"/cases/{visits[2].id}/", revision=visits[2].revision, seen=0),
-        lambda: world.put_visit(uuid.uuid4(), participant=people[1], captured_at=visits[0].captured_at),
+        lambda: world.put_visit(uuid.uuid4(), person=people[1], captured_at=visits[0].captured_at),
     ]
     statuses = at_once(requests, rng)
     assert max(statuses) < 500
-    person = Participant.objects.get(id=withdrawing.participant_id)
+    person = Person.objects.get(id=withdrawing.person_id)
     person = person.merged_into or person
     if statuses[0] == 302:
         assert all(each.erased_at and not each.sealed_identity for each in (person, *person.aliases.all()))
         assert not person.visits.filter(erased=False).exists()
-    assert not Visit.objects.filter(participant__merged_into__isnull=False).exists()
+    assert not Visit.objects.filter(person__merged_into__isnull=False).exists()
     return statuses[0] == 302
 
 

@@ -8,12 +8,13 @@ from django.http import HttpResponse
 from django.test import Client, RequestFactory
 from prometheus_client.parser import text_string_to_metric_families
 
+from okulo.analysis import heartbeat
 from okulo.api import admission
 from okulo.audit import log
 from okulo.audit.models import Action, Event
-from okulo.project import rotation
-from okulo.screening import pulse
-from okulo.screening.models import Capture, Participant
+from okulo.ops import rotation
+from okulo.people.models import Person
+from okulo.screening.models import Capture
 from okulo.vault import keys, store
 from tests.server.world import run_jobs
 from tests.services import eventually
@@ -22,9 +23,9 @@ from tests.services import eventually
 def test_the_status_page_and_readiness_say_what_needs_attention(world, later, monkeypatch):
     disk = SimpleNamespace(free=10**11)
     monkeypatch.setattr("shutil.disk_usage", lambda _: disk)
-    monkeypatch.setattr(pulse, "SECONDS_BETWEEN", 0)
-    for name in (pulse.WORKER, pulse.HOUSEKEEPING):
-        pulse.beat(name)
+    monkeypatch.setattr(heartbeat, "SECONDS_BETWEEN", 0)
+    for name in (heartbeat.WORKER, heartbeat.HOUSEKEEPING):
+        heartbeat.beat(name)
     assert "okulo backup" in world.admin.get("/status/").text
     log.record(Action.BACKUP_MADE, log.SYSTEM)
     world.visit(analysed=False)
@@ -89,8 +90,7 @@ def test_a_rotated_key_takes_over_and_resealing_moves_what_is_stored(world):
     def key_ids():
         stored = [store.get_sealed(each.image) for each in Capture.objects.all()]
         return {
-            bytes(each)[6:14].hex()
-            for each in [*stored, *Participant.objects.values_list("sealed_identity", flat=True)]
+            bytes(each)[6:14].hex() for each in [*stored, *Person.objects.values_list("sealed_identity", flat=True)]
         }
 
     world.visit()
@@ -102,5 +102,5 @@ def test_a_rotated_key_takes_over_and_resealing_moves_what_is_stored(world):
     assert key_ids() == {old, prepared.stem}
     assert not any(rotation.reseal())
     assert key_ids() == {prepared.stem}
-    assert Participant.objects.first().unseal_json("identity")["name"]
+    assert Person.objects.first().unseal_json("identity")["name"]
     assert Event.objects.filter(action=Action.KEY_ROTATED).exists()

@@ -8,13 +8,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from okulo.analysis.models import Result
 from okulo.audit.models import Action, Event
-from okulo.people.erasure import withdraw_consent
-from okulo.screening import originals, server_clock
-from okulo.screening.models import Capture, Priority, Result
+from okulo.campaigns import server_clock
+from okulo.pictures import originals
+from okulo.privacy.erasure import withdraw_consent
+from okulo.screening.models import Capture, Priority
 from okulo.vault import store
-from okulo_worker.jobs import process
-from okulo_worker.vision.kept_image import KeptImage
+from okulo_vision.kept_image import KeptImage
+from okulo_worker import process
 from tests import images
 from tests.server.world import content_of, healthy, run_jobs, signed_in
 
@@ -53,8 +55,8 @@ def test_only_an_ophthalmologist_opens_the_file_as_received_and_that_is_recorded
     assert response["Content-Disposition"] == f'attachment; filename="{capture.visit.code}-left.jpg"'
     assert Event.objects.get(action=Action.ORIGINAL_OPENED).actor == world.reader.username
 
-    withdraw_consent(world.administrator, capture.visit.participant)
-    store.delete_doomed()
+    withdraw_consent(world.administrator, capture.visit.person)
+    store.delete_pending()
     assert files_in(tmp_path) == []
 
 
@@ -69,7 +71,7 @@ def test_the_file_is_kept_until_90_days_after_the_last_grade(world, later, trust
 
     def kept():
         originals.delete_expired()
-        store.delete_doomed()
+        store.delete_pending()
         assert files_in(tmp_path).count("uploads") == Capture.objects.exclude(upload="").count()
         return {each.visit for each in Capture.objects.exclude(upload="")}
 
@@ -158,7 +160,7 @@ def test_a_picture_of_no_eye_is_covered_and_goes_into_no_export(world, reader, n
     assert reader.get(url).status_code == 409
 
     def exported():
-        archive = zipfile.ZipFile(io.BytesIO(content_of(world.admin.post(f"/people/{visit.participant_id}/copy/"))))
+        archive = zipfile.ZipFile(io.BytesIO(content_of(world.admin.post(f"/people/{visit.person_id}/copy/"))))
         fhir = content_of(world.admin.post(f"/cases/{visit.id}/fhir/"))
         return [len(archive.namelist()) - 1, fhir.count(b"image/jpeg")]
 

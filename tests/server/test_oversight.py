@@ -7,18 +7,19 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from okulo.analysis.models import Result, TrialResult
 from okulo.audit.models import Action, Event
 from okulo.campaigns.models import Camera
+from okulo.common.proportions import wilson_interval
 from okulo.grading import clearance
 from okulo.grading.models import FinalGrade, KnownCase, Reading
-from okulo.proportions import wilson_interval
 from okulo.reporting import snapshots
 from okulo.reporting.model_record import model_record
 from okulo.reporting.model_trial import trial_figures
 from okulo.reporting.overview import overview
 from okulo.reporting.reader_quality import reader_quality
-from okulo.screening.models import Result, TrialResult, Visit
-from okulo_worker.vision.manifest import SHIPPED
+from okulo.screening.models import Visit
+from okulo_vision.manifest import SHIPPED
 from tests.server.world import healthy, run_jobs, signed_in, standing
 
 
@@ -58,7 +59,7 @@ def test_the_model_may_clear_only_on_an_independent_record_and_a_tenth_are_still
     copies(caught, 49)
     cleared, checked = world.visit(["left"], ["right"]), world.visit(["left"], ["right"])
     pregnant, one_eye = world.visit(["left"], ["right"], context={"pregnant": True}), world.visit(["left"])
-    known = world.visit(["left"], ["right"], participant=caught.visit.participant_id)
+    known = world.visit(["left"], ["right"], person=caught.visit.person_id)
     clearance.clear_routine_cases()
     assert Visit.objects.filter(unread=True).count() == 5
 
@@ -80,9 +81,9 @@ def test_clearing_stops_and_the_record_starts_again_when_the_threshold_changes(w
     copies(caught, 50)
     change(world, "clear")
     assert world.campaign.cleared_by
-    change(world, "activate", grader="mobilenet", threshold="0.3")
+    change(world, "activate", grading_model="mobilenet", threshold="0.3")
     assert (world.campaign.cleared_by, clearance.record_of(world.campaign).cases) == ("", 0)
-    assert change(world, "activate", grader="mobilenet", threshold="0.9").status_code == 400
+    assert change(world, "activate", grading_model="mobilenet", threshold="0.9").status_code == 400
 
 
 def test_a_camera_on_which_the_model_misses_disease_raises_a_drift_warning(world, caught):
@@ -113,40 +114,40 @@ def test_a_bundle_that_would_not_work_is_not_installed(world, changes):
     assert (
         "was not installed" in world.admin.post(world.url("model/install/"), bundle_files(**changes), follow=True).text
     )
-    assert not world.campaign.graders.exists()
+    assert not world.campaign.grading_models.exists()
 
 
 def test_a_bundle_is_installed_compared_activated_and_rolled_back(world, elsewhere, caught):
     world.grade(world.visit(["left"], ["right"]), left=0)
     jumpy = {"stage_1": 0.5, "stage_2": 1.5, "stage_3": 2.5, "stage_4": 3.5, "refer": 1e-9}
     world.admin.post(world.url("model/install/"), bundle_files(name="jumpy", thresholds=jumpy))
-    name = world.campaign.graders.get().bundle
-    assert change(elsewhere, "activate", grader=name).status_code == 404
+    name = world.campaign.grading_models.get().bundle
+    assert change(elsewhere, "activate", grading_model=name).status_code == 404
 
-    change(world, "compare", grader=name)
+    change(world, "compare", grading_model=name)
     run_jobs()
     rows = trial_figures(world.campaign, name)["rows"]
     assert [(row["sensitivity"]["value"], row["specificity"]["value"]) for row in rows] == [(1, 1), (1, 0)]
     assert standing() == [("urgent", "proliferative"), ("recall", "none")]
     assert "Eyes that more than one" in world.admin.get(world.url("model/")).text
 
-    for action, grader, triage in [("activate", name, "refer"), ("roll-back", "mobilenet", "routine")]:
-        change(world, action, grader=name)
+    for action, grading_model, triage in [("activate", name, "refer"), ("roll-back", "mobilenet", "routine")]:
+        change(world, action, grading_model=name)
         result = Result.objects.get(capture__visit=world.visit(["left"]))
-        assert (result.bundle.startswith(grader), result.summary["triage"]) == (True, triage)
-        assert world.api.get("/api/v1/device/").json()["models"]["grader"]["name"] == grader.partition("-")[0]
+        assert (result.bundle.startswith(grading_model), result.summary["triage"]) == (True, triage)
+        assert world.api.get("/api/v1/device/").json()["models"]["grader"]["name"] == grading_model.partition("-")[0]
 
 
 def test_a_comparison_leaves_out_what_an_earlier_version_of_a_model_said(world, caught):
-    change(world, "compare", grader="densenet")
+    change(world, "compare", grading_model="densenet")
     run_jobs()
     fresh = trial_figures(world.campaign, "densenet")
     assert fresh["rows"][0]["sensitivity"]["value"] == 1
     earlier = {"bundle": "mobilenet-earlier", "grade": 0, "p_referable": 0, "triage": "routine"}
-    TrialResult.objects.filter(grader="mobilenet").update(summary=earlier)
+    TrialResult.objects.filter(grading_model="mobilenet").update(summary=earlier)
     assert trial_figures(world.campaign, "densenet") is None
 
-    change(world, "compare", grader="densenet")
+    change(world, "compare", grading_model="densenet")
     run_jobs()
     assert trial_figures(world.campaign, "densenet") == fresh
 
@@ -189,7 +190,7 @@ def test_the_overview_counts_people_and_a_large_campaign_is_served_from_a_snapsh
     world.grade(treated, right=4, left=0)
     for what in ("attended", "treated"):
         world.admin.post(f"/referrals/{treated.follow_ups.get().id}/", {"what": what})
-    world.grade(world.visit(participant=treated.participant_id), right=2, left=0)
+    world.grade(world.visit(person=treated.person_id), right=2, left=0)
     world.grade(world.visit(camera=camera.id), right=0, left="ungradable")
     world.visit({"left": healthy()})
 

@@ -6,15 +6,16 @@ from unittest import mock
 
 import pytest
 
+from okulo.analysis import job_queue, results
 from okulo.audit.log import check_chain
 from okulo.audit.models import Event
-from okulo.people.retention import apply_retention_limits
-from okulo.screening import images as stored_images
-from okulo.screening import job_queue, results
-from okulo.screening.models import Capture, Duplicate, Participant, Visit
+from okulo.people.models import Duplicate, Person
+from okulo.pictures import images as stored_images
+from okulo.privacy.retention import apply_retention_limits
+from okulo.screening.models import Capture, Visit
 from okulo.vault import store
 from okulo.vault.sealed_columns import PREFIX, HasSealedColumns
-from okulo_worker.vision.kept_image import KeptImage
+from okulo_vision.kept_image import KeptImage
 from tests.server.world import content_of, days_ago, healthy, run_jobs, signed_in, standing
 
 ABENA = {"name": "Abéna Mensah", "phone": "+233 20 555 0147", "date_of_birth": "1961-03-25"}
@@ -48,12 +49,12 @@ def test_merging_joins_histories_and_a_phone_can_still_use_either_code(world):
     url = f"/people/duplicates/{Duplicate.objects.get().id}/"
     assert "Abéna" in world.admin.get(url).text
     world.admin.post(url, {"action": "merge"})
-    world.visit((), participant=new.participant_id, identity=ABENA)
+    world.visit((), person=new.person_id, identity=ABENA)
 
-    assert set(Visit.objects.values_list("participant", flat=True)) == {old.participant_id}
+    assert set(Visit.objects.values_list("participant", flat=True)) == {old.person_id}
     assert standing() == [("recall", "none")]
-    assert old.participant.code in world.admin.post("/people/", {"text": new.code.lower()}, follow=True).text
-    assert Participant.objects.get(id=old.participant_id).unseal_json("identity")["phone"] == ABENA["phone"]
+    assert old.person.code in world.admin.post("/people/", {"text": new.code.lower()}, follow=True).text
+    assert Person.objects.get(id=old.person_id).unseal_json("identity")["phone"] == ABENA["phone"]
     assert "Previous visit" in signed_in(world.reader).get(f"/cases/{new.id}/").text
 
 
@@ -69,12 +70,12 @@ def test_a_phone_finds_a_person_but_learns_no_name(world, elsewhere):
         assert (set(found), found["code"]) == ({"id", "code", "last_visit_at"}, visit.code)
         assert search(elsewhere, **details).json() == []
     assert search(world, name="Abena Mensah").json() == []
-    assert world.api.get("/api/v1/participants/expected/").json() == {"ids": [str(visit.participant_id)]}
+    assert world.api.get("/api/v1/participants/expected/").json() == {"ids": [str(visit.person_id)]}
     assert [search(world, code="x").status_code for _ in range(60)][-1] == 429
 
 
 def test_a_corrected_phone_number_is_what_a_search_finds(world):
-    person = world.visit((), identity=ABENA).participant
+    person = world.visit((), identity=ABENA).person
     world.admin.post(f"/people/{person.id}/identity/", ABENA | {"phone": "024 111 2222"})
     assert world.admin.post("/people/", {"text": "+233241112222"})["Location"] == f"/people/{person.id}/"
     assert "Nothing matches" in world.admin.post("/people/", {"text": ABENA["phone"]}).text
@@ -97,7 +98,7 @@ def test_withdrawal_erases_identity_images_and_notes_and_leaves_the_chain_whole(
     world.grade(visit, reason="Abena rang", right=4, left=0)
     world.admin.post(f"/referrals/{visit.follow_ups.get().id}/", {"what": "note", "note": "Her son is Kofi"})
     world.put_capture(visit.id, "left", healthy())
-    in_flight, url = job_queue.lease_next(), f"/people/{visit.participant_id}/erase/"
+    in_flight, url = job_queue.lease_next(), f"/people/{visit.person_id}/erase/"
     assert len(sealed_values()) == 4
     assert world.admin.post(url, {"code": "wrong"}).status_code == 400
 
@@ -105,12 +106,12 @@ def test_withdrawal_erases_identity_images_and_notes_and_leaves_the_chain_whole(
     results.keep_image(in_flight.capture, in_flight.capture, KeptImage(healthy()))
     assert world.put_capture(visit.id, "right", healthy()).status_code == 200
     late = uuid.uuid4()
-    world.put_visit(late, participant=visit.participant_id, captured_at=days_ago(1))
+    world.put_visit(late, person=visit.person_id, captured_at=days_ago(1))
     world.put_capture(late, "left", healthy())
     run_jobs()
 
     assert (sealed_values(), standing(), list(tmp_path.rglob("*.sealed"))) == ([], [], [])
-    assert set(Participant.objects.values_list("name_key", "phone_key", "birth_key").get()) == {""}
+    assert set(Person.objects.values_list("name_key", "phone_key", "birth_key").get()) == {""}
     assert not Visit.objects.filter(unread=True).exists()
     assert not any([*check_chain(), *map(stored_images.damage_to, Capture.objects.all())])
     assert world.api.get(f"/api/v1/visits/{visit.id}/").json()["erased"]
@@ -127,12 +128,12 @@ def test_a_crash_between_storing_a_file_and_recording_it_leaves_nothing_after_er
             step()
     [image] = tmp_path.glob("images/*/*")
     image.with_name(f"{image.name}.killed.partial").touch()
-    store.delete_doomed()
+    store.delete_pending()
     assert len(list(tmp_path.glob("*/*/*"))) == 4
 
-    world.admin.post(f"/people/{visit.participant_id}/erase/", {"code": visit.code})
+    world.admin.post(f"/people/{visit.person_id}/erase/", {"code": visit.code})
     later(hours=1)
-    store.delete_doomed()
+    store.delete_pending()
     assert list(tmp_path.glob("*/*/*")) == []
 
 
@@ -141,7 +142,7 @@ def test_a_file_that_was_stored_too_slowly_is_not_acknowledged_and_a_recorded_on
     with mock.patch.object(store, "put", lambda *file: (put(*file), later(minutes=31))):
         assert world.put_capture(visit.id, "left", healthy()).status_code == 503
     later(days=1)
-    store.delete_doomed()
+    store.delete_pending()
     assert store.get(visit.captures.get().upload)
 
 
@@ -165,7 +166,7 @@ def test_a_persons_copy_holds_their_record_and_images_and_nobody_elses(world):
     visit = world.visit(identity=ABENA, context={"diabetes": "type_2"})
     world.visit(identity={"name": "Someone Else"})
     world.grade(visit, right=2, left=0)
-    archive = zipfile.ZipFile(io.BytesIO(content_of(world.admin.post(f"/people/{visit.participant_id}/copy/"))))
+    archive = zipfile.ZipFile(io.BytesIO(content_of(world.admin.post(f"/people/{visit.person_id}/copy/"))))
     record = json.loads(archive.read("record.json"))
     assert record["registrations"] == [ABENA | {"code": visit.code}]
     assert [(each["diabetes"], each["readings"][0]["eyes"]["right"]["stage"]) for each in record["visits"]] == [

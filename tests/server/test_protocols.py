@@ -2,9 +2,9 @@ import uuid
 
 import pytest
 
+from okulo.care.models import FollowUp
 from okulo.grading import protocol, queue
 from okulo.grading.models import FinalGrade, Reading
-from okulo.referrals.models import FollowUp
 from tests.server.world import healthy, run_jobs, signed_in, standing
 
 
@@ -58,7 +58,7 @@ def test_a_second_reader_is_blind_and_the_adjudicator_sees_both_reads(world):
     visit, (first, second, third) = world.visit(), world.readers(3)
     world.grade(visit, first, right=0, left=3)
     assert "already been graded" in world.grade(visit, first, right=0, left=3).text
-    for path in (f"/cases/{visit.id}/", f"/people/{visit.participant_id}/"):
+    for path in (f"/cases/{visit.id}/", f"/people/{visit.person_id}/"):
         page = signed_in(second).get(path).text
         assert not any(text in page for text in ("north-reader", "<strong>Severe", "Model:"))
     world.grade(visit, second, right=0, left=1)

@@ -7,12 +7,11 @@ import pytest
 from aiosmtpd.controller import Controller
 from django.utils import timezone
 
-from okulo.campaigns import members
+from okulo.campaigns import members, server_clock
 from okulo.campaigns.models import Facility, Site
-from okulo.referrals import notices
-from okulo.referrals.models import FollowUp, Notice
+from okulo.care import notices
+from okulo.care.models import FollowUp, Notice
 from okulo.reporting.failsafe import checks
-from okulo.screening import server_clock
 from tests.server.world import days_ago, standing
 from tests.services import free_port
 

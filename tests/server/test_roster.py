@@ -8,9 +8,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from okulo.errors import OperatorError
+from okulo.common.errors import OperatorError
+from okulo.people.models import Person
 from okulo.people.roster_file import read_roster
-from okulo.screening.models import Participant, Visit
+from okulo.screening.models import Visit
 from tests.server.world import healthy
 
 CLEAN = (
@@ -136,16 +137,16 @@ def test_an_ambiguous_date_is_asked_about_and_a_bad_row_imports_nothing(world):
     assert "Does the day or the month come first" in world.admin.get(url).text
     assert world.admin.post(url).status_code == 400
     assert world.admin.post(upload(world, CLEAN + "Kofi,,never,\n")).status_code == 400
-    assert not Participant.objects.exists()
+    assert not Person.objects.exists()
     world.admin.post(f"{url}?order=month_first")
-    assert "1960-03-04" in {each.unseal_json("identity")["date_of_birth"] for each in Participant.objects.all()}
+    assert "1960-03-04" in {each.unseal_json("identity")["date_of_birth"] for each in Person.objects.all()}
     assert world.admin.post(f"{url}?order=month_first").status_code == 404
 
 
 def test_importing_again_adds_nobody_and_camera_files_find_their_person(world):
     for _ in range(2):
         world.admin.post(upload(world, CLEAN + CLEAN.partition("\n")[2]))
-    assert Participant.objects.filter(invited=True).count() == 2
+    assert Person.objects.filter(invited=True).count() == 2
     image = healthy()
 
     def send(name, content):
@@ -159,4 +160,4 @@ def test_importing_again_adds_nobody_and_camera_files_find_their_person(world):
 
     assert [send(name, image)["outcome"] for name in ("a.jpg", "b.jpg", "Thumbs.db")] == ["sent", "known", "ignored"]
     assert "PDF" in send("c.jpg", b"%PDF-1.4")["message"]
-    assert Visit.objects.get().participant.unseal_json("identity")["name"] == "Abéna Mensah"
+    assert Visit.objects.get().person.unseal_json("identity")["name"] == "Abéna Mensah"

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from okulo.campaigns.models import ReferralTable
-from okulo.referrals.findings import EyeFinding, Oedema
-from okulo.referrals.rules import Decision, Kind, Reason, decide
+from okulo.care.findings import EyeFinding, Oedema
+from okulo.care.rules import Decision, Kind, Reason, decide
 from okulo.screening.clock import USUAL_OLDEST_VISIT, date_visit
 
 LOW, HIGH = ReferralTable.LOW_RESOURCE, ReferralTable.HIGH_RESOURCE

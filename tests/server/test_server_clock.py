@@ -5,21 +5,24 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from okulo.analysis import heartbeat
+from okulo.analysis.job_queue import due_jobs
+from okulo.analysis.models import ANALYSIS_LANES, Heartbeat
 from okulo.api.wire import CLOCK_HEADER
 from okulo.audit.models import Action, Event
+from okulo.campaigns import server_clock
+from okulo.care import notices
+from okulo.care.models import Notice, Topic
 from okulo.grading import queue
 from okulo.grading.models import Reading
-from okulo.people.erasure import erase
-from okulo.people.retention import apply_retention_limits
-from okulo.referrals import notices
-from okulo.referrals.models import Notice, Topic
+from okulo.people.models import Person
+from okulo.privacy.erasure import erase
+from okulo.privacy.retention import apply_retention_limits
 from okulo.reporting import snapshots
 from okulo.reporting.health import measure_health
-from okulo.screening import pulse, server_clock
-from okulo.screening.job_queue import due_jobs
-from okulo.screening.models import ANALYSIS_LANES, Participant, Pulse, Visit
+from okulo.screening.models import Visit
 from okulo.vault import keys, store
-from okulo_worker.jobs.clock_repair import repair
+from okulo_worker.clock_repair import repair
 from tests.server.world import days_ago, signed_in
 
 YEAR = 366
@@ -46,13 +49,13 @@ def screened(world, settings):
 def irreversible_work():
     notices.queue_reminders()
     apply_retention_limits()
-    return Notice.objects.filter(topic=Topic.REMINDER).exists(), Participant.objects.exclude(erased_at=None).exists()
+    return Notice.objects.filter(topic=Topic.REMINDER).exists(), Person.objects.exclude(erased_at=None).exists()
 
 
 def test_retention_erases_nobody_even_as_the_first_thing_to_run_after_a_jump(screened, later):
     later(days=YEAR)
     apply_retention_limits()
-    assert not Participant.objects.get().erased_at
+    assert not Person.objects.get().erased_at
 
 
 def test_a_jump_holds_chores_and_shows_on_status_until_the_clock_comes_back(world, screened, later):
@@ -80,7 +83,7 @@ def test_after_a_long_gap_only_an_administrator_who_gives_the_servers_date_relea
     notices.queue_reminders()
     assert Notice.objects.filter(topic=Topic.REMINDER).exists()
     apply_retention_limits()
-    assert Participant.objects.get().erased_at
+    assert Person.objects.get().erased_at
 
 
 @pytest.mark.parametrize("step", [{"hours": 9}, {"days": 3}, {"days": 8}, {"minutes": -20}])
@@ -99,14 +102,14 @@ def test_nothing_begun_a_year_ahead_waits_for_that_year(world, later, settings):
     first, second = world.readers(2)
     assert queue.take_next(first) == held
     world.visit(analysed=False)
-    stray = store.put_on_trial("uploads/stray", b"")
+    stray = store.stage("uploads/stray", b"")
     later(days=-YEAR)
     repair()
     assert queue.take_next(second) == held
     assert due_jobs().filter(lane__in=ANALYSIS_LANES).count() == 2
     assert Notice.objects.get().due_at <= timezone.now()
     stray.refresh_from_db()
-    assert is_about(stray.due_at, timezone.now() + 2 * store.ADOPT_WITHIN)
+    assert is_about(stray.due_at, timezone.now() + 2 * store.COMMIT_WITHIN)
 
 
 @pytest.mark.parametrize("confirmed_by_mistake", [False, True])
@@ -118,7 +121,7 @@ def test_dates_stored_a_year_ahead_are_moved_back(world, later, confirmed_by_mis
         confirm(world.admin, timezone.localdate())
     during = world.visit(captured_at=days_ago(5))
     world.grade(during, right=4, left=0)
-    withdrawn = world.visit().participant
+    withdrawn = world.visit().person
     erase(world.administrator, withdrawn, "withdrew")
     later(days=-YEAR)
     if confirmed_by_mistake:
@@ -126,11 +129,11 @@ def test_dates_stored_a_year_ahead_are_moved_back(world, later, confirmed_by_mis
     repair()
     for visit in Visit.objects.filter(erased=False):
         assert is_about(visit.captured_at, days_ago(5))
-        assert visit.participant.last_visit_at == visit.captured_at
+        assert visit.person.last_visit_at == visit.captured_at
         assert is_about(visit.final_grades.get().decided_at, timezone.now())
     assert abs(during.follow_ups.get().due_on - before.follow_ups.get().due_on) <= timedelta(days=3)
     later(minutes=5)
-    assert not world.visit(participant=withdrawn.id).erased
+    assert not world.visit(person=withdrawn.id).erased
 
 
 @pytest.mark.parametrize("days", [YEAR, -YEAR, -27 * YEAR])
@@ -153,7 +156,7 @@ def test_a_dead_battery_hides_nobody_and_makes_nobody_old_enough_to_erase(world,
     repair()
     assert server_clock.is_trusted()
     assert irreversible_work() == (False, False)
-    for model, column in [(Visit, "captured_at"), (Participant, "created_at"), (Reading, "created_at")]:
+    for model, column in [(Visit, "captured_at"), (Person, "created_at"), (Reading, "created_at")]:
         assert all(is_about(each, timezone.now()) for each in model.objects.values_list(column, flat=True))
 
 
@@ -180,7 +183,7 @@ def test_a_pulse_or_snapshot_from_the_future_is_not_taken_for_fresh(world, later
     monkeypatch.setattr(snapshots, "LARGE", 0)
     world.visit()
     later(days=YEAR)
-    Pulse.objects.update_or_create(name=pulse.WORKER, defaults={"at": timezone.now()})
+    Heartbeat.objects.update_or_create(name=heartbeat.WORKER, defaults={"at": timezone.now()})
     snapshots.refresh_stale()
     later(days=-YEAR)
     snapshots.refresh_stale()

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from okulo.campaigns.models import Facility
-from okulo.referrals.models import FollowUp
+from okulo.care.models import FollowUp
 from tests.server.test_accounts import act_on
 
 
@@ -47,7 +47,7 @@ def test_a_stale_place_does_not_bring_back_a_retired_facility(world):
 
 
 def test_a_stale_identity_does_not_bring_back_an_old_phone_number(world):
-    person = world.visit((), identity={"name": "Esi Example", "date_of_birth": "1961-03-25"}).participant
+    person = world.visit((), identity={"name": "Esi Example", "date_of_birth": "1961-03-25"}).person
     address = f"/people/{person.id}/identity/"
     opened = as_shown(world.admin.post(address))
     world.admin.post(address, opened | {"phone": "0241112222"})
@@ -79,15 +79,17 @@ def test_a_stale_referral_page_neither_voids_nor_moves_a_colleagues_booking(worl
 
 def test_a_stale_threshold_does_not_bring_back_the_last_model(world):
     address = world.url("model/change/")
-    first = world.campaign.grader
+    first = world.campaign.grading_model
     second = ({"mobilenet", "densenet"} - {first}).pop()
     [version] = set(re.findall(r'name="version" value="(.*?)"', world.admin.get(world.url("model/")).text))
-    world.admin.post(address, {"version": version, "action": "activate", "grader": second})
-    refused = world.admin.post(address, {"version": version, "action": "activate", "grader": first, "threshold": 0.2})
+    world.admin.post(address, {"version": version, "action": "activate", "grading_model": second})
+    refused = world.admin.post(
+        address, {"version": version, "action": "activate", "grading_model": first, "threshold": 0.2}
+    )
     assert (refused.status_code, 'value="0.2"' in refused.text) == (409, True)
     assert world.admin.post(address, {"version": version, "action": "roll-back"}).status_code == 409
     world.campaign.refresh_from_db()
-    assert (world.campaign.grader, world.campaign.refer_threshold) == (second, None)
+    assert (world.campaign.grading_model, world.campaign.refer_threshold) == (second, None)
 
 
 def test_a_stale_team_page_does_not_void_the_link_that_a_colleague_just_gave_out(world, client):

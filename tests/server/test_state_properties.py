@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from okulo.audit.log import check_chain
 from okulo.campaigns.models import Protocol
-from okulo.errors import RefusedError
+from okulo.care import progress
+from okulo.care.findings import EyeFinding
+from okulo.care.follow_ups import decided
+from okulo.care.states import AFTER_ATTENDING, NEED_A_REASON, Outcome, Status
+from okulo.common.errors import RefusedError
 from okulo.grading import queue, readings
 from okulo.grading.settling import decision_of, standing_readings
-from okulo.referrals import progress
-from okulo.referrals.findings import EyeFinding
-from okulo.referrals.follow_ups import decided
-from okulo.referrals.states import AFTER_ATTENDING, NEED_A_REASON, Outcome, Status
 from okulo.screening.models import Visit
 from okulo.screening.priority import reprioritise
 

@@ -12,8 +12,8 @@ from rest_framework.views import APIView
 from okulo.api.permissions import DenyAll
 from okulo.campaigns import devices, members
 from okulo.campaigns.models import Role
-from okulo.file_uploads import CameraFile, plan_upload
-from okulo.referrals.models import FollowUp
+from okulo.care.models import FollowUp
+from okulo.common.file_uploads import CameraFile, plan_upload
 from tests.server.world import healthy, run_jobs
 
 

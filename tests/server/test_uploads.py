@@ -8,8 +8,9 @@ from django.core.management import call_command
 from django.utils import timezone
 from drf_spectacular.validation import validate_schema
 
+from okulo.analysis.models import Job
 from okulo.api.wire import LARGEST_CAPTURE, SEALED_TYPE
-from okulo.screening.models import Capture, Job, Visit
+from okulo.screening.models import Capture, Visit
 from okulo.vault import keys, store
 from tests import images
 from tests.server.world import healthy, run_jobs
@@ -97,7 +98,7 @@ def test_another_campaign_can_neither_read_nor_add_to_a_visit(world, elsewhere):
     assert elsewhere.put_capture(visit.id, "left", healthy()).status_code == 404
     assert elsewhere.finish(visit.id, "left").status_code == 404
     assert elsewhere.put_visit(visit.id).status_code == 409
-    assert elsewhere.put_visit(uuid.uuid4(), participant=visit.participant_id).status_code == 409
+    assert elsewhere.put_visit(uuid.uuid4(), person=visit.person_id).status_code == 409
     assert Visit.objects.count() == 1
 
 

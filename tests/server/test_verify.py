@@ -5,10 +5,11 @@ from django.db import DatabaseError, connection, transaction
 
 from okulo.audit import log
 from okulo.audit.models import Action, ChainHead, Event
-from okulo.project import rotation, verification
-from okulo.project.stored import sealed_values
-from okulo.screening import damage
-from okulo.screening.models import Capture, Participant
+from okulo.ops import rotation, verification
+from okulo.ops.stored import sealed_values
+from okulo.people.models import Person
+from okulo.pictures import damage
+from okulo.screening.models import Capture
 from okulo.vault import store
 
 
@@ -59,8 +60,8 @@ def test_resealing_names_what_is_damaged_and_moves_the_rest(world, tmp_path):
     whole = world.visit(["left"])
     capture = spoiled.captures.get()
     (tmp_path / capture.image).write_bytes(b"spoiled")
-    Participant.objects.filter(id=spoiled.participant_id).update(sealed_identity=b"spoiled")
-    identity = f"The identity of participant {spoiled.participant_id} is damaged."
+    Person.objects.filter(id=spoiled.person_id).update(sealed_identity=b"spoiled")
+    identity = f"The identity of participant {spoiled.person_id} is damaged."
     assert list(filter(None, verification.check_sealed_values())) == [identity]
 
     key_id = rotation.rotate()

@@ -3,10 +3,10 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from okulo.errors import RefusedError
-from okulo.people import erasure, merging
-from okulo.people.models import Withdrawal
-from okulo.screening.models import Capture, Damage, Duplicate, Participant
+from okulo.common.errors import RefusedError
+from okulo.people.models import Duplicate, Person, Withdrawal
+from okulo.privacy import erasure, merging
+from okulo.screening.models import Capture, Damage
 from okulo.vault import store
 
 ESI = {"name": "Esi Example", "phone": "0205550147", "date_of_birth": "1961-03-25", "reference": "MRN-7"}
@@ -14,27 +14,27 @@ ROW = "Esi Example,0205550147,1961-03-25,MRN-7"
 
 
 def withdraw(world, visit, **more):
-    return world.admin.post(f"/people/{visit.participant_id}/erase/", {"code": visit.code, **more}, follow=True)
+    return world.admin.post(f"/people/{visit.person_id}/erase/", {"code": visit.code, **more}, follow=True)
 
 
 def import_rows(world, *rows):
     """Returns the preview, and how many people were then added."""
-    before = Participant.objects.count()
+    before = Person.objects.count()
     file = SimpleUploadedFile("roster.csv", "\n".join(["name,phone,date_of_birth,reference", *rows]).encode())
     address = world.admin.post(world.url("import/"), {"file": file})["Location"]
     preview = world.admin.get(address)
     world.admin.post(address)
-    return preview, Participant.objects.count() - before
+    return preview, Person.objects.count() - before
 
 
 def test_both_registrations_are_offered_and_erased_together(world, tmp_path):
     first, second = (world.visit(["left"], identity=ESI) for _ in range(2))
     unrelated = world.visit((), identity={"name": "Someone Else"})
     Capture.objects.update(upload_damage=Damage.DAMAGED, image_damage=Damage.MISSING, covered=True)
-    assert f'name="also" value="{second.participant_id}"' in world.admin.get(f"/people/{first.participant_id}/").text
-    withdraw(world, first, also=[second.participant_id, unrelated.participant_id])
-    store.delete_doomed()
-    assert list(Participant.objects.exclude(sealed_identity=None)) == [unrelated.participant]
+    assert f'name="also" value="{second.person_id}"' in world.admin.get(f"/people/{first.person_id}/").text
+    withdraw(world, first, also=[second.person_id, unrelated.person_id])
+    store.delete_pending()
+    assert list(Person.objects.exclude(sealed_identity=None)) == [unrelated.person]
     assert (list(tmp_path.rglob("*.sealed")), Duplicate.objects.count()) == ([], 0)
     assert set(Capture.objects.values_list("upload", "upload_damage", "image_damage", "covered")) == {
         ("", "", "", False)
@@ -48,13 +48,13 @@ def test_the_other_registration_stays_on_offer_and_cannot_be_merged_in(world):
     assert "Erase this one too" in world.admin.get(f"/people/duplicates/{pair.id}/").text
     assert world.admin.post(f"/people/duplicates/{pair.id}/", {"action": "merge"}).status_code == 409
     assert import_rows(world, ROW)[1] == 0
-    assert not Participant.objects.filter(invited=True).exists()
+    assert not Person.objects.filter(invited=True).exists()
     withdraw(world, second)
     assert not Duplicate.objects.exists()
 
 
 def test_a_merge_proposed_from_a_page_opened_before_an_erasure_is_refused(world):
-    first, second = (world.visit((), identity={"name": name}).participant for name in ("Esi Example", "Essie Example"))
+    first, second = (world.visit((), identity={"name": name}).person for name in ("Esi Example", "Essie Example"))
     erasure.withdraw_consent(world.administrator, first)
     with pytest.raises(RefusedError):
         merging.propose(world.administrator, first, second)
@@ -71,7 +71,7 @@ def test_a_roster_invites_neither_the_withdrawn_nor_anyone_less(world):
 
 
 def test_erasure_at_the_retention_limit_is_not_a_withdrawal(world):
-    erasure.erase(None, world.visit((), identity=ESI).participant, "retention limit")
+    erasure.erase(None, world.visit((), identity=ESI).person, "retention limit")
     assert import_rows(world, ROW)[1] == 1
 
 
@@ -79,6 +79,6 @@ def test_erasure_at_the_retention_limit_is_not_a_withdrawal(world):
 def test_a_new_visit_with_consent_lifts_a_withdrawal(world, under_the_old_code):
     visit = world.visit((), identity=ESI)
     withdraw(world, visit)
-    again = world.visit((), identity=ESI, **{"participant": visit.participant_id} if under_the_old_code else {})
+    again = world.visit((), identity=ESI, **{"participant": visit.person_id} if under_the_old_code else {})
     assert import_rows(world, ROW)[0].context["withdrawn"] == []
-    assert Participant.objects.get(invited=True) == again.participant
+    assert Person.objects.get(invited=True) == again.person

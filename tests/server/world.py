@@ -9,15 +9,16 @@ from django.test import Client
 from django.utils import timezone
 
 from okulo.accounts.users import create_user, set_password
+from okulo.analysis.job_queue import due_jobs
+from okulo.analysis.models import LESION_LANES, Job
 from okulo.api.wire import SEALED_TYPE
 from okulo.campaigns import devices, members
 from okulo.campaigns.configuration import create_campaign
 from okulo.campaigns.models import Campaign, Facility, Role
-from okulo.referrals.models import FollowUp
-from okulo.screening.job_queue import due_jobs
-from okulo.screening.models import LESION_LANES, Job, Visit
+from okulo.care.models import FollowUp
+from okulo.screening.models import Visit
 from okulo.vault import keys, store
-from okulo_worker.jobs.process import process_next
+from okulo_worker.process import process_next
 from tests import images
 
 PASSWORD = "a long enough password"
@@ -35,7 +36,7 @@ def run_jobs():
     while due_jobs().exclude(lane__in=LESION_LANES).exists():
         process_next()
         Job.objects.filter(lane__in=LESION_LANES).update(due_at=timezone.now() + timedelta(days=999))
-    store.delete_doomed()
+    store.delete_pending()
 
 
 def standing():
@@ -94,6 +95,8 @@ class World:
         return self.api.put(f"/api/v1/{path}", sealed, SEALED_TYPE, **options)
 
     def put_visit(self, visit_id, headers=None, **changes):
+        if "person" in changes:
+            changes["participant"] = changes.pop("person")
         identity = {"name": images.NAME, "phone": "+233205550147"}
         document = {"participant": visit_id, "identity": identity, "consent": "given", "captured_at": timezone.now()}
         return self.put(f"visits/{visit_id}/", f"visit/{visit_id}", document | changes, headers=headers)

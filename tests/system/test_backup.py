@@ -8,18 +8,18 @@ from tests.deployment import Deployment, okulo
 from tests.images import NAME, RETINA, encode, retina
 from tests.services import eventually
 
-TABLES = ("screening_capture", "screening_result", "grading_eyegrade", "referrals_followup", "audit_event")
+TABLES = ("screening_capture", "analysis_result", "grading_eyegrade", "referrals_followup", "audit_event")
 # The backup command, with a change made from another connection each time that it has just taken its snapshot.
 DISTURBED_BACKUP = """
 import subprocess, sys, uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from okulo.project.data_folder import start_django
+from okulo.config.data_folder import start_django
 start_django()
 from django.db import transaction
-from okulo.people.erasure import erase
-from okulo.project import cli
-from okulo.project.backup import tables
+from okulo.privacy.erasure import erase
+from okulo.ops import cli
+from okulo.ops.backup import tables
 from okulo.screening.models import Capture
 from okulo.vault import store
 
@@ -35,7 +35,7 @@ def reseal():
 
 @transaction.atomic
 def erase_someone():
-    erase(None, Capture.objects.latest("received_at").visit.participant, "consent withdrawn")
+    erase(None, Capture.objects.latest("received_at").visit.person, "consent withdrawn")
 
 changes, snapshot = [reseal, erase_someone, reseal], tables.snapshot
 
@@ -101,7 +101,7 @@ def test_a_backup_made_while_workers_are_busy_is_whole(either_mode, tmp_path):
         copy.env["OKULO_BACKUP_PASSPHRASE"] = "passphrase"
         assert copy.run("restore", tmp_path / "backup").returncode == copy.run("verify").returncode == 0
         copy.start()
-        eventually(lambda: copy.count("screening_result WHERE error = ''") == 26)
+        eventually(lambda: copy.count("analysis_result WHERE error = ''") == 26)
 
 
 def at_rest_with_three_people(system):
@@ -109,7 +109,7 @@ def at_rest_with_three_people(system):
     system.start()
     for name in "AB":
         system.upload(RETINA, "--participant", name, "--wait")
-    eventually(lambda: system.count("screening_job") == 0)
+    eventually(lambda: system.count("analysis_job") == 0)
     system.kill()
     return system
 

@@ -51,7 +51,7 @@ def test_a_mangled_envelope_or_document_is_refused_cleanly(embedded):
     key, visit = envelope.public_key(bytes.fromhex(client.get("device/").json()["public_key"])), str(uuid.uuid4())
     start = {"participant": visit, "identity": {"name": "A"}, "captured_at": str(datetime.now(UTC))}
     start |= {"consent": "held_by_sender"}
-    documents = {
+    serializers = {
         "visit": ("visits/{}/", start | {"context": {}, "site": visit}),
         "capture": ("captures/{}/", {"visit": visit, "eye": "left", "field": "disc", "bulk": True}),
         "file": ("files/{}/", start | {"visit": visit, "eye": "left", "bulk": False}),
@@ -60,14 +60,14 @@ def test_a_mangled_envelope_or_document_is_refused_cleanly(embedded):
 
     def send(kind, own_id, document, mangle=lambda sealed: sealed):
         sealed = envelope.seal(json.dumps(document).encode() + b"\nx", key, f"{kind}/{own_id}")
-        return client.put(documents[kind][0].format(own_id), content=mangle(sealed))
+        return client.put(serializers[kind][0].format(own_id), content=mangle(sealed))
 
     assert send("visit", visit, start).status_code == 201
 
     @settings(max_examples=400)
-    @given(st.sampled_from(sorted(documents)), st.data())
+    @given(st.sampled_from(sorted(serializers)), st.data())
     def holds(kind, data):
-        document, own_id = documents[kind][1], visit if kind == "finish" else uuid.uuid4()
+        document, own_id = serializers[kind][1], visit if kind == "finish" else uuid.uuid4()
         changed = document | {data.draw(st.sampled_from(sorted(document))): data.draw(anything)}
         response = send(kind, own_id, changed)
         assert response.is_success or response.json()["code"] in {"invalid", "not_found", "conflict"}, changed

@@ -45,8 +45,8 @@ def fill(folder, count):
 
 
 def assert_each_has_one_result(system, captures):
-    eventually(lambda: system.count("screening_job") == 0)
-    assert system.count("screening_capture") == system.count("screening_result WHERE error = ''") == captures
+    eventually(lambda: system.count("analysis_job") == 0)
+    assert system.count("screening_capture") == system.count("analysis_result WHERE error = ''") == captures
     assert system.count("audit_event WHERE action = 'capture.analysed'") == captures
     assert system.run("verify").returncode == 0
 
@@ -78,11 +78,11 @@ def test_every_fault_during_a_load_loses_and_doubles_nothing(mode, tmp_path):
 def test_uploads_go_on_without_redis_and_are_analysed_when_it_returns_empty(tmp_path, postgres):
     with Deployment(tmp_path, postgres) as system:
         system.start()
-        eventually(lambda: system.count("screening_job") == 0)
+        eventually(lambda: system.count("analysis_job") == 0)
         system.redis.kill()
         system.redis.wait()
         assert [row["error"] for row in system.upload(fill(tmp_path / "files", 3))] == [None] * 3
-        assert system.count("screening_job") == 3
+        assert system.count("analysis_job") == 3
         system.start_redis()
         assert_each_has_one_result(system, 4)
 
@@ -98,7 +98,7 @@ def test_serve_replaces_killed_children_and_leaves_no_orphans(tmp_path, victim):
             eventually(lambda: not listening(system.port))
             eventually(lambda: all(not each.is_running() or each.status() == "zombie" for each in children))
         else:
-            eventually(lambda: system.count("screening_job") == 0)
+            eventually(lambda: system.count("analysis_job") == 0)
             for child in children:
                 child.kill()
             [row] = eventually(lambda: system.upload(fill(tmp_path / uuid.uuid4().hex, 1), "--wait"))
@@ -121,7 +121,7 @@ def test_an_image_that_kills_its_worker_goes_to_a_person_and_holds_up_no_other(e
 
 def test_a_killed_workers_job_restarts_at_once_and_a_living_workers_is_left_alone(tmp_path):
     def attempts():
-        return system.query("SELECT max(attempts) FROM screening_job")[0][0]
+        return system.query("SELECT max(attempts) FROM analysis_job")[0][0]
 
     (tmp_path / "sitecustomize.py").write_text(WAITING_DECODER)
     (tmp_path / "wait").touch()
@@ -130,7 +130,7 @@ def test_a_killed_workers_job_restarts_at_once_and_a_living_workers_is_left_alon
         # No lease runs out within the test.
         system.env |= {"PYTHONPATH": str(tmp_path), "OKULO_JOB_SECONDS": "1000"}
         system.start()
-        eventually(lambda: system.count("screening_job") == 0)
+        eventually(lambda: system.count("analysis_job") == 0)
         system.upload(tmp_path / "slow.jpg")
         eventually(lambda: attempts() == 1)
         system.kill()
@@ -148,9 +148,9 @@ def test_a_killed_workers_job_restarts_at_once_and_a_living_workers_is_left_alon
 def test_a_worker_survives_losing_redis_while_it_holds_a_message(tmp_path):
     """Collecting and then closing is how Celery's consumer leaves a broken connection."""
     script = """import contextlib, os, signal, sys, time, kombu.common
-from okulo.project.data_folder import start_django
+from okulo.config.data_folder import start_django
 start_django(None)
-from okulo_worker.jobs.tasks import app
+from okulo_worker.tasks import app
 connection = app.connection_for_read()
 queue = connection.SimpleQueue("held")
 app.control.mailbox(connection).Node("worker").listen(channel=connection.default_channel)

@@ -9,7 +9,7 @@ from contextlib import closing
 import httpx
 import psutil
 
-from okulo.screening.models import Lane
+from okulo.analysis.models import Lane
 from tests import images
 from tests.deployment import ROOT, Deployment, okulo
 from tests.services import eventually, free_port, running
@@ -46,8 +46,8 @@ def test_the_demo_loads_a_folder_and_keeps_its_secrets_across_restarts(tmp_path)
         assert all(account["password"] in system.log() for account in secrets["accounts"].values())
         system.kill()
         assert system.start("--demo", str(tmp_path / "mine")).demo == secrets
-        eventually(lambda: system.count("screening_result") == system.count("screening_capture") == 2)
-        eventually(lambda: system.count("screening_job") == 0)
+        eventually(lambda: system.count("analysis_result") == system.count("screening_capture") == 2)
+        eventually(lambda: system.count("analysis_job") == 0)
         next(system.data.rglob("*.sealed")).write_bytes(b"")
         assert system.run("verify").returncode == 1
 
@@ -86,7 +86,7 @@ def test_server_mode_works_behind_the_tls_proxy_with_an_s3_store(tmp_path, postg
             response = submit(client, "/sign-in/", **system.demo["accounts"]["ophthalmologist"])
             assert "Secure" in response.headers["Set-Cookie"]
             assert client.get("/queue/").headers["Location"] == "/account/"
-        eventually(lambda: system.count("screening_job") == 0)
+        eventually(lambda: system.count("analysis_job") == 0)
         [stored] = system.stored_names()
         assert system.bucket.Object(stored).get()["Body"].read().startswith(b"OKULO")
         assert system.run("verify").returncode == 0
@@ -115,18 +115,18 @@ def test_an_upgrade_first_copies_the_database_and_a_newer_database_is_refused(tm
 
 def test_jobs_waiting_in_a_first_schema_database_keep_their_lanes_and_are_done(either_mode, tmp_path):
     system = either_mode.start()
-    eventually(lambda: system.count("screening_job") == 0)
+    eventually(lambda: system.count("analysis_job") == 0)
     system.kill()
     for app in ("screening", "vault"):
         undone = okulo(ROOT / "manage.py", "migrate", app, "0002", env=system.env, program=sys.executable)
         assert undone.returncode == 0, undone.stderr
     for sql in [
-        "INSERT INTO screening_job (capture_id, campaign_id, lane, round, grader, created_at, due_at, attempts)"
+        "INSERT INTO analysis_job (capture_id, campaign_id, lane, round, grading_model, created_at, due_at, attempts)"
         " SELECT c.id, v.campaign_id, lanes.lane, 0, 'mobilenet', c.received_at, c.received_at, 0"
         " FROM screening_capture c JOIN screening_visit v ON v.id = c.visit_id,"
         " (SELECT 0 AS lane UNION SELECT 1 UNION SELECT 2 UNION SELECT 3) lanes",
-        "ALTER TABLE vault_doomedfile DROP COLUMN due_at",
-        "INSERT INTO vault_doomedfile (name) VALUES ('uploads/00/left.sealed')",
+        "ALTER TABLE vault_pendingdeletion DROP COLUMN due_at",
+        "INSERT INTO vault_pendingdeletion (name) VALUES ('uploads/00/left.sealed')",
         "DELETE FROM django_migrations WHERE app IN ('screening', 'vault') AND name > '0002'",
     ]:
         system.query(sql)
@@ -134,10 +134,10 @@ def test_jobs_waiting_in_a_first_schema_database_keep_their_lanes_and_are_done(e
     left_over.touch()
 
     assert system.run("migrate").returncode == 0
-    lanes = [Lane(lane) for [lane] in system.query("SELECT lane FROM screening_job ORDER BY lane")]
+    lanes = [Lane(lane) for [lane] in system.query("SELECT lane FROM analysis_job ORDER BY lane")]
     assert lanes == [Lane.LIVE, Lane.BULK, Lane.BULK_LESIONS, Lane.TRIAL]
     system.start()
-    eventually(lambda: system.count("screening_job") == 0 and not left_over.exists())
+    eventually(lambda: system.count("analysis_job") == 0 and not left_over.exists())
     assert [system.count(f"screening_{table}") for table in ("result", "lesionmap", "trialresult")] == [1, 1, 1]
     assert system.run("verify").returncode == 0
 

@@ -6,7 +6,7 @@ from argparse import Namespace
 import pytest
 
 from okulo.api.client import Client, UnreachableError
-from okulo.project.commands import upload
+from okulo.cli.commands import upload
 from tests import images
 from tests.deployment import Deployment, okulo
 
@@ -38,7 +38,7 @@ def test_a_renamed_copy_is_the_same_capture(embedded, tmp_path):
     assert (first["duplicate"], second["duplicate"], second["capture_id"]) == (False, True, first["capture_id"])
 
 
-def test_a_participants_eyes_share_a_visit_and_a_contradiction_is_refused(embedded, tmp_path):
+def test_a_people_eyes_share_a_visit_and_a_contradiction_is_refused(embedded, tmp_path):
     rows = []
     for size, eye in ((420, "right"), (421, "left")):
         (tmp_path / eye).write_bytes(images.encode(images.retina(size)))

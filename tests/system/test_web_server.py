@@ -12,9 +12,9 @@ import httpx
 import pytest
 
 from okulo.api.wire import LARGEST_CAPTURE, SEALED_TYPE
-from okulo.errors import RefusedError
-from okulo.project.web.bodies import Bodies
-from okulo.project.web.gateway import WEB_THREADS
+from okulo.common.errors import RefusedError
+from okulo.ops.web.bodies import Bodies
+from okulo.ops.web.gateway import WEB_THREADS
 from okulo.vault import envelope
 from tests.deployment import Deployment
 
@@ -23,7 +23,7 @@ SILENT_SECONDS = 2
 CUSTOMISED = f"""
 import sys
 if "--multiprocessing-fork" in sys.argv:
-    from okulo.project.web import bodies
+    from okulo.ops.web import bodies
     bodies.SILENT_SECONDS = {SILENT_SECONDS}
     from django.core.handlers.wsgi import WSGIHandler
     from django.http import StreamingHttpResponse

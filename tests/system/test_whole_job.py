@@ -14,7 +14,7 @@ from tests.images import NAME, RETINA, encode, retina
 
 OEDEMA = {"0": "None", "1": "Away from centre", "2": "At the centre"}
 STEPS = (
-    *("Device signed in", "Participant registered", "Visit started, with consent", "Photograph received"),
+    *("Device signed in", "Patient registered", "Visit started, with consent", "Photograph received"),
     *("Photograph analysed", "Signed in", "Case opened", "Photograph viewed", "Case graded"),
     *("Referral or recall made", "Identity viewed"),
 )
@@ -51,7 +51,7 @@ def test_a_visit_goes_from_phone_to_referral_and_into_the_audit_log(either_mode,
 
     assert system.run("verify").returncode == 0
     assert "Traceback" not in system.log()
-    identities = b"".join(bytes(row[0]) for row in system.query("SELECT sealed_identity FROM screening_participant"))
+    identities = b"".join(bytes(row[0]) for row in system.query("SELECT sealed_identity FROM people_person"))
     for content in (
         identities,
         system.log().encode(),
@@ -80,7 +80,7 @@ def test_ten_camera_files_reach_a_decision_by_browser_and_by_command(either_mode
         assert row == local | {"capture_id": row["capture_id"], "duplicate": False}
         assert int(labels[name]["grade"]) < 2 or row["triage"] in {"refer", "urgent"}
         [[person]] = system.query(
-            "SELECT participant_id FROM screening_visit JOIN screening_capture ON visit_id = screening_visit.id"
+            "SELECT person_id FROM screening_visit JOIN screening_capture ON visit_id = screening_visit.id"
             f" WHERE screening_capture.id = '{row['capture_id'].replace('-', '')}'"
         )
         digits = str(person).replace("-", "").upper()

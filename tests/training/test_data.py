@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from okulo.errors import OperatorError
+from okulo.common.errors import OperatorError
 from okulo_training import splits
 from okulo_training.cache import SquareCache
 from okulo_training.examples import Example, read_examples
@@ -37,7 +37,7 @@ def test_each_layout_gives_the_same_examples(tmp_path, layout):
     assert [(each.path.stem, each.number("grade")) for each in read_examples(tmp_path)] == [("a", 0), ("b", 4)]
 
 
-def test_a_folder_of_other_pictures_teaches_the_gate_and_no_grader(tmp_path):
+def test_a_folder_of_other_pictures_teaches_the_gate_and_no_grading_model(tmp_path):
     lay_out(tmp_path, None, None, "test/Not-Eyes/selfie.jpg", "test/0/eye.jpg")
     eye, selfie = read_examples(tmp_path)
     assert (gate_targets(eye)["fundus"], gate_targets(selfie), selfie.split) == (1, {"fundus": 0, "oct": 0}, "test")

@@ -11,11 +11,11 @@ from okulo_training.hybrid.optimisers import life_choice, social_ski_driver
 from okulo_training.hybrid.selection import select_features
 from okulo_training.recipes import RECIPES, Phase
 from okulo_training.run import train
-from okulo_training.workshop import Workshop
-from okulo_worker.vision.classical import filter_bank
-from okulo_worker.vision.classical.features import _anisotropic_bands, describe, dual_tree_bands
-from okulo_worker.vision.classical.segmentation import enhanced_green, find_disc
-from okulo_worker.vision.field import find_field
+from okulo_training.trainer import Trainer
+from okulo_vision.classical import filter_bank
+from okulo_vision.classical.features import _anisotropic_bands, describe, dual_tree_bands
+from okulo_vision.classical.segmentation import enhanced_green, find_disc
+from okulo_vision.field import find_field
 from tests import images
 from tests.deployment import json_lines, okulo
 
@@ -97,6 +97,6 @@ def test_a_map_recipe_trains_exports_and_is_measured(shared_data, tmp_path, name
         replace(each, split=split)
         for each, split in zip(read_examples(shared_data / source), ["train"] * 2 + ["val", "test"], strict=False)
     ]
-    [figures] = train(Workshop(tmp_path, Progress(disable=True)), recipe, examples, tmp_path / "bundle", "")
+    [figures] = train(Trainer(tmp_path, Progress(disable=True)), recipe, examples, tmp_path / "bundle", "")
     assert figures["n"] == 1
     assert ("precision-recall" if name == "lesions" else "half a disc") in (tmp_path / "bundle" / "card.md").read_text()

@@ -7,12 +7,12 @@ from PIL import Image
 from okulo_training.examples import read_examples
 from okulo_training.explain import Explainer
 from okulo_training.lesions import mask_paths
-from okulo_worker.vision.bundle import Bundle
-from okulo_worker.vision.decode import decode
-from okulo_worker.vision.enhance import enhance
-from okulo_worker.vision.field import find_field
-from okulo_worker.vision.manifest import SHIPPED, read_bundle
-from okulo_worker.vision.scan import prepare_scan
+from okulo_vision.bundle import Bundle
+from okulo_vision.decode import decode
+from okulo_vision.enhance import enhance
+from okulo_vision.field import find_field
+from okulo_vision.manifest import SHIPPED, read_bundle
+from okulo_vision.scan import prepare_scan
 from tests.deployment import json_lines, okulo
 
 # The paper's classes, put on the public scans only to show that nothing depends on the names.

@@ -7,7 +7,7 @@ from okulo_training.examples import read_examples
 from okulo_training.recipes import RECIPES, Phase, choose_recipe, with_settings
 from okulo_training.search.study import search
 from okulo_training.splits import Splits
-from okulo_training.workshop import Workshop
+from okulo_training.trainer import Trainer
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def test_every_kind_of_recipe_is_searched_and_its_settings_matter(shared_data, t
     examples = read_examples(shared_data / source)
     chosen = examples[:: len(examples) // count][:count]
     data = Splits.of([replace(each, split="train" if at % 3 else "val") for at, each in enumerate(chosen)])
-    study = search(Workshop(tmp_path, Progress(disable=True)), recipe, data, 2)
+    study = search(Trainer(tmp_path, Progress(disable=True)), recipe, data, 2)
     assert len({trial.value for trial in study.trials if trial.value > 0}) == 2
     assert set(study.best_params) == {"learning_rate", "head_width", "dropout"}
 

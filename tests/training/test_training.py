@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from okulo.errors import OperatorError
+from okulo.common.errors import OperatorError
 from okulo_training import calibrate, loop
 from okulo_training.cache import SquareCache
 from okulo_training.examples import Example, read_examples
@@ -18,7 +18,7 @@ from okulo_training.lesions import LesionLibrary
 from okulo_training.network import Network
 from okulo_training.recipes import RECIPES, Phase, choose_recipe, starting_recipe
 from okulo_training.roles.fundus import Calibrated
-from okulo_worker.vision.bundle import Bundle
+from okulo_vision.bundle import Bundle
 from tests.deployment import json_lines, okulo
 from tests.images import RETINA
 

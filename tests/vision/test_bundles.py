@@ -4,9 +4,9 @@ import pytest
 
 from okulo_training.assess import analyse_all, assess
 from okulo_training.examples import read_examples
-from okulo_worker.vision.analyser import shared_analyser
-from okulo_worker.vision.bundle import Bundle
-from okulo_worker.vision.manifest import SHIPPED, BundleError, read_bundle
+from okulo_vision.analyser import shared_analyser
+from okulo_vision.bundle import Bundle
+from okulo_vision.manifest import SHIPPED, BundleError, read_bundle
 
 
 def test_shipped_bundles_are_whole_and_within_their_size():
@@ -25,7 +25,7 @@ def test_altered_weights_are_refused(tmp_path):
         Bundle.named(str(folder), "gate")
 
 
-def test_a_gate_cannot_be_used_as_a_grader():
+def test_a_gate_cannot_be_used_as_a_grading_model():
     with pytest.raises(BundleError, match="not a grader"):
         Bundle.named("gate", "grader")
 

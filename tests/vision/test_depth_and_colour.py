@@ -8,10 +8,10 @@ import pytest
 import tifffile
 from PIL import ExifTags, Image, ImageCms
 
-from okulo_worker.vision import colour
-from okulo_worker.vision.analyser import shared_analyser
-from okulo_worker.vision.decode import decode, open_image
-from okulo_worker.vision.kept_image import anonymise
+from okulo_vision import colour
+from okulo_vision.analyser import shared_analyser
+from okulo_vision.decode import decode, open_image
+from okulo_vision.kept_image import anonymise
 from tests import images
 from tests.images import dicom_file, encode, retina
 

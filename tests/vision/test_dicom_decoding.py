@@ -11,8 +11,8 @@ import pytest
 from PIL import ImageOps
 from pydicom import uid
 
-from okulo_worker.vision.decode import decode
-from okulo_worker.vision.photo import UnreadableImageError
+from okulo_vision.decode import decode
+from okulo_vision.photo import UnreadableImageError
 from tests import images
 from tests.images import dicom_file, encode, retina
 

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter, ImageOps, JpegImagePlugin
 
-from okulo_worker.vision import kept_image
-from okulo_worker.vision.analyser import shared_analyser
-from okulo_worker.vision.decode import check_readable, decode
-from okulo_worker.vision.field import find_field
-from okulo_worker.vision.photo import UnreadableImageError
+from okulo_vision import kept_image
+from okulo_vision.analyser import shared_analyser
+from okulo_vision.decode import check_readable, decode
+from okulo_vision.field import find_field
+from okulo_vision.photo import UnreadableImageError
 from tests import images
 from tests.images import encode, retina
 

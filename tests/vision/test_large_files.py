@@ -8,10 +8,10 @@ import zlib
 import pytest
 from PIL import Image
 
-from okulo_worker.vision.analyser import shared_analyser
-from okulo_worker.vision.decode import page_count
-from okulo_worker.vision.kept_image import anonymise
-from okulo_worker.vision.photo import UnreadableImageError
+from okulo_vision.analyser import shared_analyser
+from okulo_vision.decode import page_count
+from okulo_vision.kept_image import anonymise
+from okulo_vision.photo import UnreadableImageError
 from tests.deployment import json_lines
 from tests.images import encode, retina
 
@@ -19,7 +19,7 @@ RGB = 2
 RGBA = 6
 # Runs `okulo` in a child, and ends its error output with the child's peak memory in kilobytes.
 MEASURED = """import resource, subprocess, sys
-subprocess.run([sys.executable, "-c", "from okulo.project.cli import main; main()", *sys.argv[1:]])
+subprocess.run([sys.executable, "-c", "from okulo.cli.main import main; main()", *sys.argv[1:]])
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
 """
 

@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 from okulo_training.lesions import mask_paths
-from okulo_worker.vision.decode import decode
-from okulo_worker.vision.lesion_map import LesionMap, map_lesions
-from okulo_worker.vision.outputs import LESIONS
-from okulo_worker.vision.overlays import outline_overlay
+from okulo_vision.decode import decode
+from okulo_vision.lesion_map import LesionMap, map_lesions
+from okulo_vision.outputs import LESIONS
+from okulo_vision.overlays import outline_overlay
 from tests import images
 
 

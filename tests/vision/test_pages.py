@@ -8,10 +8,10 @@ import tifffile
 from PIL import Image, ImageOps
 
 from okulo_training.examples import read_examples
-from okulo_worker.vision.analyser import shared_analyser
-from okulo_worker.vision.decode import check_readable, decode, page_count
-from okulo_worker.vision.kept_image import anonymise, unpack
-from okulo_worker.vision.photo import UnreadableImageError
+from okulo_vision.analyser import shared_analyser
+from okulo_vision.decode import check_readable, decode, page_count
+from okulo_vision.kept_image import anonymise, unpack
+from okulo_vision.photo import UnreadableImageError
 from tests import images
 from tests.images import dicom_file, encode, retina, stack
 

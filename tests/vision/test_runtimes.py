@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from okulo_training.examples import read_examples
-from okulo_worker.vision.analyser import Analyser
-from okulo_worker.vision.bundle import ACCELERATED, Bundle
-from okulo_worker.vision.decode import decode
-from okulo_worker.vision.field import find_field
-from okulo_worker.vision.photo import Photo
+from okulo_vision.analyser import Analyser
+from okulo_vision.bundle import ACCELERATED, Bundle
+from okulo_vision.decode import decode
+from okulo_vision.field import find_field
+from okulo_vision.photo import Photo
 from tests import images
 
 
@@ -34,32 +34,34 @@ def test_both_runtimes_give_nearly_the_same_answers(name, eyes):
 
 def test_rounding_never_decides_the_triage(eyes):
     """The threshold is put just either side of each eye's exact score."""
-    gate, grader = Bundle.named("gate", "gate"), Bundle.named("mobilenet", "grader")
-    manifest, triages = grader.manifest, set()
+    gate, grading_model = Bundle.named("gate", "gate"), Bundle.named("mobilenet", "grader")
+    manifest, triages = grading_model.manifest, set()
     for rgb, field in eyes:
         for step in (0.9999, 1.0001):
-            refer = step * grader.exact.predict(rgb, field).probabilities["referable"]
-            grader.manifest = grader.exact.manifest = replace(
+            refer = step * grading_model.exact.predict(rgb, field).probabilities["referable"]
+            grading_model.manifest = grading_model.exact.manifest = replace(
                 manifest, thresholds=manifest.thresholds | {"refer": refer}
             )
-            served, exact = (Analyser(gate, each).analyse(Photo(rgb), field).triage for each in (grader, grader.exact))
+            served, exact = (
+                Analyser(gate, each).analyse(Photo(rgb), field).triage for each in (grading_model, grading_model.exact)
+            )
             assert served == exact
             triages.add(served)
     assert {"routine", "refer"} <= triages
 
 
 def test_threads_never_get_each_others_results(eyes):
-    grader = Bundle.named("mobilenet", "grader")
-    alone = [grader.predict(*eye).probabilities for eye in eyes]
+    grading_model = Bundle.named("mobilenet", "grader")
+    alone = [grading_model.predict(*eye).probabilities for eye in eyes]
     with ThreadPoolExecutor(3) as pool:
-        together = list(pool.map(lambda eye: grader.predict(*eye), eyes * 4))
+        together = list(pool.map(lambda eye: grading_model.predict(*eye), eyes * 4))
     assert [each.probabilities for each in together] == alone * 4
 
 
 def modules_after_analysing(setup):
     script = f"""import sys, cv2, pathlib
 {setup}
-from okulo_worker.vision.analyser import shared_analyser
+from okulo_vision.analyser import shared_analyser
 assert shared_analyser().analyse_bytes(pathlib.Path(sys.argv[1]).read_bytes()).triage == "routine"
 print(*(name for name, module in sys.modules.items() if module))"""
     return subprocess.check_output([sys.executable, "-c", script, images.RETINA], text=True).split()
@@ -78,7 +80,7 @@ def test_a_machine_without_avx2_or_openvino_still_grades(setup):
 def test_threads_that_start_together_do_not_deadlock():
     """They are held until each has compiled, so that they reach the runtime at the same moment if they can."""
     script = """import threading, contextlib, numpy
-from okulo_worker.vision import accelerated, bundle
+from okulo_vision import accelerated, bundle
 grader, together, compile_one = bundle.Bundle.named("mobilenet", None), threading.Barrier(4), accelerated._compile
 def compile_and_wait(weights):
     stages = compile_one(weights)

@@ -4,10 +4,10 @@ from PIL import Image, ImageFilter, ImageOps
 
 from okulo_training.examples import read_examples
 from okulo_training.scan_figures import scan_figures
-from okulo_worker.vision.analyser import shared_analyser
-from okulo_worker.vision.kept_image import anonymise, unpack
-from okulo_worker.vision.scan import clean_scan
-from okulo_worker.vision.verdict import judge_scans, triage_scan
+from okulo_vision.analyser import shared_analyser
+from okulo_vision.kept_image import anonymise, unpack
+from okulo_vision.scan import clean_scan
+from okulo_vision.verdict import judge_scans, triage_scan
 from tests import images
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from okulo_worker.vision.outputs import FINDINGS, GATE_OUTPUTS, GRADER_OUTPUTS, OEDEMA_OUTPUTS, STAGE_CUTS
-from okulo_worker.vision.verdict import Quality, judge_disease, judge_quality, triage
+from okulo_vision.outputs import FINDINGS, GATE_OUTPUTS, GRADING_OUTPUTS, OEDEMA_OUTPUTS, STAGE_CUTS
+from okulo_vision.verdict import Quality, judge_disease, judge_quality, triage
 
 THRESHOLDS = dict.fromkeys(OEDEMA_OUTPUTS + FINDINGS, 0.5) | {"refer": 0.1}
 THRESHOLDS |= dict(zip(STAGE_CUTS, (0.5, 1.5, 2.5, 3.5), strict=True))
@@ -9,7 +9,7 @@ GOOD, POOR = Quality("fundus", 0.9, None), Quality("fundus", 0.1, "dark")
 
 
 def disease(thresholds=THRESHOLDS, **scores):
-    return judge_disease(dict.fromkeys(GRADER_OUTPUTS, 0.0) | scores, thresholds)
+    return judge_disease(dict.fromkeys(GRADING_OUTPUTS, 0.0) | scores, thresholds)
 
 
 @pytest.mark.parametrize(

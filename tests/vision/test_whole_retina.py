@@ -3,9 +3,9 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from okulo_training.examples import read_examples
-from okulo_worker.vision.analyser import shared_analyser
-from okulo_worker.vision.field import find_field
-from okulo_worker.vision.kept_image import anonymise
+from okulo_vision.analyser import shared_analyser
+from okulo_vision.field import find_field
+from okulo_vision.kept_image import anonymise
 from tests import framings, images
 
 

@@ -8,18 +8,18 @@ from os import cpu_count
 
 import numpy as np
 
-from okulo.errors import OperatorError
+from okulo.clinical.stages import REFERABLE, SIGHT_THREATENING
+from okulo.common.errors import OperatorError
 from okulo.reporting import metrics
 from okulo.reporting.metrics import Figures, Predictions
-from okulo.stages import REFERABLE, SIGHT_THREATENING
 from okulo_training.conditions import CONDITIONS
 from okulo_training.examples import Example
-from okulo_training.targets import gate_targets, grader_targets
-from okulo_worker.vision.analyser import Analyser, Analysis
-from okulo_worker.vision.decode import decode, read_file
-from okulo_worker.vision.field import find_field
-from okulo_worker.vision.outputs import FINDINGS, OEDEMA_OUTPUTS
-from okulo_worker.vision.photo import Photo, UnreadableImageError
+from okulo_training.targets import gate_targets, grading_targets
+from okulo_vision.analyser import Analyser, Analysis
+from okulo_vision.decode import decode, read_file
+from okulo_vision.field import find_field
+from okulo_vision.outputs import FINDINGS, OEDEMA_OUTPUTS
+from okulo_vision.photo import Photo, UnreadableImageError
 
 
 def analyse_all(analyser: Analyser, examples: Sequence[Example], condition: str | None = None) -> Iterable[Analysis]:
@@ -111,7 +111,7 @@ def _gate(pairs: Pairs) -> Figures:
 def _other_outputs(pairs: Pairs) -> Figures:
     figures = {}
     for name in OEDEMA_OUTPUTS + FINDINGS:
-        known = [(grader_targets(ex, infer=False).get(name), each.scores.get(name)) for ex, each in pairs]
+        known = [(grading_targets(ex, infer=False).get(name), each.scores.get(name)) for ex, each in pairs]
         if usable := [(truth, score) for truth, score in known if truth in {0, 1} and score is not None]:
             truths, scores = np.array(usable).T
             figures[name] = metrics.auc(truths == 1, scores)

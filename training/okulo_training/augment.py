@@ -8,8 +8,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from okulo_training import degrade
-from okulo_worker.vision.field import keep_inside, resize
-from okulo_worker.vision.photo import Pixels
+from okulo_vision.field import keep_inside, resize
+from okulo_vision.photo import Pixels
 
 # Chance, and the greatest strength at which a reader could still grade the image.
 MILD: tuple[tuple[degrade.Degradation, float, float], ...] = (

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from okulo_worker.vision.decode import decode, read_file
-from okulo_worker.vision.field import find_field, resize
-from okulo_worker.vision.photo import Pixels
+from okulo_vision.decode import decode, read_file
+from okulo_vision.field import find_field, resize
+from okulo_vision.photo import Pixels
 
 LARGEST = 640
 

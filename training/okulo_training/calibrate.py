@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from okulo.reporting.metrics import Floats, auc, confusion, quadratic_kappa
-from okulo_worker.vision.outputs import FINDINGS, OEDEMA_OUTPUTS, STAGE_CUTS, STAGE_OUTPUTS
+from okulo_vision.outputs import FINDINGS, OEDEMA_OUTPUTS, STAGE_CUTS, STAGE_OUTPUTS
 
 REFERABLE_CAUGHT = 0.95
 # The aim is 85%. Rejects are few, so a threshold that just met it on them would miss it on half of all new sets.
@@ -79,7 +79,7 @@ def gate_thresholds(columns: Mapping[str, Column]) -> dict[str, float]:
     return {"gradable": min(STRICTEST_GATE, 1 - keeping(poor, REJECTS_CAUGHT))}
 
 
-def grader_thresholds(columns: Mapping[str, Column]) -> dict[str, float]:
+def grading_thresholds(columns: Mapping[str, Column]) -> dict[str, float]:
     thresholds = _stage_thresholds([columns[name] for name in STAGE_OUTPUTS if name in columns])
     thresholds["refer"] = keeping(columns.get("referable", columns["any"]), REFERABLE_CAUGHT)
     for name in OEDEMA_OUTPUTS + FINDINGS:

@@ -7,8 +7,8 @@ from okulo.reporting.figure_table import show
 from okulo.reporting.metrics import Figures
 from okulo_training.examples import Example
 from okulo_training.recipes import Recipe, starting_recipe
-from okulo_worker.vision.manifest import Manifest
-from okulo_worker.vision.outputs import LANDMARKS, LESIONS
+from okulo_vision.manifest import Manifest
+from okulo_vision.outputs import LANDMARKS, LESIONS
 
 GRADER_ROWS: dict[str, tuple[str, ...]] = {
     "Images": ("n",),

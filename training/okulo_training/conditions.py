@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from okulo_training import degrade
-from okulo_worker.vision.field import keep_inside
-from okulo_worker.vision.photo import Pixels
+from okulo_vision.field import keep_inside
+from okulo_vision.photo import Pixels
 
 Condition = Callable[[Pixels, Pixels, Generator], Pixels]
 

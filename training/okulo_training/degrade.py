@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from okulo_worker.vision.photo import Pixels
+from okulo_vision.photo import Pixels
 
 Degradation = Callable[[Pixels, float, Generator], Pixels]
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from okulo.errors import OperatorError
-from okulo.image_files import find_files, walk
-from okulo.stages import parse_stage
-from okulo.tables import TableRow, parse_number, read_table
+from okulo.clinical.stages import parse_stage
+from okulo.common.errors import OperatorError
+from okulo.common.image_files import find_files, walk
+from okulo.common.tables import TableRow, parse_number, read_table
 
 # Ours, then Kaggle's APTOS and EyePACS.
 LABEL_FILES = ("labels.csv", "train.csv", "trainLabels.csv")

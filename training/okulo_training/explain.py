@@ -6,13 +6,13 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from okulo.errors import OperatorError
+from okulo.common.errors import OperatorError
 from okulo_training.onnx_in_torch import Graph
-from okulo_worker.vision.enhance import HYBRID_FEATURES, enhance
-from okulo_worker.vision.field import find_field
-from okulo_worker.vision.manifest import Manifest
-from okulo_worker.vision.photo import Pixels
-from okulo_worker.vision.scan import prepare_scan
+from okulo_vision.enhance import HYBRID_FEATURES, enhance
+from okulo_vision.field import find_field
+from okulo_vision.manifest import Manifest
+from okulo_vision.photo import Pixels
+from okulo_vision.scan import prepare_scan
 
 FEWEST_FEATURE_CHANNELS = 32
 

@@ -12,11 +12,11 @@ import torch
 from onnx import numpy_helper
 from torch import nn
 
-from okulo.errors import OperatorError
+from okulo.common.errors import OperatorError
 from okulo_training.examples import Example
 from okulo_training.recipes import Recipe
-from okulo_worker.vision.bundle import Bundle
-from okulo_worker.vision.manifest import FORMAT, Manifest
+from okulo_vision.bundle import Bundle
+from okulo_vision.manifest import FORMAT, Manifest
 
 LARGEST_DIFFERENCE = 0.02
 IMAGES_TO_CHECK = 24

@@ -11,9 +11,9 @@ from okulo_training.examples import Example
 from okulo_training.other_pictures import OtherPictures
 from okulo_training.targets import SOUND, gate_targets
 from okulo_training.task import Sample, tempered_chances
-from okulo_worker.vision.enhance import enhance, green_channel
-from okulo_worker.vision.field import keep_inside
-from okulo_worker.vision.photo import Pixels
+from okulo_vision.enhance import enhance, green_channel
+from okulo_vision.field import keep_inside
+from okulo_vision.photo import Pixels
 
 OTHER_CHANCE = 0.16
 RUIN_CHANCE = 0.3

@@ -1,4 +1,4 @@
-"""Samples for a grader: stage, macular oedema and other findings."""
+"""Samples for a model: stage, macular oedema and other findings."""
 
 import math
 from collections.abc import Sequence
@@ -6,16 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from okulo.errors import OperatorError
+from okulo.common.errors import OperatorError
 from okulo_training.augment import Pose, degrade_mildly, reframe, roughen
 from okulo_training.cache import SquareCache, at_size
 from okulo_training.examples import Example
 from okulo_training.lesions import LesionLibrary, choose_kinds, is_outlined
 from okulo_training.recipes import Recipe
-from okulo_training.targets import grader_targets, stage_targets
+from okulo_training.targets import grading_targets, stage_targets
 from okulo_training.task import Sample, tempered_chances
-from okulo_worker.vision.enhance import enhance
-from okulo_worker.vision.outputs import LESIONS
+from okulo_vision.enhance import enhance
+from okulo_vision.outputs import LESIONS
 
 PASTE_CHANCE = 0.25
 OUTLINED_CHANCE = 0.04
@@ -23,7 +23,7 @@ FINE_DETAIL = 380
 
 
 def is_labelled(example: Example) -> bool:
-    return not all(map(math.isnan, grader_targets(example).values()))
+    return not all(map(math.isnan, grading_targets(example).values()))
 
 
 class GradingTask:
@@ -50,14 +50,14 @@ class GradingTask:
 
     def plain(self, example: Example, size: int) -> Sample:
         image = enhance(*at_size(self.cache.load(example.path), size), self.recipe.steps_before_network)
-        return Sample(image, grader_targets(example, infer=False))
+        return Sample(image, grading_targets(example, infer=False))
 
     def _choose(self, size: int, rng: Generator) -> Sample:
         if self.library and rng.random() < OUTLINED_CHANCE:
             path = list(self.library.outlines)[rng.integers(len(self.library.outlines))]
             return Sample(self.cache.load(path), {"any": 1.0}, self.library.outlines[path])
         example = self.examples[rng.choice(len(self.examples), p=self.chances)]
-        square, targets = self.cache.load(example.path), grader_targets(example)
+        square, targets = self.cache.load(example.path), grading_targets(example)
         if not self.library or example.number("grade") != 0:
             return Sample(square, targets)
         if rng.random() > PASTE_CHANCE:

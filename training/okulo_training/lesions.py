@@ -12,10 +12,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from okulo_worker.vision.decode import decode, read_file
-from okulo_worker.vision.field import Field, find_field
-from okulo_worker.vision.outputs import LESIONS
-from okulo_worker.vision.photo import Pixels
+from okulo_vision.decode import decode, read_file
+from okulo_vision.field import Field, find_field
+from okulo_vision.outputs import LESIONS
+from okulo_vision.photo import Pixels
 
 LIFT_SIZE = 1024
 # Lesions lie this close together within one cluster, as exudates do.

@@ -18,7 +18,7 @@ from okulo_training.network import Network
 from okulo_training.recipes import Recipe
 from okulo_training.segmenter import Segmenter
 from okulo_training.task import Sample, Task
-from okulo_worker.vision.outputs import LESIONS
+from okulo_vision.outputs import LESIONS
 
 STRIDE = 32
 SAVE_EVERY_SECONDS = 120

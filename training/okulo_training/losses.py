@@ -4,7 +4,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from okulo_training.recipes import Recipe
-from okulo_worker.vision.outputs import FINDINGS, OEDEMA_OUTPUTS, STAGE_OUTPUTS
+from okulo_vision.outputs import FINDINGS, OEDEMA_OUTPUTS, STAGE_OUTPUTS
 
 WEIGHTS = {
     **dict.fromkeys(STAGE_OUTPUTS, 1.0),

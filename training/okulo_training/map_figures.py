@@ -8,11 +8,11 @@ import numpy as np
 from okulo.reporting.metrics import Figures
 from okulo_training.examples import Example
 from okulo_training.lesions import mask_paths
-from okulo_worker.vision.decode import decode, read_file
-from okulo_worker.vision.field import Field, find_field
-from okulo_worker.vision.lesion_map import DISC_DIAMETERS_TO_FOVEA, Point
-from okulo_worker.vision.outputs import LANDMARKS, LESIONS
-from okulo_worker.vision.photo import Pixels
+from okulo_vision.decode import decode, read_file
+from okulo_vision.field import Field, find_field
+from okulo_vision.lesion_map import DISC_DIAMETERS_TO_FOVEA, Point
+from okulo_vision.outputs import LANDMARKS, LESIONS
+from okulo_vision.photo import Pixels
 
 Segment = Callable[[Pixels, Field], Mapping[str, Pixels]]
 Locate = Callable[[Pixels, Field], Mapping[str, Point]]

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from okulo.errors import OperatorError
+from okulo.common.errors import OperatorError
 from okulo_training import degrade
 from okulo_training.augment import Pose, degrade_mildly, reframe
 from okulo_training.cache import SquareCache
@@ -17,10 +17,10 @@ from okulo_training.lesions import is_outlined, read_outlines
 from okulo_training.map_figures import landmarks_of
 from okulo_training.preparation import local_mean
 from okulo_training.task import Sample
-from okulo_worker.vision.decode import decode, read_file
-from okulo_worker.vision.enhance import enhance
-from okulo_worker.vision.field import Field, find_field, resize
-from okulo_worker.vision.photo import Pixels
+from okulo_vision.decode import decode, read_file
+from okulo_vision.enhance import enhance
+from okulo_vision.field import Field, find_field, resize
+from okulo_vision.photo import Pixels
 
 MOST_HEALTHY = 120
 HEALTHY_CHANCE = 0.25

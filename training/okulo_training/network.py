@@ -12,7 +12,7 @@ from okulo_training import losses
 from okulo_training.heads import build_head
 from okulo_training.preparation import Preparation
 from okulo_training.recipes import Recipe
-from okulo_worker.vision.outputs import LESIONS
+from okulo_vision.outputs import LESIONS
 
 
 class FullPrecisionConv(nn.Conv2d):

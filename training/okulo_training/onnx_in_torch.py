@@ -11,7 +11,7 @@ from onnx import helper, numpy_helper
 from torch import Tensor
 from torch.nn import functional
 
-from okulo.errors import OperatorError
+from okulo.common.errors import OperatorError
 
 Options = dict[str, Any]
 

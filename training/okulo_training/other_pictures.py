@@ -9,8 +9,8 @@ from numpy.random import Generator
 from sklearn.datasets import load_sample_images
 
 from okulo_training.degrade import blur
-from okulo_worker.vision.field import find_field, resize
-from okulo_worker.vision.photo import Pixels
+from okulo_vision.field import find_field, resize
+from okulo_vision.photo import Pixels
 
 SAMPLES = (
     *("astronaut", "brick", "camera", "cell", "chelsea", "clock", "coffee", "coins", "grass", "gravel"),

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from okulo_worker.vision.photo import Pixels
+from okulo_vision.photo import Pixels
 
 GRID = 64
 # Flat or hazy images are amplified no further than this, or their noise would pass for lesions.

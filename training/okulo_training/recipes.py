@@ -4,9 +4,9 @@ from dataclasses import dataclass, fields, replace
 from math import ceil
 from typing import Any, Literal
 
-from okulo.errors import OperatorError
-from okulo_worker.vision.enhance import HYBRID_FEATURES, STEPS
-from okulo_worker.vision.outputs import GATE_OUTPUTS, GRADER_OUTPUTS, LANDMARKS, LESIONS, STAGE_OUTPUTS
+from okulo.common.errors import OperatorError
+from okulo_vision.enhance import HYBRID_FEATURES, STEPS
+from okulo_vision.outputs import GATE_OUTPUTS, GRADING_OUTPUTS, LANDMARKS, LESIONS, STAGE_OUTPUTS
 
 # The one step that runs inside the network's graph, so it comes last in a chain.
 LOCAL_MEAN = "local_mean"
@@ -24,7 +24,7 @@ class Recipe:
     backbone: str
     phases: tuple[Phase, ...]
     role: Literal["grader", "gate", "oct", "lesions", "landmarks"] = "grader"
-    outputs: tuple[str, ...] = GRADER_OUTPUTS
+    outputs: tuple[str, ...] = GRADING_OUTPUTS
     enhancement: tuple[str, ...] = (LOCAL_MEAN,)
     learning_rate: float = 8e-4
     batch: int = 16
@@ -250,6 +250,6 @@ def choose_recipe(name: str, images: int | None = None, enhancement: str | None 
             or recipe.is_hybrid
         ):
             steps = f"{', '.join(STEPS)} and, only last, {LOCAL_MEAN}"
-            raise OperatorError(f"A grader's enhancement is none, or a list like a,b from {steps}.")
+            raise OperatorError(f"A model's enhancement is none, or a list like a,b from {steps}.")
         recipe = replace(recipe, enhancement=chain)
     return recipe

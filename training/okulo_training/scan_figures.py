@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from okulo.errors import OperatorError
-from okulo.proportions import wilson_interval
+from okulo.common.errors import OperatorError
+from okulo.common.proportions import wilson_interval
 from okulo.reporting.metrics import Figures, auc, ratio
 from okulo_training.examples import Example
-from okulo_worker.vision.analyser import classify_scans
-from okulo_worker.vision.bundle import Bundle
-from okulo_worker.vision.decode import decode, read_file
+from okulo_vision.analyser import classify_scans
+from okulo_vision.bundle import Bundle
+from okulo_vision.decode import decode, read_file
 
 
 def scan_figures(classifier: Bundle, examples: Sequence[Example]) -> Figures:

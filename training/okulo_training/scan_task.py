@@ -8,15 +8,15 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from okulo.errors import OperatorError
+from okulo.common.errors import OperatorError
 from okulo_training import degrade
 from okulo_training.augment import Pose
 from okulo_training.examples import Example
 from okulo_training.recipes import Recipe
 from okulo_training.task import Sample, tempered_chances
-from okulo_worker.vision.decode import decode, read_file
-from okulo_worker.vision.photo import Pixels
-from okulo_worker.vision.scan import prepare_scan
+from okulo_vision.decode import decode, read_file
+from okulo_vision.photo import Pixels
+from okulo_vision.scan import prepare_scan
 
 
 def classes_of(examples: Sequence[Example]) -> tuple[str, ...]:

@@ -9,13 +9,13 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import StratifiedGroupKFold
 
-from okulo.errors import OperatorError
+from okulo.common.errors import OperatorError
 from okulo_training.cache import at_size
 from okulo_training.examples import Example
 from okulo_training.preparation import local_mean
-from okulo_worker.vision.enhance import enhance
-from okulo_worker.vision.field import resize
-from okulo_worker.vision.photo import Pixels
+from okulo_vision.enhance import enhance
+from okulo_vision.field import resize
+from okulo_vision.photo import Pixels
 
 # From the split that must stay cleanest.
 PRECEDENCE = ("test", "val", "train")

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from okulo_training.examples import Example
-from okulo_worker.vision.outputs import FAULTS, FINDINGS, STAGE_OUTPUTS
+from okulo_vision.outputs import FAULTS, FINDINGS, STAGE_OUTPUTS
 
 OCT_CLASSES_COLUMN = "label"
 SOUND = dict.fromkeys(FAULTS, 0.0)
@@ -15,7 +15,7 @@ def stage_targets(stage: float) -> dict[str, float]:
     return {} if math.isnan(stage) else {name: float(stage > below) for below, name in enumerate(STAGE_OUTPUTS)}
 
 
-def grader_targets(example: Example, *, infer: bool = True) -> dict[str, float]:
+def grading_targets(example: Example, *, infer: bool = True) -> dict[str, float]:
     stage, risk = example.number("grade"), example.number("dme_risk")
     # Hard exudates make an eye at least moderate, so milder eyes have none.
     if infer and math.isnan(risk) and stage <= 1:

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from okulo_training.examples import Example
-from okulo_worker.vision.photo import Pixels
+from okulo_vision.photo import Pixels
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from okulo.accounts.sign_in import check_password
 from okulo.accounts.users import set_password
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 from okulo_dashboard.http import SignedInRequest
 from okulo_dashboard.navigation import sections_for
 

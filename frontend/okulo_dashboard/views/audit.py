@@ -19,9 +19,9 @@ from okulo.audit.models import Action, Event
 from okulo.campaigns.access import Ability, require_anywhere
 from okulo.campaigns.oversight import audit_scopes
 from okulo.exchange.streams import Row, csv_chunks
-from okulo.people.audit_trail import as_id, codes_of, events_about
-from okulo.screening.matching import people_matching, with_code
-from okulo.screening.models import Participant
+from okulo.people.matching import people_matching, with_code
+from okulo.people.models import Person
+from okulo.privacy.audit_trail import as_id, codes_of, events_about
 from okulo_dashboard.http import PAGE_SIZE, DateInput, SignedInRequest, download
 
 COLUMNS = ("number", "at", "actor", "action", "campaign_id", "subject", "detail", "digest")
@@ -31,7 +31,7 @@ EXPORTED_AT_ONCE = 2000
 class FilterForm(forms.Form):
     action = forms.ChoiceField(label=_("What"), choices=[("", _("All")), *Action.choices], required=False)
     actor = forms.CharField(label=_("Who"), required=False)
-    subject = forms.CharField(label=_("Participant code or id"), required=False)
+    subject = forms.CharField(label=_("Patient code or id"), required=False)
     since = forms.DateField(label=_("From"), required=False, widget=DateInput())
     until = forms.DateField(label=_("To"), required=False, widget=DateInput())
     before = forms.IntegerField(required=False, min_value=0, max_value=2**62, widget=forms.HiddenInput)
@@ -62,7 +62,7 @@ def events(request: SignedInRequest) -> HttpResponseBase:
     return render(request, "dashboard/audit.html", {"rows": rows, "form": form, "older": older})
 
 
-def _people_named(text: str, campaign_ids: Sequence[UUID]) -> list[Participant]:
+def _people_named(text: str, campaign_ids: Sequence[UUID]) -> list[Person]:
     """Returns whoever has this code or id, or had it before a merge."""
     if not text:
         return []
@@ -70,7 +70,7 @@ def _people_named(text: str, campaign_ids: Sequence[UUID]) -> list[Participant]:
     return [person for campaign_id in campaign_ids for person in people_matching(campaign_id, condition)]
 
 
-def _filtered(given: dict[str, Any], people: Sequence[Participant]) -> QuerySet[Event]:
+def _filtered(given: dict[str, Any], people: Sequence[Person]) -> QuerySet[Event]:
     found = Event.objects.all()
     if people:
         found = reduce(or_, map(events_about, people))

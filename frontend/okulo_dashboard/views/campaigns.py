@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy
 from okulo.campaigns.access import Ability, campaigns_for, require_anywhere
 from okulo.campaigns.configuration import create_campaign
 from okulo.campaigns.models import ReferralTable
-from okulo.referrals.findings import Stage
+from okulo.care.findings import Stage
 from okulo.reporting.snapshots import figures_of
 from okulo_dashboard.charts import count_bars, share_bars
 from okulo_dashboard.http import SignedInRequest, administered, quick_count

@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from okulo.campaigns.access import Ability, campaigns_for
-from okulo.errors import Refusal, RefusedError
+from okulo.care.follow_ups import decided
+from okulo.common.errors import Refusal, RefusedError
 from okulo.grading import opinions, queue, readings
-from okulo.referrals.follow_ups import decided
 from okulo.screening.models import Visit
 from okulo_dashboard.case_page import Shown, describe, model_opinion, read_submission
 from okulo_dashboard.http import SignedInRequest, from_script

@@ -10,12 +10,12 @@ from django.utils.translation import gettext_lazy
 
 from okulo.campaigns.access import Ability, staff_of
 from okulo.campaigns.configuration import save_settings
-from okulo.campaigns.models import Camera, Campaign, Facility, Listed, Site
-from okulo.people.retention import past_retention
+from okulo.campaigns.models import Camera, Campaign, Facility, ReferenceData, Site
+from okulo.privacy.retention import past_retention
 from okulo_dashboard import stale
 from okulo_dashboard.http import DateInput, SignedInRequest, administered, quick_count
 
-KINDS: dict[str, tuple[type[Listed], object, tuple[str, ...]]] = {
+KINDS: dict[str, tuple[type[ReferenceData], object, tuple[str, ...]]] = {
     "facility": (Facility, gettext_lazy("Facilities"), ("name", "address", "phone", "email", "in_use")),
     "site": (Site, gettext_lazy("Sites"), ("name", "facility", "in_use")),
     "camera": (Camera, gettext_lazy("Cameras"), ("name", "lens_adapter", "in_use")),

@@ -7,13 +7,13 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from okulo.campaigns.access import Ability, campaigns_for
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
+from okulo.common.wording import LANGUAGES
 from okulo.exchange.exports import EXPORTS, export_visit_as_dicom, export_visit_as_fhir, start_export
 from okulo.exchange.letters import hospital_letter, patient_letter
 from okulo.exchange.streams import zip_chunks
-from okulo.people.own_copy import files_about
+from okulo.privacy.own_copy import files_about
 from okulo.screening.models import Visit
-from okulo.wording import LANGUAGES
 from okulo_dashboard.http import SignedInRequest, administered, download
 from okulo_dashboard.views.follow_ups import follow_up_for
 from okulo_dashboard.views.people import person_for
@@ -61,6 +61,6 @@ def visit_as_dicom(request: SignedInRequest, visit_id: UUID) -> HttpResponseBase
 
 
 @require_POST
-def own_copy(request: SignedInRequest, participant_id: UUID) -> HttpResponseBase:
-    person = person_for(request, participant_id)
+def own_copy(request: SignedInRequest, person_id: UUID) -> HttpResponseBase:
+    person = person_for(request, person_id)
     return download(f"{person.code}.zip", zip_chunks(files_about(request.user, person)))

@@ -14,12 +14,12 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, may, require_anywhere, staff_of
 from okulo.campaigns.models import Facility
-from okulo.errors import RefusedError
-from okulo.referrals import progress
-from okulo.referrals.models import FollowUp, Remark
-from okulo.referrals.rules import REFERRALS, Kind
-from okulo.referrals.states import next_steps
-from okulo.screening.identity import open_identity
+from okulo.care import progress
+from okulo.care.models import FollowUp, Remark
+from okulo.care.rules import REFERRALS, Kind
+from okulo.care.states import next_steps
+from okulo.common.errors import RefusedError
+from okulo.people.identity import open_identity
 from okulo_dashboard import stale
 from okulo_dashboard.http import DateInput, SignedInRequest, page_of, quick_count
 
@@ -115,7 +115,7 @@ def assign(request: SignedInRequest, follow_up_id: UUID) -> HttpResponse:
 @require_POST
 def contact(request: SignedInRequest, follow_up_id: UUID) -> HttpResponse:
     follow_up = follow_up_for(request, follow_up_id)
-    return _render(request, follow_up, {"identity": open_identity(request.user, follow_up.visit.participant)})
+    return _render(request, follow_up, {"identity": open_identity(request.user, follow_up.visit.person)})
 
 
 def _render(request: SignedInRequest, follow_up: FollowUp, shown: dict[str, object], status: int = 200) -> HttpResponse:

@@ -7,14 +7,14 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from okulo.campaigns.access import Ability, campaigns_for
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 from okulo.grading import opinions
-from okulo.screening import images, originals, stray_pictures
+from okulo.pictures import images, originals, stray_pictures
 from okulo.screening.models import BOTH_EYES, Capture, Eye
 from okulo_dashboard.http import SignedInRequest, download
-from okulo_worker.vision.file_types import suffix_of
-from okulo_worker.vision.kept_image import unpack
-from okulo_worker.vision.outputs import LESIONS
+from okulo_vision.file_types import suffix_of
+from okulo_vision.kept_image import unpack
+from okulo_vision.outputs import LESIONS
 
 
 def _capture(request: SignedInRequest, capture_id: UUID) -> Capture:

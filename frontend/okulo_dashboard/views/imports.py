@@ -9,16 +9,16 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
-from okulo.errors import OperatorError, Refusal, RefusedError
-from okulo.file_uploads import CameraFile, plan_upload
-from okulo.image_files import is_clutter
+from okulo.common.errors import OperatorError, Refusal, RefusedError
+from okulo.common.file_uploads import CameraFile, plan_upload
+from okulo.common.image_files import is_clutter
 from okulo.people import roster
 from okulo.people.roster_file import LARGEST_FILE, Roster, read_roster
 from okulo.screening.file_intake import receive_file
 from okulo.screening.intake import Sender
 from okulo.screening.models import BOTH_EYES
 from okulo_dashboard.http import SignedInRequest, administered
-from okulo_worker.vision.photo import UnreadableImageError
+from okulo_vision.photo import UnreadableImageError
 
 ROWS_PREVIEWED = 20
 PROBLEMS_SHOWN = 200

@@ -8,21 +8,21 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
+from okulo.analysis import grading_models
+from okulo.analysis.models import Lane
 from okulo.campaigns.models import Campaign
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 from okulo.grading import clearance
 from okulo.reporting.model_trial import start_trial, trial_figures
 from okulo.reporting.snapshots import figures_of
-from okulo.screening import graders
-from okulo.screening.models import Lane
 from okulo_dashboard import stale
 from okulo_dashboard.http import SignedInRequest, administered
-from okulo_worker.vision.manifest import BundleError
+from okulo_vision.manifest import BundleError
 
 
 class ChangeForm(forms.Form):
     action = forms.CharField()
-    grader = forms.CharField(required=False)
+    grading_model = forms.CharField(required=False)
     # Above one half, an eye that is more likely referable than not would be called routine.
     threshold = forms.FloatField(
         label=gettext_lazy("Referral threshold"), min_value=0.01, max_value=0.5, required=False
@@ -30,7 +30,7 @@ class ChangeForm(forms.Form):
 
 
 def _model_settings(campaign: Campaign) -> dict[str, object]:
-    names = ("grader", "refer_threshold", "previous_grader", "previous_threshold", "cleared_by")
+    names = ("grading_model", "refer_threshold", "previous_model", "previous_threshold", "cleared_by")
     return {name: getattr(campaign, name) for name in names}
 
 
@@ -42,7 +42,7 @@ def record(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
 def _render(request: SignedInRequest, campaign: Campaign, threshold: float | None, status: int = 200) -> HttpResponse:
     figures, as_of = figures_of(campaign, "model")
     groups = {_("By camera"): figures["camera"], _("By site"): figures["site"], _("By month"): figures["month"]}
-    others = [name for name in graders.graders_of(campaign) if name != campaign.grader]
+    others = [name for name in grading_models.models_of(campaign) if name != campaign.grading_model]
     context = {
         "campaign": campaign,
         "version": stale.version_of(_model_settings(campaign)),
@@ -52,8 +52,8 @@ def _render(request: SignedInRequest, campaign: Campaign, threshold: float | Non
         "of_models": figures["models"],
         "groups": groups.items(),
         "drifting": [row["label"] or _("Not stated") for rows in groups.values() for row in rows if row["drift"]],
-        "in_use": graders.models_in_use(campaign),
-        "own_threshold": graders.manifest_of(campaign.grader).thresholds["refer"],
+        "in_use": grading_models.models_in_use(campaign),
+        "own_threshold": grading_models.manifest_of(campaign.grading_model).thresholds["refer"],
         "record": clearance.record_of(campaign),
         "candidates": [(name, trial_figures(campaign, name)) for name in others],
         "trials_waiting": campaign.jobs.filter(lane=Lane.TRIAL).count(),
@@ -63,14 +63,14 @@ def _render(request: SignedInRequest, campaign: Campaign, threshold: float | Non
 
 @require_POST
 def install(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
-    from okulo_worker.vision.vetting import vet_grader  # noqa: PLC0415 - a web process seldom needs ONNX Runtime
+    from okulo_vision.validation import validate_model  # noqa: PLC0415 - a web process seldom needs ONNX Runtime
 
     campaign = administered(request, campaign_id)
     try:
-        graders.install(
+        grading_models.install(
             request.user,
             campaign,
-            *vet_grader({each.name or "": each.read() for each in request.FILES.getlist("files")}),
+            *validate_model({each.name or "": each.read() for each in request.FILES.getlist("files")}),
         )
     except BundleError as error:
         messages.error(request, _("This bundle was not installed.") + f" {error}")
@@ -88,7 +88,7 @@ def change(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
     match given["action"]:
         # These two can undo nobody's work, and stopping the model must never wait.
         case "compare":
-            start_trial(request.user, campaign, given["grader"])
+            start_trial(request.user, campaign, given["grading_model"])
         case "stop-clearing":
             clearance.switch(request.user, campaign, on=False)
         case _:
@@ -104,13 +104,13 @@ def change(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
 
 
 def _change_model(
-    request: SignedInRequest, campaign: Campaign, action: str, grader: str, threshold: float | None
+    request: SignedInRequest, campaign: Campaign, action: str, grading_model: str, threshold: float | None
 ) -> None:
     match action:
         case "activate":
-            graders.activate(request.user, campaign, grader, threshold)
+            grading_models.activate(request.user, campaign, grading_model, threshold)
         case "roll-back":
-            graders.roll_back(request.user, campaign)
+            grading_models.roll_back(request.user, campaign)
         case "clear":
             clearance.switch(request.user, campaign, on=True)
         case _:

@@ -13,15 +13,15 @@ from django.views.decorators.http import require_POST
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, campaigns_for, may, require_anywhere
-from okulo.errors import Refusal, RefusedError
-from okulo.people import erasure, merging
-from okulo.referrals.models import FollowUp
-from okulo.referrals.rules import REFERRALS
-from okulo.screening import matching
+from okulo.care.models import FollowUp
+from okulo.care.rules import REFERRALS
+from okulo.common.errors import Refusal, RefusedError
+from okulo.common.wording import LANGUAGES
+from okulo.people import matching
+from okulo.people.identity import correct_identity, lock_person, open_identity, refuse_if_erased
+from okulo.people.models import Duplicate, Person
+from okulo.privacy import erasure, merging
 from okulo.screening.context import context_facts
-from okulo.screening.identity import correct_identity, lock_participant, open_identity, refuse_if_erased
-from okulo.screening.models import Duplicate, Participant
-from okulo.wording import LANGUAGES
 from okulo_dashboard import stale
 from okulo_dashboard.http import DateInput, SignedInRequest, page_of
 
@@ -48,10 +48,8 @@ class IdentityForm(stale.VersionedForm, forms.Form):
         super().__init__(data, initial={name: identity.get(name) for name in self.base_fields}, label_suffix="")
 
 
-def person_for(request: SignedInRequest, participant_id: UUID) -> Participant:
-    person = get_object_or_404(
-        Participant, id=participant_id, campaign__in=campaigns_for(request.user, Ability.follow_up)
-    )
+def person_for(request: SignedInRequest, person_id: UUID) -> Person:
+    person = get_object_or_404(Person, id=person_id, campaign__in=campaigns_for(request.user, Ability.follow_up))
     return person.merged_into or person
 
 
@@ -62,7 +60,7 @@ def search(request: SignedInRequest) -> HttpResponse:
     if form.is_valid():
         found = [each for campaign in campaigns for each in matching.search(campaign.id, form.cleaned_data["text"])]
         for person in found:
-            log.record(Action.PARTICIPANT_SOUGHT, request.user, person.campaign_id, person.id)
+            log.record(Action.PERSON_SOUGHT, request.user, person.campaign_id, person.id)
         if len(found) == 1:
             return redirect("person", found[0].id)
     duplicates = (
@@ -73,9 +71,9 @@ def search(request: SignedInRequest) -> HttpResponse:
     )
 
 
-def history(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
-    person = person_for(request, participant_id)
-    log.record(Action.PARTICIPANT_VIEWED, request.user, person.campaign_id, person.id)
+def history(request: SignedInRequest, person_id: UUID) -> HttpResponse:
+    person = person_for(request, person_id)
+    log.record(Action.PERSON_VIEWED, request.user, person.campaign_id, person.id)
     visits = person.visits.select_related("site", "camera", "worker").order_by("-captured_at")
     entries = [
         {
@@ -92,19 +90,19 @@ def history(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
         "doubles": merging.possible_doubles(person).items(),
         "reads": may(request.user, Ability.grade, person.campaign_id),
         "administers": may(request.user, Ability.administer, person.campaign_id),
-        "referred": FollowUp.objects.filter(visit__participant=person, outcome="", kind__in=REFERRALS).exists(),
+        "referred": FollowUp.objects.filter(visit__person=person, outcome="", kind__in=REFERRALS).exists(),
     }
     return render(request, "dashboard/person.html", context)
 
 
 @require_POST
-def identity(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
-    person = person_for(request, participant_id)
+def identity(request: SignedInRequest, person_id: UUID) -> HttpResponse:
+    person = person_for(request, person_id)
     if "name" not in request.POST:
         form = IdentityForm(open_identity(request.user, person))
         return render(request, "dashboard/identity.html", {"person": person, "form": form})
     with transaction.atomic():
-        person = lock_participant(person.id)
+        person = lock_person(person.id)
         refuse_if_erased(person)
         form = IdentityForm(person.unseal_json("identity"), request.POST)
         if form.is_valid():
@@ -118,8 +116,8 @@ def identity(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
 
 
 @require_POST
-def same_as(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
-    person = person_for(request, participant_id)
+def same_as(request: SignedInRequest, person_id: UUID) -> HttpResponse:
+    person = person_for(request, person_id)
     others = matching.people_matching(person.campaign_id, matching.with_code(request.POST.get("code", "")))
     return redirect("duplicate", merging.propose(request.user, person, others[0] if len(others) == 1 else person).id)
 
@@ -141,9 +139,9 @@ def duplicate(request: SignedInRequest, duplicate_id: int) -> HttpResponse:
 
 
 @require_POST
-def erase(request: SignedInRequest, participant_id: UUID) -> HttpResponse:
-    person = person_for(request, participant_id)
-    if not Participant.objects.filter(matching.with_code(request.POST.get("code", "")), id=person.id).exists():
+def erase(request: SignedInRequest, person_id: UUID) -> HttpResponse:
+    person = person_for(request, person_id)
+    if not Person.objects.filter(matching.with_code(request.POST.get("code", "")), id=person.id).exists():
         raise RefusedError(Refusal.invalid, _("Nothing was erased. Type the person's code to confirm."))
     also = [each for each in merging.possible_doubles(person) if str(each.id) in request.POST.getlist("also")]
     for each in (person, *also):

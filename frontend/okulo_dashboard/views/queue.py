@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from okulo.campaigns.access import Ability, require_anywhere
 from okulo.campaigns.models import Campaign, Site
 from okulo.grading import queue
-from okulo.screening.models import Priority, Turn
+from okulo.screening.models import AwaitedRead, Priority
 from okulo.screening.priority import flags_of, missing_eyes, without_failed_attempts
 from okulo_dashboard.http import SignedInRequest, from_script, page_of, quick_count
 from okulo_dashboard.views.case import readable, show_case
@@ -24,7 +24,7 @@ class FilterForm(forms.Form):
     campaign = forms.ChoiceField(label=gettext_lazy("Campaign"), required=False)
     site = forms.ChoiceField(label=gettext_lazy("Site"), required=False)
     priority = forms.ChoiceField(label=gettext_lazy("Priority"), choices=[ANY, *Priority.choices], required=False)
-    turn = forms.ChoiceField(label=gettext_lazy("Needs"), choices=[ANY, *Turn.choices], required=False)
+    turn = forms.ChoiceField(label=gettext_lazy("Needs"), choices=[ANY, *AwaitedRead.choices], required=False)
 
     def __init__(self, data: QueryDict, campaigns: list[Campaign]) -> None:
         super().__init__(data, label_suffix="")
@@ -66,7 +66,7 @@ def _queue(request: SignedInRequest) -> dict[str, Any]:
         about = {"campaign": names[visit.campaign_id], "holder": holders.get(visit.id)}
         listed.append({"visit": visit, "images": len(captures), "notes": notes, **about})
     counts = [(str(priority.label), quick_count(visits.filter(priority=priority))) for priority in Priority]
-    counts.append((str(Turn.ADJUDICATION.label), quick_count(visits.filter(turn=Turn.ADJUDICATION))))
+    counts.append((str(AwaitedRead.ADJUDICATION.label), quick_count(visits.filter(turn=AwaitedRead.ADJUDICATION))))
     counts.append((_("Still arriving"), quick_count(queue.arriving(campaigns))))
     return {"page": page, "rows": listed, "counts": counts, "form": form}
 

@@ -12,7 +12,7 @@ from okulo.accounts import second_factor
 from okulo.accounts.sign_in import GUESSES_ALLOWED, PASSWORD_CHANGE
 from okulo.accounts.throttle import count_attempt
 from okulo.accounts.users import set_password
-from okulo.errors import RefusedError
+from okulo.common.errors import RefusedError
 from okulo_dashboard.http import SignedInRequest, qr_code
 from okulo_dashboard.views.account import CodeForm
 

@@ -6,12 +6,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from okulo.analysis import heartbeat
+from okulo.campaigns import server_clock
 from okulo.campaigns.access import Ability, require_anywhere
-from okulo.errors import RefusedError
-from okulo.referrals.gateways import channels
+from okulo.care.gateways import channels
+from okulo.common.errors import RefusedError
+from okulo.pictures.damage import damaged_captures
 from okulo.reporting.health import measure_health
-from okulo.screening import pulse, server_clock
-from okulo.screening.damage import damaged_captures
 from okulo_dashboard.http import DateInput, SignedInRequest, page_of
 
 
@@ -37,8 +38,8 @@ def status(request: SignedInRequest) -> HttpResponse:
     context = {
         "health": health,
         "problems": health.problems,
-        "worker_seen": health.pulses.get(pulse.WORKER),
-        "chores_seen": health.pulses.get(pulse.HOUSEKEEPING),
+        "worker_seen": health.heartbeats.get(heartbeat.WORKER),
+        "chores_seen": health.heartbeats.get(heartbeat.HOUSEKEEPING),
         "unanalysed": health.backlog["live"] + health.backlog["bulk"],
         "channels": ", ".join(str(each.label) for each in channels()) or _("No gateway is set up, so none is sent."),
         "now": timezone.now(),

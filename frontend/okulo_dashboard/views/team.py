@@ -16,7 +16,7 @@ from okulo.accounts.users import password_link
 from okulo.campaigns import devices, members
 from okulo.campaigns.access import Ability, campaigns_for
 from okulo.campaigns.models import Campaign, Device, Membership, Role
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 from okulo_dashboard import stale
 from okulo_dashboard.http import SignedInRequest, administered, qr_code
 

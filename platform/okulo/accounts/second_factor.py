@@ -15,7 +15,7 @@ from okulo.accounts.sign_in import GUESSES_ALLOWED, SECOND_FACTOR
 from okulo.accounts.throttle import count_attempt
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 from okulo.vault.keys import keyed_digest
 
 RECOVERY_CODES = 10

@@ -13,7 +13,7 @@ from okulo.accounts.refusals import record_refusal
 from okulo.accounts.throttle import CLOCK_SKEW, count_attempt
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 
 GUESSES_ALLOWED = 10
 # What a user can be locked out of by guessing.

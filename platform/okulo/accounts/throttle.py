@@ -6,7 +6,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from okulo.accounts.models import Attempt
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 from okulo.vault.keys import keyed_digest
 
 WINDOW = timedelta(minutes=15)

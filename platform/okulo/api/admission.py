@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 
 # Fewer than a web process has threads, so that some are always free for pages.
 MOST_ADMITTED = 20

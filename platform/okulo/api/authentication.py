@@ -8,7 +8,7 @@ from okulo.accounts.models import User
 from okulo.api.permissions import IsDevice
 from okulo.campaigns import devices
 from okulo.campaigns.models import Device
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 from okulo.screening.intake import Sender
 
 

@@ -9,12 +9,12 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from okulo.api import documents, reach
+from okulo.api import reach, serializers
 from okulo.api.authentication import DeviceView
 from okulo.api.device_clock import CLOCK, device_now
 from okulo.api.sealed import open_image, sealed_schema
 from okulo.campaigns.models import Device
-from okulo.file_uploads import Upload
+from okulo.common.file_uploads import Upload
 from okulo.screening.capture_intake import Arrival, receive_capture
 from okulo.screening.file_intake import receive_file
 from okulo.screening.models import Capture
@@ -40,12 +40,12 @@ class CaptureView(DeviceView):
         Sealed as `capture/<id>`: `visit`, `eye` (`right`, `left` or `unknown`), and optionally `field` and `bulk`;
         a newline; then the file.
         """
-        opened = open_image(request, "capture", capture_id, documents.CaptureHeader)
+        opened = open_image(request, "capture", capture_id, serializers.CaptureHeader)
         visit = reach.visit_to_add_to(self.device, opened.document.pop("visit"))
         arrival = Arrival(capture_id, visit.id, opened.image, **opened.document)
         return opened.receipt(duplicate=receive_capture(self.sender, visit, arrival))
 
-    @extend_schema(responses={200: documents.CaptureState, "default": documents.Problem})
+    @extend_schema(responses={200: serializers.CaptureState, "default": serializers.Problem})
     def get(self, _request: Request, capture_id: UUID) -> Response:
         """One photograph's result."""
         return Response(capture_state(get_object_or_404(_captures_of(self.device), id=capture_id)))
@@ -53,11 +53,11 @@ class CaptureView(DeviceView):
 
 class CaptureStates(DeviceView):
     @extend_schema(
-        request=documents.Ids, responses={200: documents.CaptureState(many=True), "default": documents.Problem}
+        request=serializers.Ids, responses={200: serializers.CaptureState(many=True), "default": serializers.Problem}
     )
     def post(self, request: Request) -> Response:
         """The same for up to 200 photographs at once. Unknown ids are left out."""
-        captures = _captures_of(self.device).filter(id__in=documents.Ids.read(request.data)["ids"])
+        captures = _captures_of(self.device).filter(id__in=serializers.Ids.read(request.data)["ids"])
         return Response(list(map(capture_state, captures)))
 
 
@@ -69,7 +69,7 @@ class FileView(DeviceView):
         Sealed as `file/<id>`: `participant`, `identity`, `visit`, `captured_at`, `eye` and optionally `bulk`;
         a newline; then the file.
         """
-        opened = open_image(request, "file", capture_id, documents.FileHeader)
+        opened = open_image(request, "file", capture_id, serializers.FileHeader)
         bulk = opened.document.pop("bulk")
         upload = Upload(capture=capture_id, image=opened.image, **opened.document)
         duplicate = receive_file(self.sender, upload, bulk=bulk, device_now=device_now(request))

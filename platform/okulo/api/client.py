@@ -11,8 +11,8 @@ from uuid import UUID
 import httpx
 
 from okulo.api.wire import CLOCK_HEADER, SEALED_TYPE
-from okulo.errors import OperatorError
-from okulo.file_uploads import Upload
+from okulo.common.errors import OperatorError
+from okulo.common.file_uploads import Upload
 from okulo.vault import envelope
 
 RETRY_PAUSES = (0.5, 1, 2, 4)
@@ -60,8 +60,8 @@ class Client:
 
     def add_file(self, upload: Upload, *, bulk: bool) -> bool:
         """A camera's file, with its visit, in one request."""
-        names = ("participant", "identity", "visit", "captured_at", "eye")
-        document = {name: getattr(upload, name) for name in names} | {"bulk": bulk}
+        names = ("identity", "visit", "captured_at", "eye")
+        document = {name: getattr(upload, name) for name in names} | {"participant": upload.person, "bulk": bulk}
         return self._put(f"files/{upload.capture}/", "file", upload.capture, document, upload.image)
 
     def capture_state(self, capture: UUID) -> dict[str, Any]:

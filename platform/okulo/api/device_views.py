@@ -15,21 +15,21 @@ from rest_framework.views import APIView
 
 from okulo.accounts import second_factor
 from okulo.accounts.sign_in import check_password
-from okulo.api import documents
+from okulo.analysis import grading_models
+from okulo.api import serializers
 from okulo.api.authentication import DeviceView
 from okulo.campaigns import devices
 from okulo.campaigns.access import Ability, campaigns_for
 from okulo.campaigns.models import Camera, Device, Site
-from okulo.errors import Refusal, RefusedError
-from okulo.screening import graders
+from okulo.common.errors import Refusal, RefusedError
 from okulo.vault import envelope, keys
-from okulo_worker.vision import manifest as bundles
-from okulo_worker.vision.verdict import LIMITS
+from okulo_vision import manifest as bundles
+from okulo_vision.verdict import LIMITS
 
 
 def _state(device: Device) -> dict[str, object]:
     key, campaign = keys.current_public_key(), device.campaign
-    grader = graders.manifest_of(campaign.grader, campaign.refer_threshold)
+    grading_model = grading_models.manifest_of(campaign.grading_model, campaign.refer_threshold)
     return {
         "username": device.user.username,
         "campaign": campaign.id,
@@ -38,20 +38,20 @@ def _state(device: Device) -> dict[str, object]:
         "public_key": envelope.public_bytes(key).hex(),
         "sites": list(Site.objects.filter(campaign=campaign, in_use=True).values("id", "name")),
         "cameras": list(Camera.objects.filter(campaign=campaign, in_use=True).values("id", "name", "lens_adapter")),
-        "models": {"gate": asdict(bundles.shipped_manifest("gate")), "grader": asdict(grader), "limits": LIMITS},
+        "models": {"gate": asdict(bundles.shipped_manifest("gate")), "grader": asdict(grading_model), "limits": LIMITS},
     }
 
 
 class Devices(APIView):
     permission_classes = (AllowAny,)
 
-    @extend_schema(request=documents.SignIn, responses={201: documents.Enrolment, "default": documents.Problem})
+    @extend_schema(request=serializers.SignIn, responses={201: serializers.Enrolment, "default": serializers.Problem})
     def post(self, request: Request) -> Response:
         """Trade a one-time enrolment code, or a field worker's password, for a device token.
 
         A `choose_campaign` refusal lists `campaigns`.
         """
-        given = documents.SignIn.read(request.data)
+        given = serializers.SignIn.read(request.data)
         if "enrolment_code" in given:
             device, token = devices.enrol_by_code(given["enrolment_code"], given["device_name"], given.get("campaign"))
         else:
@@ -78,12 +78,12 @@ def _enrol_by_password(given: dict[str, Any]) -> tuple[Device, str]:
 
 
 class ThisDevice(DeviceView):
-    @extend_schema(responses={200: documents.DeviceState, "default": documents.Problem})
+    @extend_schema(responses={200: serializers.DeviceState, "default": serializers.Problem})
     def get(self, _request: Request) -> Response:
         """The device's campaign, the key to seal to, and the models to run."""
         return Response(_state(self.device))
 
-    @extend_schema(responses={204: None, "default": documents.Problem})
+    @extend_schema(responses={204: None, "default": serializers.Problem})
     def delete(self, _request: Request) -> Response:
         """Sign out, which revokes the token."""
         devices.revoke(self.device.user, self.device)
@@ -91,12 +91,12 @@ class ThisDevice(DeviceView):
 
 
 class ModelView(DeviceView):
-    @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY, "default": documents.Problem})
+    @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY, "default": serializers.Problem})
     def get(self, _request: Request, sha256: str) -> HttpResponse:
-        """The ONNX file of the campaign's gate or grader."""
-        grader = self.device.campaign.grader
-        if sha256 == graders.manifest_of(grader).sha256:
-            return HttpResponse(graders.weights_of(grader), "application/octet-stream")
+        """The ONNX file of the campaign's gate or model."""
+        grading_model = self.device.campaign.grading_model
+        if sha256 == grading_models.manifest_of(grading_model).sha256:
+            return HttpResponse(grading_models.weights_of(grading_model), "application/octet-stream")
         if sha256 == bundles.shipped_manifest("gate").sha256:
             return HttpResponse(bundles.read_bundle(bundles.find_bundle("gate"))[1], "application/octet-stream")
         raise RefusedError(Refusal.not_found)

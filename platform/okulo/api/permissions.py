@@ -4,7 +4,7 @@ from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
 from okulo.campaigns.models import Device
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 
 
 # Django REST framework imports this module while it defines APIView, so a view can't be typed as one here.

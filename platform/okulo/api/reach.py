@@ -10,11 +10,10 @@ from okulo.accounts.refusals import record_refusal
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, may
 from okulo.campaigns.models import Device
-from okulo.errors import Refusal, RefusedError
-from okulo.people.models import SentFile
-from okulo.referrals.models import FollowUp
-from okulo.referrals.rules import Kind
-from okulo.screening.models import Capture, Visit
+from okulo.care.models import FollowUp
+from okulo.care.rules import Kind
+from okulo.common.errors import Refusal, RefusedError
+from okulo.screening.models import Capture, SentFile, Visit
 
 
 def visits_of(device: Device) -> QuerySet[Visit]:

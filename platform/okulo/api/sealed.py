@@ -12,9 +12,9 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from okulo.api import documents
+from okulo.api import serializers
 from okulo.api.wire import LARGEST_CAPTURE, LARGEST_DOCUMENT, SEALED_TYPE
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 from okulo.vault import keys
 from okulo.vault.envelope import UnopenableError
 
@@ -35,7 +35,7 @@ class Opened:
 
 
 def open_body(
-    request: Request, kind: str, identifier: UUID, document: type[documents.Document], limit: int = LARGEST_DOCUMENT
+    request: Request, kind: str, identifier: UUID, document: type[serializers.Document], limit: int = LARGEST_DOCUMENT
 ) -> Opened:
     """Opening it now means that nothing is acknowledged which couldn't be opened later."""
     length = request.headers.get("Content-Length", "")
@@ -56,7 +56,7 @@ def open_body(
     return Opened(identifier, hashlib.sha256(sealed).hexdigest(), document.read(fields), image)
 
 
-def open_image(request: Request, kind: str, identifier: UUID, document: type[documents.Document]) -> Opened:
+def open_image(request: Request, kind: str, identifier: UUID, document: type[serializers.Document]) -> Opened:
     opened = open_body(request, kind, identifier, document, LARGEST_CAPTURE)
     if not opened.image:
         raise RefusedError(Refusal.invalid, "The envelope holds no image.")
@@ -67,5 +67,5 @@ def sealed_schema(*parameters: OpenApiParameter) -> Callable[[Handler], Handler]
     return extend_schema(
         request={SEALED_TYPE: OpenApiTypes.BINARY},
         parameters=list(parameters),
-        responses={200: documents.Receipt, 201: documents.Receipt, "default": documents.Problem},
+        responses={200: serializers.Receipt, 201: serializers.Receipt, "default": serializers.Problem},
     )

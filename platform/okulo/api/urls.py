@@ -2,15 +2,15 @@ from django.urls import path
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.permissions import AllowAny
 
-from okulo.api import capture_views, device_views, participant_views, visit_views
+from okulo.api import capture_views, device_views, person_views, visit_views
 
 urlpatterns = [
     path("schema/", SpectacularAPIView.as_view(permission_classes=[AllowAny]), name="api-schema"),
     path("devices/", device_views.Devices.as_view(), name="api-devices"),
     path("device/", device_views.ThisDevice.as_view(), name="api-device"),
     path("models/<str:sha256>/", device_views.ModelView.as_view(), name="api-model"),
-    path("participants/search/", participant_views.Search.as_view(), name="api-search"),
-    path("participants/expected/", participant_views.Expected.as_view(), name="api-expected"),
+    path("participants/search/", person_views.Search.as_view(), name="api-search"),
+    path("participants/expected/", person_views.Expected.as_view(), name="api-expected"),
     path("visit-states/", visit_views.VisitStates.as_view(), name="api-visit-states"),
     path("visits/<uuid:visit_id>/", visit_views.VisitView.as_view(), name="api-visit"),
     path("visits/<uuid:visit_id>/finish/", visit_views.FinishView.as_view(), name="api-finish"),

@@ -8,13 +8,13 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from okulo.api import documents, reach
+from okulo.api import reach, serializers
 from okulo.api.authentication import DeviceView
 from okulo.api.capture_views import capture_state
 from okulo.api.device_clock import CLOCK, device_now
 from okulo.api.sealed import open_body, sealed_schema
-from okulo.errors import Refusal, RefusedError
-from okulo.referrals.follow_ups import decided
+from okulo.care.follow_ups import decided
+from okulo.common.errors import Refusal, RefusedError
 from okulo.screening import intake
 from okulo.screening.clock import true_capture_time
 from okulo.screening.models import Visit
@@ -42,30 +42,30 @@ class VisitView(DeviceView):
         """Start a visit.
 
         Sealed as `visit/<id>`: `participant` (a UUID), `consent` (`given` or `held_by_sender`) and `captured_at`;
-        `identity` for a new participant; and optionally `context`, `site` and `camera`.
+        `identity` for a new person; and optionally `context`, `site` and `camera`.
         """
-        opened = open_body(request, "visit", visit_id, documents.VisitStart)
+        opened = open_body(request, "visit", visit_id, serializers.VisitStart)
         captured_at = true_capture_time(opened.document.pop("captured_at"), device_now(request), timezone.now())
         start = intake.VisitStart(captured_at=captured_at, **opened.document)
         return opened.receipt(duplicate=intake.start_visit(self.sender, visit_id, start))
 
-    @extend_schema(responses={200: documents.VisitState, "default": documents.Problem})
+    @extend_schema(responses={200: serializers.VisitState, "default": serializers.Problem})
     def get(self, _request: Request, visit_id: UUID) -> Response:
         """Each photograph's result, and the readers' decision."""
         states = _visit_states(reach.visits_of(self.device).filter(id=visit_id))
         if not states:
             raise RefusedError(Refusal.not_found)
-        return Response(documents.VisitState(states[0]).data)
+        return Response(serializers.VisitState(states[0]).data)
 
 
 class VisitStates(DeviceView):
     @extend_schema(
-        request=documents.Ids, responses={200: documents.VisitState(many=True), "default": documents.Problem}
+        request=serializers.Ids, responses={200: serializers.VisitState(many=True), "default": serializers.Problem}
     )
     def post(self, request: Request) -> Response:
         """The same for up to 200 visits at once. Unknown ids, and other workers' visits, are left out."""
-        visits = reach.visits_of(self.device).filter(id__in=documents.Ids.read(request.data)["ids"])
-        return Response(documents.VisitState(_visit_states(visits), many=True).data)
+        visits = reach.visits_of(self.device).filter(id__in=serializers.Ids.read(request.data)["ids"])
+        return Response(serializers.VisitState(_visit_states(visits), many=True).data)
 
 
 class FinishView(DeviceView):
@@ -75,6 +75,6 @@ class FinishView(DeviceView):
 
         Sealed as `finish/<id>`: `absent_eyes`, a list that may hold `right` or `left`, and `skipped_eyes`.
         """
-        opened = open_body(request, "finish", visit_id, documents.VisitFinish)
+        opened = open_body(request, "finish", visit_id, serializers.VisitFinish)
         visit = reach.visit_to_add_to(self.device, visit_id)
         return opened.receipt(duplicate=intake.finish_visit(self.sender, visit, **opened.document))

@@ -1,6 +1,6 @@
 """What the server and its Python client must agree on. Free of Django."""
 
-from okulo_worker.vision.photo import MAX_BYTES
+from okulo_vision.photo import MAX_BYTES
 
 SEALED_TYPE = "application/vnd.okulo.sealed"
 CLOCK_HEADER = "X-Device-Time"

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from okulo.accounts.models import User
 from okulo.campaigns.models import Campaign, Membership, Role
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 
 
 class Ability(Enum):

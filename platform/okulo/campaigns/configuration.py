@@ -8,8 +8,8 @@ from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
-from okulo.campaigns.models import Campaign, Listed, Membership, ReferralTable, Role
-from okulo.errors import Refusal, RefusedError
+from okulo.campaigns.models import Campaign, Membership, ReferenceData, ReferralTable, Role
+from okulo.common.errors import Refusal, RefusedError
 
 
 @transaction.atomic
@@ -23,7 +23,7 @@ def create_campaign(creator: User, name: str, referral_table: str = ReferralTabl
 
 
 @transaction.atomic
-def save_settings(administrator: User, changed: Campaign | Listed, fields: Sequence[str]) -> None:
+def save_settings(administrator: User, changed: Campaign | ReferenceData, fields: Sequence[str]) -> None:
     """Only the named fields of an existing row are written, so a colleague's other changes stand."""
     campaign_id = changed.id if isinstance(changed, Campaign) else changed.campaign_id
     require(administrator, Ability.administer, campaign_id)

@@ -16,7 +16,7 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, may, require
 from okulo.campaigns.models import Campaign, Device, EnrolmentCode, Membership
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 
 CODE_LIFETIME = timedelta(days=3)
 SEEN_TO_WITHIN = timedelta(minutes=10)

@@ -11,7 +11,7 @@ from okulo.audit.models import Action, Event
 from okulo.campaigns.access import Ability, campaigns_for, require
 from okulo.campaigns.devices import CODE_LIFETIME, still_good
 from okulo.campaigns.models import Campaign, Invitation, Membership, Role
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 
 
 def outsider_named(campaign: Campaign, username: str) -> User | None:

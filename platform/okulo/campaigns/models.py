@@ -5,8 +5,8 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
-from okulo.wording import LANGUAGES
-from okulo_worker.vision.manifest import DEFAULT_GRADER
+from okulo.common.wording import LANGUAGES
+from okulo_vision.manifest import DEFAULT_MODEL
 
 
 class ReferralTable(models.TextChoices):
@@ -51,9 +51,9 @@ class Campaign(models.Model):
         validators=[MinValueValidator(1), MaxValueValidator(100)],
     )
     # A shipped bundle's name or an installed one's id, and what a rollback returns to.
-    grader = models.CharField(max_length=120, default=DEFAULT_GRADER)
+    grading_model = models.CharField(max_length=120, default=DEFAULT_MODEL)
     refer_threshold = models.FloatField(null=True)
-    previous_grader = models.CharField(max_length=120, default="")
+    previous_model = models.CharField(max_length=120, default="")
     previous_threshold = models.FloatField(null=True)
     # The id of the models that may clear routine cases. Any other models may not.
     cleared_by = models.CharField(max_length=200, default="")
@@ -66,7 +66,7 @@ class Campaign(models.Model):
         return self.name
 
 
-class Listed(models.Model):
+class ReferenceData(models.Model):
     """Retired and never deleted, since a phone that is offline may still name it."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -82,7 +82,7 @@ class Listed(models.Model):
         return self.name
 
 
-class Facility(Listed):
+class Facility(ReferenceData):
     """Where referred people are seen."""
 
     address = models.CharField(_("Address"), max_length=200, blank=True)
@@ -90,11 +90,11 @@ class Facility(Listed):
     email = models.EmailField(_("Email for notices"), blank=True)
 
 
-class Site(Listed):
+class Site(ReferenceData):
     facility = models.ForeignKey(Facility, models.PROTECT, null=True, blank=True, verbose_name=_("Refers to"))
 
 
-class Camera(Listed):
+class Camera(ReferenceData):
     lens_adapter = models.BooleanField(_("A 20 D lens adapter, which gives a small, upside-down image"), default=False)
 
 

@@ -1,6 +1,6 @@
 """Codes for exchange. The LOINC and SNOMED CT ones were read in copies of the US eye-examination quality measure."""
 
-from okulo.referrals.findings import Oedema
+from okulo.care.findings import Oedema
 from okulo.screening.models import Diabetes, Eye
 
 LOINC, SNOMED, ICD_10 = "http://loinc.org", "http://snomed.info/sct", "http://hl7.org/fhir/sid/icd-10"

@@ -1,4 +1,4 @@
-"""Photographs as DICOM Ophthalmic Photography, under the participant's code."""
+"""Photographs as DICOM Ophthalmic Photography, under the person's code."""
 
 import io
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from PIL import Image
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate
 
-from okulo.screening.images import jpegs_of
+from okulo.pictures.images import jpegs_of
 from okulo.screening.models import Capture, Eye, Visit
 
 SIDES: dict[str, str] = {Eye.RIGHT: "R", Eye.LEFT: "L"}

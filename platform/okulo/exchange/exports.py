@@ -18,7 +18,7 @@ from okulo.exchange.fhir import visit_bundle
 from okulo.exchange.research import research_files
 from okulo.exchange.streams import csv_chunks, xlsx_chunks, zip_chunks
 from okulo.exchange.visit_table import visit_rows
-from okulo.screening.identity import open_identity
+from okulo.people.identity import open_identity
 from okulo.screening.models import Visit
 
 Item = TypeVar("Item")
@@ -66,7 +66,7 @@ def start_export(administrator: User | None, campaign: Campaign, kind: str) -> I
 
 def export_visit_as_fhir(user: User, visit: Visit) -> bytes:
     """With the person's name, since a hospital must match it to its own record."""
-    identity = open_identity(user, visit.participant)
+    identity = open_identity(user, visit.person)
     log.record(Action.EXPORTED, user, visit.campaign_id, visit.id, "fhir")
     return json.dumps(visit_bundle(visit, identity=identity), ensure_ascii=False).encode()
 

@@ -7,14 +7,14 @@ from uuid import UUID, uuid5
 
 from django.utils import timezone, translation
 
+from okulo.care.findings import Oedema
+from okulo.care.follow_ups import decided
+from okulo.care.models import FollowUp
+from okulo.care.rules import Kind
+from okulo.care.states import AFTER_ATTENDING, Outcome
 from okulo.exchange import codes
 from okulo.grading.models import Basis, EyeGrade, FinalGrade
-from okulo.referrals.findings import Oedema
-from okulo.referrals.follow_ups import decided
-from okulo.referrals.models import FollowUp
-from okulo.referrals.rules import Kind
-from okulo.referrals.states import AFTER_ATTENDING, Outcome
-from okulo.screening.images import jpegs_of
+from okulo.pictures.images import jpegs_of
 from okulo.screening.models import Capture, Eye, Visit
 
 Resource = dict[str, Any]
@@ -68,7 +68,7 @@ def _patient(visit: Visit, identity: dict[str, str]) -> Resource:
     identifiers += [{"value": identity["reference"]}] if identity.get("reference") else []
     return _resource(
         "Patient",
-        uuid5(visit.participant_id, "patient"),
+        uuid5(visit.person_id, "patient"),
         identifier=identifiers,
         name=identity.get("name") and [{"text": identity["name"]}],
         birthDate=identity.get("date_of_birth"),

@@ -10,18 +10,18 @@ from django.utils.translation import gettext as _
 from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.errors import Refusal, RefusedError
+from okulo.care.models import FollowUp
+from okulo.care.rules import Kind, Reason
+from okulo.care.states import Outcome, Status
+from okulo.common.errors import Refusal, RefusedError
+from okulo.common.wording import translatable
 from okulo.exchange.page import Page
 from okulo.grading.models import EyeGrade, Reading
-from okulo.referrals.models import FollowUp
-from okulo.referrals.rules import Kind, Reason
-from okulo.referrals.states import Outcome, Status
+from okulo.people.identity import open_identity
+from okulo.pictures.images import jpegs_of
 from okulo.screening.context import context_facts
-from okulo.screening.identity import open_identity
-from okulo.screening.images import jpegs_of
 from okulo.screening.models import Capture, Eye
 from okulo.screening.priority import without_failed_attempts
-from okulo.wording import translatable
 
 _LEAKING = translatable("Diabetes may be causing swelling at the back of your eye. Treatment can protect your sight.")
 _DAMAGE = translatable(
@@ -109,7 +109,7 @@ def hospital_letter(user: User, follow_up: FollowUp, language: str = "") -> byte
 
 
 def _open(user: User, follow_up: FollowUp, what: str) -> dict[str, Any]:
-    identity = open_identity(user, follow_up.visit.participant)
+    identity = open_identity(user, follow_up.visit.person)
     if follow_up.outcome in {Outcome.SUPERSEDED, Outcome.ERASED} or follow_up.visit.erased:
         raise RefusedError(Refusal.stale, _("This decision no longer stands, so it has no letter."))
     if follow_up.visit.unread and not follow_up.is_referral:

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from uuid import UUID
 
 from okulo.campaigns.models import Campaign
+from okulo.care.findings import Oedema
 from okulo.exchange.streams import Row, csv_chunks
 from okulo.grading.known_cases import human_finals
 from okulo.grading.models import EyeGrade
-from okulo.referrals.findings import Oedema
-from okulo.screening.images import jpegs_of
+from okulo.pictures.images import jpegs_of
 from okulo.screening.models import Capture, Eye
 from okulo.screening.priority import without_failed_attempts
-from okulo_worker.vision.outputs import FINDINGS
+from okulo_vision.outputs import FINDINGS
 
 HEADER = ("file", "patient", "eye", "grade", "dme_risk", "quality", *FINDINGS, "graded_by")
 
@@ -38,7 +38,7 @@ def research_files(campaign: Campaign) -> Iterator[tuple[str, bytes]]:
                 continue
             name = f"images/{pseudonym(capture.id)}.jpg"
             yield name, jpeg
-            row = (name, pseudonym(final.visit.participant_id), *_labels(grades[capture.eye]), final.basis)
+            row = (name, pseudonym(final.visit.person_id), *_labels(grades[capture.eye]), final.basis)
             labels += b"".join(csv_chunks([row], mark_as_utf8=False))
     yield "labels.csv", bytes(labels)
     if left_out:

@@ -1,4 +1,4 @@
-"""One row a visit, under the participant's code."""
+"""One row a visit, under the person's code."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -7,12 +7,13 @@ from typing import Any
 from django.utils import timezone
 
 from okulo.campaigns.models import Campaign
+from okulo.care.models import FollowUp
+from okulo.care.rules import Reason
+from okulo.care.states import Outcome
 from okulo.exchange.streams import Row
 from okulo.grading.models import EyeGrade, FinalGrade
-from okulo.referrals.models import FollowUp
-from okulo.referrals.rules import Reason
-from okulo.referrals.states import Outcome
-from okulo.screening.models import Eye, code_of
+from okulo.people.models import code_of
+from okulo.screening.models import Eye
 
 CONTEXT = ("diabetes", "diabetes_years", "pregnant", "dilated", "acuity_right", "acuity_left")
 EYE = ("gradable", "stage", "oedema", "scan", "laser", "others")
@@ -41,8 +42,8 @@ def visit_rows(campaign: Campaign) -> Iterator[Row]:
             FollowUp.objects.filter(visit__in=ids).exclude(outcome=Outcome.SUPERSEDED).exclude(reason=Reason.RETURN)
         )
         follow_ups = _by_key(decided, ["visit"], FOLLOW_UP)
-        for visit_id, participant, captured_at, *rest, context in batch:
-            cells = [str(visit_id), code_of(participant), timezone.localdate(captured_at), *rest]
+        for visit_id, person, captured_at, *rest, context in batch:
+            cells = [str(visit_id), code_of(person), timezone.localdate(captured_at), *rest]
             cells += map(context.get, CONTEXT)
             for eye in Eye.values:
                 cells += eyes.get((visit_id, eye), [None] * len(EYE))

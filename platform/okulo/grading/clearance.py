@@ -9,18 +9,18 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
+from okulo.analysis.grading_models import models_in_use
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Campaign
-from okulo.errors import Refusal, RefusedError
+from okulo.care.findings import EyeFinding, Oedema
+from okulo.common.errors import Refusal, RefusedError
+from okulo.common.proportions import wilson_interval
 from okulo.grading import readings
-from okulo.grading.models import FinalGrade, Lease, Part, Reading
+from okulo.grading.models import FinalGrade, Lease, Reading, ReadingType
 from okulo.grading.protocol import is_sampled
-from okulo.proportions import wilson_interval
-from okulo.referrals.findings import EyeFinding, Oedema
-from okulo.screening.graders import models_in_use
-from okulo.screening.models import Clearance, Priority, Turn, Visit
+from okulo.screening.models import AwaitedRead, Clearance, Priority, Visit
 from okulo.screening.priority import without_failed_attempts
 
 LEAST_LOWER_BOUND = 0.9
@@ -78,7 +78,7 @@ def clear_routine_cases() -> None:
     for campaign in Campaign.objects.exclude(cleared_by=""):
         if _still_earned(campaign):
             offered = campaign.visits.filter(
-                unread=True, turn=Turn.FIRST, priority=Priority.ROUTINE, finished=True, clearance=""
+                unread=True, turn=AwaitedRead.FIRST, priority=Priority.ROUTINE, finished=True, clearance=""
             )
             for visit in offered.order_by("place")[:BATCH]:
                 _offer(visit)
@@ -101,9 +101,7 @@ def _offer(visit: Visit) -> None:
     if not visit.unread or visit.revision != revision or not visit.campaign.cleared_by:
         return
     captures = without_failed_attempts(list(visit.captures.select_related("result")))
-    known_disease = FinalGrade.objects.filter(
-        Q(referable=True) | Q(stage__gt=0), visit__participant=visit.participant_id
-    )
+    known_disease = FinalGrade.objects.filter(Q(referable=True) | Q(stage__gt=0), visit__person=visit.person_id)
     if (
         any(each.result.bundle != visit.campaign.cleared_by or each.result.summary["grade"] != 0 for each in captures)
         or visit.context.get("pregnant")
@@ -117,6 +115,6 @@ def _offer(visit: Visit) -> None:
     visit.save(update_fields=["clearance"])
     if visit.clearance == Clearance.CLEARED:
         findings = {each.eye: EyeFinding(gradable=True, stage=0, oedema=Oedema.NONE) for each in captures}
-        reading = Reading(visit=visit, part=Part.CLEARANCE, assisted=True)
+        reading = Reading(visit=visit, part=ReadingType.CLEARANCE, assisted=True)
         readings.write(reading, readings.Submission(visit.revision, findings))
         log.record(Action.CASE_CLEARED, log.SYSTEM, visit.campaign_id, visit.id, visit.campaign.cleared_by)

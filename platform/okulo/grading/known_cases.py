@@ -12,11 +12,11 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Campaign
-from okulo.errors import Refusal, RefusedError
+from okulo.care.findings import Stage
+from okulo.common.errors import Refusal, RefusedError
 from okulo.grading.models import Basis, FinalGrade, KnownCase, TestAnswer, TestSet
 from okulo.grading.protocol import Opinion
 from okulo.grading.readings import check_findings
-from okulo.referrals.findings import Stage
 from okulo.screening.priority import lock_visit
 
 RECENT = 2000

@@ -6,8 +6,8 @@ from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
 from okulo.campaigns.models import Campaign
-from okulo.referrals.findings import EyeFinding, Lesion, Oedema, OtherFinding, Scan, Stage
-from okulo.referrals.rules import Kind, Reason
+from okulo.care.findings import EyeFinding, Lesion, Oedema, OtherFinding, Scan, Stage
+from okulo.care.rules import Kind, Reason
 from okulo.screening.models import Eye, Visit
 from okulo.vault.sealed_columns import HasSealedColumns
 
@@ -35,7 +35,7 @@ class ClosedPage(models.Model):
         return str(self.ticket)
 
 
-class Part(models.TextChoices):
+class ReadingType(models.TextChoices):
     READ = "read", _("Reader")
     ADJUDICATION = "adjudication", _("Adjudicator")
     CLEARANCE = "clearance", _("Cleared by the model")
@@ -48,7 +48,7 @@ class Reading(HasSealedColumns):
     visit = models.ForeignKey(Visit, models.PROTECT, related_name="readings")
     reader = models.ForeignKey(User, models.PROTECT, null=True, related_name="readings")
     revision = models.PositiveIntegerField()
-    part = models.CharField(max_length=12, choices=Part)
+    part = models.CharField(max_length=12, choices=ReadingType)
     amends = models.OneToOneField("self", models.PROTECT, null=True, related_name="amendment")
     # Whether this reader could see the model's opinion.
     assisted = models.BooleanField()

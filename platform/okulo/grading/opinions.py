@@ -4,9 +4,9 @@ from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
 from okulo.campaigns.access import Ability, require
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 from okulo.grading.queue import has_read
-from okulo.screening.models import Capture, Turn, Visit
+from okulo.screening.models import AwaitedRead, Capture, Visit
 
 
 def may_see_model(reader: User, visit: Visit) -> bool:
@@ -14,7 +14,7 @@ def may_see_model(reader: User, visit: Visit) -> bool:
 
 
 def may_see_readings(reader: User, visit: Visit) -> bool:
-    return not visit.unread or visit.turn == Turn.ADJUDICATION or has_read(reader, visit)
+    return not visit.unread or visit.turn == AwaitedRead.ADJUDICATION or has_read(reader, visit)
 
 
 def open_heat_map(reader: User, capture: Capture) -> bytes:

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from uuid import UUID
 
 from okulo.campaigns.models import Protocol
-from okulo.referrals.findings import EyeFinding
-from okulo.referrals.rules import Reason, is_referable, reasons_in
-from okulo.screening.models import Turn
+from okulo.care.findings import EyeFinding
+from okulo.care.rules import Reason, is_referable, reasons_in
+from okulo.screening.models import AwaitedRead
 from okulo.vault.keys import keyed_digest
 
 Opinion = Mapping[str, EyeFinding]
@@ -30,7 +30,7 @@ def is_normal(opinion: Opinion) -> bool:
 
 def next_turn(
     protocol: str, opinions: Sequence[Opinion], *, sampled: bool, alarming_eyes: Collection[str], found_before: bool
-) -> Turn | None:
+) -> AwaitedRead | None:
     """None once the reads are enough and agree.
 
     The model finds `alarming_eyes` sight-threatening. With `found_before`, a reader found referable disease on an
@@ -41,5 +41,5 @@ def next_turn(
     suspect = not cleared.isdisjoint(alarming_eyes) or (found_before and cleared == set(first))
     twice = suspect or (protocol == Protocol.DOUBLE and (sampled or not is_normal(first)))
     if len(opinions) < (3 if protocol == Protocol.TRIPLE else 2 if twice else 1):
-        return Turn.FURTHER
-    return None if agree(opinions) else Turn.ADJUDICATION
+        return AwaitedRead.FURTHER
+    return None if agree(opinions) else AwaitedRead.ADJUDICATION

@@ -14,7 +14,7 @@ from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, campaigns_for, require
 from okulo.campaigns.models import Campaign
 from okulo.grading.models import ClosedPage, Lease, Reading
-from okulo.screening.models import Turn, Visit
+from okulo.screening.models import AwaitedRead, Visit
 from okulo.screening.priority import lock_visit
 
 LEASE = timedelta(minutes=10)
@@ -26,7 +26,7 @@ def waiting_for(reader: User, filters: Filters | None = None) -> QuerySet[Visit]
     campaigns = list(campaigns_for(reader, Ability.grade).values_list("id", flat=True))
     read = Reading.objects.filter(visit=OuterRef("id"), revision=OuterRef("revision"), reader=reader)
     visits = Visit.objects.filter(campaign__in=campaigns, unread=True, ready_at__lte=timezone.now())
-    return visits.filter(Q(turn=Turn.FIRST) | ~Exists(read), **filters or {}).order_by("place", "id")
+    return visits.filter(Q(turn=AwaitedRead.FIRST) | ~Exists(read), **filters or {}).order_by("place", "id")
 
 
 def arriving(campaigns: list[Campaign]) -> QuerySet[Visit]:

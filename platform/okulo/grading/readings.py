@@ -10,16 +10,16 @@ from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
-from okulo.errors import Refusal, RefusedError
+from okulo.care.findings import EyeFinding, Scan
+from okulo.care.follow_ups import already_retaken
+from okulo.care.rules import decide
+from okulo.common.errors import Refusal, RefusedError
 from okulo.grading import settling
-from okulo.grading.models import EyeGrade, Lease, Part, Reading
+from okulo.grading.models import EyeGrade, Lease, Reading, ReadingType
 from okulo.grading.protocol import Opinion
 from okulo.grading.queue import has_read, held_by_others
-from okulo.referrals.findings import EyeFinding, Scan
-from okulo.referrals.follow_ups import already_retaken
-from okulo.referrals.rules import decide
-from okulo.screening.identity import lock_participant
-from okulo.screening.models import Capture, Eye, Skip, Turn, Visit
+from okulo.people.identity import lock_person
+from okulo.screening.models import AwaitedRead, Capture, Eye, Skip, Visit
 from okulo.screening.priority import missing_eyes
 
 
@@ -42,9 +42,9 @@ def save_reading(reader: User, visit: Visit, submission: Submission) -> Reading:
         raise RefusedError(Refusal.stale, _("This case has already been graded. Nothing was changed."))
     if held_by_others(reader).filter(visit=visit).exists():
         raise RefusedError(Refusal.stale, _("A colleague has this case open. Your grades were not saved."))
-    part = Part.ADJUDICATION if visit.turn == Turn.ADJUDICATION else Part.READ
+    part = ReadingType.ADJUDICATION if visit.turn == AwaitedRead.ADJUDICATION else ReadingType.READ
     # A blind read mustn't count as the adjudication, nor an adjudication stand over a read that it didn't see.
-    if part == Part.ADJUDICATION and submission.seen != visit.readings.count():
+    if part == ReadingType.ADJUDICATION and submission.seen != visit.readings.count():
         raise RefusedError(Refusal.stale, _("This visit changed while you had it open. Look again, then save."))
     assisted = visit.campaign.assisted or visit.readings.filter(reader=reader).exists()
     Lease.objects.filter(visit=visit).delete()
@@ -58,7 +58,7 @@ def amendable(reader: User, visit: Visit) -> Reading | None:
     standing = settling.standing_readings(visit)
     if visit.erased or not standing:
         return None
-    ruling = next((each for each in reversed(standing) if each.part == Part.ADJUDICATION), None)
+    ruling = next((each for each in reversed(standing) if each.part == ReadingType.ADJUDICATION), None)
     if own := next((each for each in standing if each.reader_id == reader.id), None):
         return own if ruling in {None, own} else None
     return None if visit.unread or has_read(reader, visit) else ruling or standing[-1]
@@ -73,7 +73,7 @@ def amend(reader: User, visit: Visit, submission: Submission) -> Reading:
         raise RefusedError(Refusal.stale, _("This visit changed while you had it open. Look again, then save."))
     if not submission.remarks.get("reason"):
         raise RefusedError(Refusal.invalid, _("Give the reason for the amendment."))
-    part = amended.part if amended.reader_id == reader.id else Part.ADJUDICATION
+    part = amended.part if amended.reader_id == reader.id else ReadingType.ADJUDICATION
     reading = write(Reading(visit=visit, reader=reader, part=part, amends=amended, assisted=True), submission)
     log.record(Action.GRADE_AMENDED, reader, visit.campaign_id, visit.id, f"reading {amended.id} by {reading.id}")
     return reading
@@ -81,8 +81,8 @@ def amend(reader: User, visit: Visit, submission: Submission) -> Reading:
 
 def lock_with_person(visit: Visit) -> Visit:
     """Grades can close the recalls of the person's other visits, so all of those are locked."""
-    person = lock_participant(Visit.objects.values_list("participant", flat=True).get(id=visit.id))
-    visits = Visit.objects.filter(participant=person).select_for_update(no_key=True).order_by("id")
+    person = lock_person(Visit.objects.values_list("person", flat=True).get(id=visit.id))
+    visits = Visit.objects.filter(person=person).select_for_update(no_key=True).order_by("id")
     return {each.id: each for each in visits}[visit.id]
 
 

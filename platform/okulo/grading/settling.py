@@ -5,13 +5,13 @@ from typing import Any
 
 from django.utils import timezone
 
+from okulo.care import follow_ups
+from okulo.care.rules import Decision, Kind, Reason, is_referable
+from okulo.clinical.stages import SIGHT_THREATENING
 from okulo.grading import protocol
-from okulo.grading.models import Basis, FinalGrade, Part, Reading
-from okulo.referrals import follow_ups
-from okulo.referrals.rules import Decision, Kind, Reason, is_referable
-from okulo.screening.models import Capture, Clearance, Priority, Turn, Visit
+from okulo.grading.models import Basis, FinalGrade, Reading, ReadingType
+from okulo.screening.models import AwaitedRead, Capture, Clearance, Priority, Visit
 from okulo.screening.priority import missing_eyes, set_priority, without_failed_attempts
-from okulo.stages import SIGHT_THREATENING
 
 BY_KIND = {Kind.URGENT: Priority.URGENT, Kind.REFER: Priority.REFER}
 
@@ -28,7 +28,7 @@ def decision_of(reading: Reading) -> Decision:
 def settle(newest: Reading, captures: Sequence[Capture]) -> None:
     visit = newest.visit
     standing = standing_readings(visit)
-    turn = _next_turn(visit, standing, captures) if newest.part == Part.READ else None
+    turn = _next_turn(visit, standing, captures) if newest.part == ReadingType.READ else None
     was_final = not visit.unread
     visit.unread = turn is not None
     decision = decision_of(newest)
@@ -47,7 +47,7 @@ def settle(newest: Reading, captures: Sequence[Capture]) -> None:
         follow_ups.follow(newest.reader, visit, decision, may_relax=False)
 
 
-def _next_turn(visit: Visit, standing: Sequence[Reading], captures: Sequence[Capture]) -> Turn | None:
+def _next_turn(visit: Visit, standing: Sequence[Reading], captures: Sequence[Capture]) -> AwaitedRead | None:
     settled = visit.final_grades.order_by("revision").values_list("revision", flat=True).last() or -1
     unsettled = visit.readings.filter(revision__gt=settled, revision__lt=visit.revision, amendment=None)
     turn = protocol.next_turn(
@@ -58,8 +58,8 @@ def _next_turn(visit: Visit, standing: Sequence[Reading], captures: Sequence[Cap
         found_before=any(decision_of(each).for_disease for each in unsettled),
     )
     # Amending a lone read to "normal" mustn't call off the second read that it had earned.
-    owed = visit.unread and visit.turn == Turn.FURTHER and len(standing) == 1
-    return Turn.FURTHER if owed else turn
+    owed = visit.unread and visit.turn == AwaitedRead.FURTHER and len(standing) == 1
+    return AwaitedRead.FURTHER if owed else turn
 
 
 def _summary(capture: Capture) -> dict[str, Any]:
@@ -84,7 +84,9 @@ def _finalise(reading: Reading, standing: Sequence[Reading], captures: Sequence[
     summaries = [_summary(each) for each in counted]
     graded = [summary for summary in summaries if summary.get("grade") is not None]
     models_used = {summary.get("bundle", "") for summary in summaries if summary.get("modality") == "fundus"}
-    basis = {Part.ADJUDICATION: Basis.ADJUDICATED, Part.CLEARANCE: Basis.MODEL}.get(Part(reading.part))
+    basis = {ReadingType.ADJUDICATION: Basis.ADJUDICATED, ReadingType.CLEARANCE: Basis.MODEL}.get(
+        ReadingType(reading.part)
+    )
     routine = all(summary.get("triage") == "routine" and not summary["doubtful"] for summary in summaries)
     values = {
         "campaign_id": visit.campaign_id,

@@ -1,1 +1,1 @@
-"""Work on a whole person's record: the roster, merging, erasure and their own copy."""
+"""The register: who people are, finding them, and importing a roster."""

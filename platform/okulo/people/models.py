@@ -1,11 +1,61 @@
+"""People, and what the register knows of them."""
+
 import uuid
 
 from django.db import models
 
-from okulo.accounts.models import User
 from okulo.campaigns.models import Campaign
-from okulo.screening.models import Capture, Participant
 from okulo.vault.sealed_columns import HasSealedColumns
+
+
+class Person(HasSealedColumns):
+    """Someone on a campaign's register."""
+
+    sealed_as = "participant"
+
+    id = models.UUIDField(primary_key=True)
+    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="people")
+    sealed_identity = models.BinaryField(null=True)
+    # Keyed digests, by which a person is found without opening anyone's identity.
+    name_key = models.CharField(max_length=24, default="")
+    phone_key = models.CharField(max_length=24, default="")
+    birth_key = models.CharField(max_length=24, default="")
+    reference_key = models.CharField(max_length=24, default="")
+    invited = models.BooleanField(default=False)
+    last_visit_at = models.DateTimeField(null=True)
+    # The row stays, because phones and printed cards still carry its id.
+    merged_into = models.ForeignKey("self", models.PROTECT, null=True, related_name="aliases")
+    created_at = models.DateTimeField(auto_now_add=True)
+    erased_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = (
+            *(models.Index(fields=(name,)) for name in ("name_key", "phone_key", "reference_key")),
+            models.Index(fields=("campaign", "last_visit_at")),
+        )
+
+    def __str__(self) -> str:
+        return self.code
+
+    @property
+    def code(self) -> str:
+        return code_of(self.id)
+
+
+def code_of(person_id: uuid.UUID) -> str:
+    """What readers see in place of a name. It comes from the id, so a phone can show it offline."""
+    return f"{person_id.hex[:5]}-{person_id.hex[5:10]}".upper()
+
+
+class Duplicate(models.Model):
+    """Two registrations that may be one person, until someone has decided."""
+
+    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="duplicates")
+    earlier = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    later = models.ForeignKey(Person, models.PROTECT, related_name="+")
+
+    def __str__(self) -> str:
+        return f"{self.earlier_id} {self.later_id}"
 
 
 class RosterDraft(HasSealedColumns):
@@ -23,21 +73,8 @@ class RosterDraft(HasSealedColumns):
 class Withdrawal(models.Model):
     """Recognises someone who withdrew consent, so that a roster doesn't invite them again. It holds only digests."""
 
-    participant = models.ForeignKey(Participant, models.PROTECT, related_name="withdrawals")
+    person = models.ForeignKey(Person, models.PROTECT, related_name="withdrawals")
     digests = models.JSONField()
 
     def __str__(self) -> str:
-        return str(self.participant_id)
-
-
-class SentFile(models.Model):
-    """Notes that a field worker sent a file that is in another's visit, and so may have that file's result."""
-
-    capture = models.ForeignKey(Capture, models.CASCADE, related_name="+")
-    worker = models.ForeignKey(User, models.CASCADE, related_name="+")
-
-    class Meta:
-        constraints = (models.UniqueConstraint(fields=("capture", "worker"), name="file_sent_once"),)
-
-    def __str__(self) -> str:
-        return str(self.capture_id)
+        return str(self.person_id)

@@ -16,12 +16,11 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Campaign
-from okulo.errors import Refusal, RefusedError
-from okulo.people.models import RosterDraft
+from okulo.common.errors import Refusal, RefusedError
+from okulo.people.identity import MATCH_KEYS, Identity, match_keys, set_identity
+from okulo.people.models import Person, RosterDraft
 from okulo.people.roster_file import Roster
 from okulo.people.withdrawals import withdrawn_rows
-from okulo.screening.identity import MATCH_KEYS, Identity, match_keys, set_identity
-from okulo.screening.models import Participant
 from okulo.vault import keys
 
 DRAFT_LIFETIME = timedelta(hours=6)
@@ -67,7 +66,7 @@ def sort_out(campaign: Campaign, people: Mapping[int, Identity]) -> Sorted:
         batch = [keyed for _person, keyed in rows[start : start + BATCH]]
         similar = Q(name_key__in={each["name_key"] for each in batch})
         similar |= Q(reference_key__in={each["reference_key"] for each in batch} - {""})
-        for known in campaign.participants.filter(similar).values(*MATCH_KEYS, "id", "merged_into"):
+        for known in campaign.people.filter(similar).values(*MATCH_KEYS, "id", "merged_into"):
             by_reference[known["reference_key"]] = known["merged_into"] or known["id"]
             by_details[_details(known)] = known["reference_key"], known["merged_into"] or known["id"]
     new, registered = [], set()
@@ -93,22 +92,22 @@ def import_roster(administrator: User, draft: RosterDraft, roster: Roster) -> in
     require(administrator, Ability.administer, campaign.id)
     if roster.problems or roster.ambiguous_date:
         raise RefusedError(Refusal.invalid, _("Nothing was imported. Put the file right first."))
-    people = sort_out(campaign, roster.people)
-    new = people.new
+    sorted_out = sort_out(campaign, roster.people)
+    new = sorted_out.new
     # Sealing is the slow part, and is done before the transaction so that it holds up no upload.
-    participants = [Participant(id=uuid.uuid4(), campaign=campaign, invited=True) for _person in new]
+    people = [Person(id=uuid.uuid4(), campaign=campaign, invited=True) for _person in new]
     with keys.one_key():
-        for participant, person in zip(participants, new, strict=True):
-            set_identity(participant, person)
+        for person, identity in zip(people, new, strict=True):
+            set_identity(person, identity)
     with transaction.atomic():
         if not RosterDraft.objects.filter(id=draft.id).delete()[0]:
             raise RefusedError(Refusal.stale, _("This roster has been imported already."))
-        Participant.objects.bulk_create(participants, BATCH)
-        known = sorted(people.registered)
+        Person.objects.bulk_create(people, BATCH)
+        known = sorted(sorted_out.registered)
         for start in range(0, len(known), BATCH):
-            batch = Participant.objects.filter(id__in=known[start : start + BATCH], erased_at=None)
+            batch = Person.objects.filter(id__in=known[start : start + BATCH], erased_at=None)
             # In the order that a merge locks people in.
             locked = list(batch.select_for_update(no_key=True).order_by("id").values_list("id", flat=True))
-            Participant.objects.filter(id__in=locked).update(invited=True)
+            Person.objects.filter(id__in=locked).update(invited=True)
         log.record(Action.ROSTER_IMPORTED, administrator, campaign.id, draft.id, f"{len(new)} new, {len(known)} known")
     return len(new)

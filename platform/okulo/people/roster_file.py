@@ -8,11 +8,11 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.utils.translation import gettext as _
 
-from okulo.errors import OperatorError
+from okulo.common.errors import OperatorError
+from okulo.common.tables import TableRow, rows_of_text
+from okulo.common.workbooks import rows_of_workbook
 from okulo.people.birth_dates import Order, readings_of, short_year_is_ambiguous
-from okulo.screening.identity import plain_words
-from okulo.tables import TableRow, rows_of_text
-from okulo.workbooks import rows_of_workbook
+from okulo.people.identity import plain_words
 
 LARGEST_FILE = 10_000_000
 MOST_ROWS = 50_000

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from django.db.models import Q
 
 from okulo.campaigns.models import Campaign
-from okulo.people.models import Withdrawal
-from okulo.screening.identity import MATCH_KEYS, Identity, match_keys
-from okulo.screening.models import Participant
+from okulo.people.identity import MATCH_KEYS, Identity, match_keys
+from okulo.people.models import Person, Withdrawal
 from okulo.vault.keys import keyed_digest
 
 # Each detail's digest, by the name of its match key. Details that weren't given are left out.
@@ -17,17 +16,17 @@ Digests = dict[str, str]
 LEADING_KEYS = ("name_key", "phone_key", "reference_key")
 
 
-def remember(person: Participant) -> None:
+def remember(person: Person) -> None:
     """Keeps the digests of each of a person's registrations. Call before their details are erased."""
-    for keys in Participant.objects.filter(Q(id=person.id) | Q(merged_into=person)).values(*MATCH_KEYS):
+    for keys in Person.objects.filter(Q(id=person.id) | Q(merged_into=person)).values(*MATCH_KEYS):
         if digests := _digests(keys):
-            Withdrawal.objects.create(participant=person, digests=digests)
+            Withdrawal.objects.create(person=person, digests=digests)
 
 
 def withdrawn_rows(campaign: Campaign, people: Mapping[int, Identity]) -> list[int]:
     """Returns the rows of a roster that hold someone who withdrew, and has not consented again since."""
     by_digest: dict[str, list[Withdrawal]] = defaultdict(list)
-    standing = Withdrawal.objects.filter(participant__campaign=campaign, participant__erased_at__isnull=False)
+    standing = Withdrawal.objects.filter(person__campaign=campaign, person__erased_at__isnull=False)
     for withdrawal in standing.select_related("participant"):
         for name in withdrawal.digests.keys() & LEADING_KEYS:
             by_digest[withdrawal.digests[name]].append(withdrawal)
@@ -46,7 +45,7 @@ def withdrawn_rows(campaign: Campaign, people: Mapping[int, Identity]) -> list[i
 def _came_back(campaign: Campaign, keys: Mapping[str, str], withdrawal: Withdrawal) -> bool:
     """Says whether the person has had a visit since, under a new code. Every visit is made with consent."""
     similar = Q(*((name, keys[name]) for name in LEADING_KEYS if keys[name]), _connector=Q.OR)
-    since = campaign.participants.filter(similar, last_visit_at__gt=withdrawal.participant.erased_at, erased_at=None)
+    since = campaign.people.filter(similar, last_visit_at__gt=withdrawal.person.erased_at, erased_at=None)
     return any(_same_person(_digests(each), withdrawal.digests) for each in since.values(*MATCH_KEYS))
 
 

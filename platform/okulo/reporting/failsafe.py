@@ -13,11 +13,11 @@ from django.utils.translation import gettext_lazy as _
 
 from okulo.campaigns.access import ROLES, Ability
 from okulo.campaigns.models import Membership, Role
+from okulo.care.models import Delivery, FollowUp, Notice
+from okulo.care.rules import REFERRALS, Kind
+from okulo.care.states import Status
 from okulo.grading.models import Reading
-from okulo.referrals.models import Delivery, FollowUp, Notice
-from okulo.referrals.rules import REFERRALS, Kind
-from okulo.referrals.states import Status
-from okulo.screening.models import Priority, Turn, Visit
+from okulo.screening.models import AwaitedRead, Priority, Visit
 
 READ_WITHIN = timedelta(days=21)
 READ_URGENT_WITHIN = timedelta(days=1)
@@ -60,7 +60,7 @@ def _of_visits(campaigns: Sequence[UUID]) -> dict[str, Check]:
         "no-reader": Check(
             _("No reader left"),
             _("Another reader is needed, and every ophthalmologist has read it. Add one to the campaign."),
-            unread.filter(~Exists(could_read), turn__in=(Turn.FURTHER, Turn.ADJUDICATION)),
+            unread.filter(~Exists(could_read), turn__in=(AwaitedRead.FURTHER, AwaitedRead.ADJUDICATION)),
         ),
         "unfinished": Check(
             _("Not finished"),

@@ -9,11 +9,12 @@ from django.conf import settings
 from django.db.models import Count, Min
 from django.utils import timezone
 
+from okulo.analysis import heartbeat
+from okulo.analysis.models import ANALYSIS_LANES, Heartbeat, Job, Lane, Result
 from okulo.audit.models import Action, Event
-from okulo.referrals.models import Delivery, Notice
-from okulo.screening import pulse, server_clock
-from okulo.screening.damage import damaged_captures
-from okulo.screening.models import ANALYSIS_LANES, Job, Lane, Pulse, Result
+from okulo.campaigns import server_clock
+from okulo.care.models import Delivery, Notice
+from okulo.pictures.damage import damaged_captures
 from okulo.vault.keys import missing_keys
 from okulo.vault.models import ClockState
 
@@ -29,7 +30,7 @@ RESULTS_TIMED = 200
 class Health:
     backlog: dict[str, int]
     oldest_job: datetime | None
-    pulses: dict[str, datetime]
+    heartbeats: dict[str, datetime]
     free_bytes: int
     last_backup: datetime | None
     backup_incomplete: bool
@@ -52,8 +53,8 @@ class Health:
             return moment is None or abs(timezone.now() - moment) > age
 
         found = {
-            "workers": older(self.pulses.get(pulse.WORKER), SILENT_FOR),
-            "housekeeping": older(self.pulses.get(pulse.HOUSEKEEPING), SILENT_FOR),
+            "workers": older(self.heartbeats.get(heartbeat.WORKER), SILENT_FOR),
+            "housekeeping": older(self.heartbeats.get(heartbeat.HOUSEKEEPING), SILENT_FOR),
             "backlog": self.oldest_job is not None and older(self.oldest_job, JOB_WAITING_FOR),
             "disk": self.free_bytes < LEAST_FREE_BYTES,
             "backup": older(self.last_backup, BACKUP_EVERY),
@@ -73,7 +74,7 @@ def measure_health() -> Health:
     return Health(
         backlog={lane.name.lower(): lanes.get(lane, [0])[0] for lane in Lane},
         oldest_job=min((lanes[lane][1] for lane in ANALYSIS_LANES if lane in lanes), default=None),
-        pulses=dict(Pulse.objects.values_list("name", "at")),
+        heartbeats=dict(Heartbeat.objects.values_list("name", "at")),
         free_bytes=shutil.disk_usage(settings.DATA_FOLDER).free,
         last_backup=backup.at if backup else None,
         # The event has a detail only if some files were missing or damaged.

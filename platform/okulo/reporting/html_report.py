@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from okulo.clinical.stages import STAGE_NAMES
 from okulo.reporting.figure_table import figure_rows
 from okulo.reporting.metrics import QUESTIONS, UNGRADABLE, Figures, Predictions
-from okulo.stages import STAGE_NAMES
 
 STYLE = (
     "body{font:15px/1.45 system-ui;max-width:70rem;margin:2rem auto;padding:0 1rem;color:#14262c}img{max-width:100%}"

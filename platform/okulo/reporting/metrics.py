@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from okulo.stages import REFERABLE, STAGE_NAMES
+from okulo.clinical.stages import REFERABLE, STAGE_NAMES
 
 STAGES = len(STAGE_NAMES)
 UNGRADABLE = -1

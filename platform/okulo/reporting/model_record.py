@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from django.utils import timezone
 
+from okulo.analysis.grading_models import models_in_use
 from okulo.campaigns.models import Campaign
+from okulo.common.proportions import wilson_interval
 from okulo.grading.models import Basis
-from okulo.proportions import wilson_interval
 from okulo.reporting import metrics
 from okulo.reporting.metrics import Figures
-from okulo.screening.graders import models_in_use
 
 MOST_CASES = 100_000
 MONTHS_SHOWN = 12
@@ -24,7 +24,7 @@ Case = dict[str, Any]
 def model_record(campaign: Campaign) -> Figures:
     finals = campaign.final_grades.filter(latest=True, models_used=models_in_use(campaign)).exclude(basis=Basis.MODEL)
     columns = ("stage", "referable", "gradable", "model_stage", "model_score", "model_routine", "weight")
-    recent = finals.order_by("-decided_at").values(*columns, "visit__participant", *GROUPS.values())[:MOST_CASES]
+    recent = finals.order_by("-decided_at").values(*columns, "visit__person", *GROUPS.values())[:MOST_CASES]
     cases: list[Case] = [dict(each) for each in recent]
     for case in cases:
         case[GROUPS["month"]] = f"{timezone.localdate(case[GROUPS['month']]):%Y-%m}"
@@ -68,7 +68,7 @@ def _figures(cases: Sequence[Case]) -> Figures:
     sensitivity, specificity = (_rate(*row) for row in _counts(cases).tolist())
     staged = [case for case in cases if case["gradable"] and None not in (case["stage"], case["model_stage"])]
     return {"n": len(cases), "sensitivity": sensitivity, "specificity": specificity} | agreement(
-        [(case["stage"], case["model_stage"], case["model_score"], str(case["visit__participant"])) for case in staged],
+        [(case["stage"], case["model_stage"], case["model_score"], str(case["visit__person"])) for case in staged],
         [case["weight"] for case in staged],
     )
 

@@ -1,4 +1,4 @@
-"""Comparing graders on this campaign's own graded images, before one is trusted with patients."""
+"""Comparing models on this campaign's own graded images, before one is trusted with patients."""
 
 from collections import defaultdict
 from typing import Any
@@ -7,52 +7,57 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
+from okulo.analysis.grading_models import manifest_of, models_of, models_with
+from okulo.analysis.job_queue import enqueue
+from okulo.analysis.models import Lane, TrialResult
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Campaign
-from okulo.errors import Refusal, RefusedError
+from okulo.care.rules import is_referable
+from okulo.common.errors import Refusal, RefusedError
+from okulo.common.proportions import wilson_interval
 from okulo.grading.known_cases import best_known
 from okulo.grading.models import Basis, EyeGrade
-from okulo.proportions import wilson_interval
-from okulo.referrals.rules import is_referable
 from okulo.reporting.metrics import Figures
 from okulo.reporting.model_record import agreement
-from okulo.screening.graders import graders_of, manifest_of, models_with
-from okulo.screening.job_queue import enqueue
-from okulo.screening.models import Capture, Lane, TrialResult
+from okulo.screening.models import Capture
 
 VISITS_TRIED = 200
 
 
 @transaction.atomic
-def start_trial(administrator: User, campaign: Campaign, grader: str) -> None:
-    """Both graders see the same kept images, so neither gains from having had the original."""
+def start_trial(administrator: User, campaign: Campaign, grading_model: str) -> None:
+    """Both models see the same kept images, so neither gains from having had the original."""
     require(administrator, Ability.administer, campaign.id)
-    if grader not in graders_of(campaign):
+    if grading_model not in models_of(campaign):
         raise RefusedError(Refusal.not_found)
     visits = [final.visit_id for final in best_known(campaign, VISITS_TRIED)]
     if not visits:
         raise RefusedError(Refusal.conflict, _("No case has a final grade yet."))
     captures = Capture.objects.filter(visit__in=visits, slices=0).exclude(image="").select_related("visit")
-    for name in {grader, campaign.grader}:
+    for name in {grading_model, campaign.grading_model}:
         # An upgrade can put other weights behind the same name.
-        TrialResult.objects.filter(capture__in=captures, grader=name).exclude(
+        TrialResult.objects.filter(capture__in=captures, grading_model=name).exclude(
             summary__bundle=models_with(name)
         ).delete()
-        for capture in captures.exclude(trials__grader=name).exclude(jobs__grader=name):
+        for capture in captures.exclude(trials__grading_model=name).exclude(jobs__grading_model=name):
             enqueue(capture, Lane.TRIAL, name)
-    log.record(Action.MODEL_COMPARED, administrator, campaign.id, grader, f"with {campaign.grader}")
+    log.record(Action.MODEL_COMPARED, administrator, campaign.id, grading_model, f"with {campaign.grading_model}")
 
 
-def trial_figures(campaign: Campaign, grader: str) -> Figures | None:
-    """An eye at a time, on the eyes that both this grader and the one in use have seen."""
-    names = [campaign.grader, grader]
+def trial_figures(campaign: Campaign, grading_model: str) -> Figures | None:
+    """An eye at a time, on the eyes that both this model and the one in use have seen."""
+    names = [campaign.grading_model, grading_model]
     tried = TrialResult.objects.filter(
-        grader__in=names, summary__bundle__in=[models_with(name) for name in names], capture__visit__campaign=campaign
+        grading_model__in=names,
+        summary__bundle__in=[models_with(name) for name in names],
+        capture__visit__campaign=campaign,
     )
     by_capture: dict[tuple[Any, ...], dict[str, Any]] = defaultdict(dict)
-    for *key, name, summary in tried.values_list("capture__visit", "capture__eye", "capture", "grader", "summary"):
+    for *key, name, summary in tried.values_list(
+        "capture__visit", "capture__eye", "capture", "grading_model", "summary"
+    ):
         by_capture[tuple(key)][name] = summary
     by_eye = defaultdict(list)
     for (visit, eye, _capture), summaries in by_capture.items():
@@ -63,7 +68,7 @@ def trial_figures(campaign: Campaign, grader: str) -> Figures | None:
     eyes = [(grade, by_eye[seen]) for grade in grades if (seen := (grade.reading.visit_id, grade.eye)) in by_eye]
     if not eyes:
         return None
-    thresholds = [manifest_of(campaign.grader, campaign.refer_threshold), manifest_of(grader)]
+    thresholds = [manifest_of(campaign.grading_model, campaign.refer_threshold), manifest_of(grading_model)]
     return {
         "eyes": len(eyes),
         "by_several": sum(grade.reading.final.basis != Basis.SINGLE for grade, _fields in eyes),
@@ -90,7 +95,7 @@ def _scored(eyes: list[tuple[EyeGrade, list[dict[str, Any]]]], threshold: float)
             grade.stage or 0,
             max(each["grade"] for each in fields),
             max(each["p_referable"] for each in fields),
-            str(grade.reading.visit.participant_id),
+            str(grade.reading.visit.person_id),
         )
         for grade, fields in eyes
     ]

@@ -7,9 +7,9 @@ from django.db.models import Count, Q
 from django.db.models.functions import TruncMonth
 
 from okulo.campaigns.models import Campaign
-from okulo.referrals.findings import Stage
-from okulo.referrals.rules import REFERRALS
-from okulo.referrals.states import Outcome, Status
+from okulo.care.findings import Stage
+from okulo.care.rules import REFERRALS
+from okulo.care.states import Outcome, Status
 from okulo.reporting.metrics import Figures
 
 MOST_TIMED = 20_000
@@ -43,11 +43,11 @@ def _funnel(campaign: Campaign) -> dict[str, int]:
     """People, each counted once however often they came."""
 
     def people(**conditions: Q) -> dict[str, Count]:
-        return {name: Count("visit__participant", distinct=True, filter=each) for name, each in conditions.items()}
+        return {name: Count("visit__person", distinct=True, filter=each) for name, each in conditions.items()}
 
     referrals = campaign.follow_ups.filter(kind__in=REFERRALS).exclude(outcome=Outcome.SUPERSEDED)
     return {
-        **campaign.participants.filter(merged_into=None).aggregate(
+        **campaign.people.filter(merged_into=None).aggregate(
             on_roster=Count("id", filter=Q(invited=True)), screened=Count("last_visit_at")
         ),
         **campaign.final_grades.filter(latest=True).aggregate(**people(read=Q(), graded=Q(gradable=True))),

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from okulo.errors import OperatorError
+from okulo.clinical.stages import parse_stage
+from okulo.common.errors import OperatorError
+from okulo.common.tables import parse_number, read_table
 from okulo.reporting.metrics import QUESTIONS, UNGRADABLE, Predictions, number_patients
-from okulo.stages import parse_stage
-from okulo.tables import parse_number, read_table
 
 ALIASES = {"patient_id": "patient", "prediction": "predicted"}
 

@@ -21,7 +21,7 @@ LIFETIME = timedelta(minutes=10)
 
 
 def _is_large(campaign: Campaign) -> bool:
-    return campaign.visits.all()[LARGE:].exists() or campaign.participants.all()[50 * LARGE :].exists()
+    return campaign.visits.all()[LARGE:].exists() or campaign.people.all()[50 * LARGE :].exists()
 
 
 def figures_of(campaign: Campaign, report: str) -> tuple[Figures, datetime | None]:

@@ -1,1 +1,1 @@
-"""Participants, visits, photographs and their analysis jobs."""
+"""Visits and their captures, as they arrived."""

@@ -7,16 +7,17 @@ from uuid import UUID
 
 from django.db import transaction
 
+from okulo.analysis.job_queue import enqueue
+from okulo.analysis.models import Lane
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.errors import Refusal, RefusedError
+from okulo.common.errors import Refusal, RefusedError
 from okulo.screening.intake import Sender
-from okulo.screening.job_queue import enqueue
-from okulo.screening.models import Capture, DeletedCapture, Lane, Visit
+from okulo.screening.models import Capture, DeletedCapture, Visit
 from okulo.screening.priority import lock_visit, reprioritise
 from okulo.vault import store
 from okulo.vault.keys import keyed_digest
-from okulo.vault.models import DoomedFile
+from okulo.vault.models import PendingDeletion
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,9 @@ class Arrival:
     def content_digest(self) -> str:
         return keyed_digest("capture", f"{self.visit_id} {self.eye} {self.image_digest}".encode())
 
-    def put_on_trial(self) -> DoomedFile:
+    def stage(self) -> PendingDeletion:
         # A name of its own, so that a rival upload of the same id can't overwrite an acknowledged file.
-        return store.put_on_trial(f"uploads/{self.id.hex[:2]}/{self.id}-{secrets.token_hex(4)}.sealed", self.image)
+        return store.stage(f"uploads/{self.id.hex[:2]}/{self.id}-{secrets.token_hex(4)}.sealed", self.image)
 
 
 def receive_capture(sender: Sender, visit: Visit, arrival: Arrival) -> bool:
@@ -48,27 +49,29 @@ def receive_capture(sender: Sender, visit: Visit, arrival: Arrival) -> bool:
     """
     capture, created = Capture.objects.filter(id=arrival.id).first(), False
     if capture is None and not visit.erased:
-        trial = arrival.put_on_trial()
+        staged = arrival.stage()
         with transaction.atomic():
-            capture, created = record_capture(sender, lock_visit(visit), arrival, trial)
+            capture, created = record_capture(sender, lock_visit(visit), arrival, staged)
     if capture and not visit.erased and capture.content_digest != arrival.content_digest:
         raise RefusedError(Refusal.conflict)
     return not created
 
 
-def record_capture(sender: Sender, visit: Visit, arrival: Arrival, trial: DoomedFile) -> tuple[Capture | None, bool]:
+def record_capture(
+    sender: Sender, visit: Visit, arrival: Arrival, staged: PendingDeletion
+) -> tuple[Capture | None, bool]:
     """Call with the visit locked. Returns the capture that has this id, and whether it is new."""
     fields = {name: getattr(arrival, name) for name in ("eye", "field", "content_digest", "image_digest")}
     capture, created = None, False
     if not visit.erased and not DeletedCapture.objects.filter(id=arrival.id).exists():
         capture, created = Capture.objects.get_or_create(
-            id=arrival.id, defaults=fields | {"visit": visit, "upload": trial.name}
+            id=arrival.id, defaults=fields | {"visit": visit, "upload": staged.name}
         )
     if capture and created:
-        store.adopt(trial)
+        store.commit(staged)
         enqueue(capture, Lane.BULK if arrival.bulk else Lane.LIVE)
         reprioritise(visit, news=True)
         log.record(Action.CAPTURE_RECEIVED, sender.user, visit.campaign_id, visit.id, f"capture {capture.id}")
     else:
-        transaction.on_commit(lambda: store.delete_doomed([trial]), robust=True)
+        transaction.on_commit(lambda: store.delete_pending([staged]), robust=True)
     return capture, created

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from okulo.audit.models import Event
-from okulo.screening import server_clock
+from okulo.campaigns import server_clock
 
 # A phone's visit is believed to be older than this only if the installation is too.
 USUAL_OLDEST_VISIT = timedelta(days=730)

@@ -13,10 +13,11 @@ from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.models import Camera, Device, Site
-from okulo.errors import Refusal, RefusedError
-from okulo.screening import matching
-from okulo.screening.identity import Identity, lock_participant, match_keys, set_identity
-from okulo.screening.models import Consent, Participant, Visit
+from okulo.common.errors import Refusal, RefusedError
+from okulo.people import matching
+from okulo.people.identity import Identity, lock_person, match_keys, set_identity
+from okulo.people.models import Person
+from okulo.screening.models import Consent, Visit
 from okulo.screening.priority import LONGEST_WAIT, lock_visit, reprioritise
 from okulo.vault.keys import keyed_digest
 
@@ -30,9 +31,9 @@ class Sender:
 
 @dataclass(frozen=True)
 class VisitStart:
-    """A returning participant needs no identity."""
+    """A returning person needs no identity."""
 
-    participant: UUID
+    person: UUID
     consent: str
     captured_at: datetime
     identity: Identity = field(default_factory=dict)
@@ -50,16 +51,16 @@ def start_visit(sender: Sender, visit_id: UUID, start: VisitStart) -> bool:
 def open_visit(sender: Sender, visit_id: UUID, start: VisitStart) -> tuple[Visit, bool]:
     """Call in a transaction. Returns the visit, and whether it is new."""
     campaign_id = sender.campaign_id
-    content = [campaign_id, start.participant, start.identity, start.consent, start.context]
+    content = [campaign_id, start.person, start.identity, start.consent, start.context]
     digest = keyed_digest("visit", json.dumps(content, default=str, sort_keys=True).encode())
     registered = _register(campaign_id, start)
-    participant = lock_participant(start.participant)
-    withdrawn = bool(participant.erased_at and start.captured_at < participant.erased_at)
+    person = lock_person(start.person)
+    withdrawn = bool(person.erased_at and start.captured_at < person.erased_at)
     visit, created = Visit.objects.get_or_create(
         id=visit_id,
         defaults={
             "campaign_id": campaign_id,
-            "participant": participant,
+            "person": person,
             "worker": sender.user,
             "device": sender.device,
             "site": Site.objects.filter(id=start.site, campaign=campaign_id).first() if start.site else None,
@@ -74,43 +75,41 @@ def open_visit(sender: Sender, visit_id: UUID, start: VisitStart) -> tuple[Visit
             "unread": not withdrawn,
         },
     )
-    if participant.campaign_id != campaign_id or (visit.content_digest != digest and not visit.erased):
+    if person.campaign_id != campaign_id or (visit.content_digest != digest and not visit.erased):
         raise RefusedError(Refusal.conflict)
     if created and not withdrawn:
-        _note_visit(participant, start)
+        _note_visit(person, start)
     if registered:
-        log.record(Action.PARTICIPANT_REGISTERED, sender.user, campaign_id, start.participant)
-        matching.flag_duplicates(participant, start.identity, name_is_enough=start.consent == Consent.GIVEN)
+        log.record(Action.PERSON_REGISTERED, sender.user, campaign_id, start.person)
+        matching.flag_duplicates(person, start.identity, name_is_enough=start.consent == Consent.GIVEN)
     if created:
-        log.record(Action.VISIT_STARTED, sender.user, campaign_id, visit.id, f"participant {participant.id}")
+        log.record(Action.VISIT_STARTED, sender.user, campaign_id, visit.id, f"participant {person.id}")
     return visit, created
 
 
 def _register(campaign_id: UUID, start: VisitStart) -> bool:
     """An unknown id with no identity is still taken: refusing it would strand the photographs on the phone."""
-    participant, created = Participant.objects.get_or_create(
-        id=start.participant, defaults={"campaign_id": campaign_id}
-    )
+    person, created = Person.objects.get_or_create(id=start.person, defaults={"campaign_id": campaign_id})
     if created:
-        set_identity(participant, start.identity)
+        set_identity(person, start.identity)
         # Files sent under a bare record number belong to whoever has that number.
         if start.identity.get("name") == start.identity.get("reference"):
             condition = matching.with_keys(match_keys(campaign_id, start.identity), "reference_key")
             if len(holders := matching.people_matching(campaign_id, condition)) == 1:
                 # Locked, or a merge or an erasure at this moment would miss the new alias.
-                holder = lock_participant(holders[0].id)
-                participant.merged_into = None if holder.erased_at else holder
-        participant.save()
+                holder = lock_person(holders[0].id)
+                person.merged_into = None if holder.erased_at else holder
+        person.save()
     return created
 
 
-def _note_visit(participant: Participant, start: VisitStart) -> None:
+def _note_visit(person: Person, start: VisitStart) -> None:
     # A visit made after an erasure is a new consent.
-    if start.identity and not participant.sealed_identity:
-        set_identity(participant, start.identity)
-    participant.erased_at = None
-    participant.last_visit_at = max(participant.last_visit_at or start.captured_at, start.captured_at)
-    participant.save()
+    if start.identity and not person.sealed_identity:
+        set_identity(person, start.identity)
+    person.erased_at = None
+    person.last_visit_at = max(person.last_visit_at or start.captured_at, start.captured_at)
+    person.save()
 
 
 @transaction.atomic

@@ -1,4 +1,5 @@
-import uuid
+"""Visits, and the pictures taken at them."""
+
 from collections.abc import Iterator
 
 from django.db import models
@@ -6,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
 from okulo.campaigns.models import Camera, Campaign, Device, Site
-from okulo.vault.sealed_columns import HasSealedColumns
+from okulo.people.models import Person, code_of
 
 
 class Eye(models.TextChoices):
@@ -52,7 +53,7 @@ class Priority(models.IntegerChoices):
     ROUTINE = 3, _("Standard")
 
 
-class Turn(models.TextChoices):
+class AwaitedRead(models.TextChoices):
     """What a visit is waiting for."""
 
     FIRST = "first", _("First read")
@@ -68,56 +69,10 @@ class Clearance(models.TextChoices):
     UNSUITABLE = "unsuitable"
 
 
-class Participant(HasSealedColumns):
-    id = models.UUIDField(primary_key=True)
-    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="participants")
-    sealed_identity = models.BinaryField(null=True)
-    # Keyed digests, by which a person is found without opening anyone's identity.
-    name_key = models.CharField(max_length=24, default="")
-    phone_key = models.CharField(max_length=24, default="")
-    birth_key = models.CharField(max_length=24, default="")
-    reference_key = models.CharField(max_length=24, default="")
-    invited = models.BooleanField(default=False)
-    last_visit_at = models.DateTimeField(null=True)
-    # The row stays, because phones and printed cards still carry its id.
-    merged_into = models.ForeignKey("self", models.PROTECT, null=True, related_name="aliases")
-    created_at = models.DateTimeField(auto_now_add=True)
-    erased_at = models.DateTimeField(null=True)
-
-    class Meta:
-        indexes = (
-            *(models.Index(fields=(name,)) for name in ("name_key", "phone_key", "reference_key")),
-            models.Index(fields=("campaign", "last_visit_at")),
-        )
-
-    def __str__(self) -> str:
-        return self.code
-
-    @property
-    def code(self) -> str:
-        return code_of(self.id)
-
-
-def code_of(participant_id: uuid.UUID) -> str:
-    """What readers see in place of a name. It comes from the id, so a phone can show it offline."""
-    return f"{participant_id.hex[:5]}-{participant_id.hex[5:10]}".upper()
-
-
-class Duplicate(models.Model):
-    """Two registrations that may be one person, until someone has decided."""
-
-    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="duplicates")
-    earlier = models.ForeignKey(Participant, models.PROTECT, related_name="+")
-    later = models.ForeignKey(Participant, models.PROTECT, related_name="+")
-
-    def __str__(self) -> str:
-        return f"{self.earlier_id} {self.later_id}"
-
-
 class Visit(models.Model):
     id = models.UUIDField(primary_key=True)
     campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="visits")
-    participant = models.ForeignKey(Participant, models.PROTECT, related_name="visits")
+    person = models.ForeignKey(Person, models.PROTECT, related_name="visits")
     worker = models.ForeignKey(User, models.PROTECT, related_name="visits")
     device = models.ForeignKey(Device, models.PROTECT, null=True, related_name="visits")
     site = models.ForeignKey(Site, models.PROTECT, null=True, related_name="visits")
@@ -137,7 +92,7 @@ class Visit(models.Model):
     place = models.DateTimeField()
     ready_at = models.DateTimeField()
     unread = models.BooleanField(default=True)
-    turn = models.CharField(max_length=12, choices=Turn, default=Turn.FIRST)
+    turn = models.CharField(max_length=12, choices=AwaitedRead, default=AwaitedRead.FIRST)
     clearance = models.CharField(max_length=10, choices=Clearance, default="")
     erased = models.BooleanField(default=False)
 
@@ -159,7 +114,7 @@ class Visit(models.Model):
 
     @property
     def code(self) -> str:
-        return code_of(self.participant_id)
+        return code_of(self.person_id)
 
 
 class Damage(models.TextChoices):
@@ -232,112 +187,14 @@ class DeletedCapture(models.Model):
         return str(self.id)
 
 
-class Lane(models.IntegerChoices):
-    """Workers empty each lane before they start on the next."""
+class SentFile(models.Model):
+    """Notes that a field worker sent a file that is in another's visit, and so may have that file's result."""
 
-    LIVE = 0
-    LIVE_LESIONS = 1
-    BULK = 2
-    BULK_LESIONS = 3
-    TRIAL = 4
-
-
-LESIONS_AFTER = {Lane.LIVE: Lane.LIVE_LESIONS, Lane.BULK: Lane.BULK_LESIONS}
-ANALYSIS_LANES, LESION_LANES = tuple(LESIONS_AFTER), tuple(LESIONS_AFTER.values())
-
-
-class Job(models.Model):
-    """The queue of record. A worker leases a job by moving `due_at` on, so a dead worker's job comes due again."""
-
-    capture = models.ForeignKey(Capture, models.CASCADE, related_name="jobs")
-    lane = models.PositiveSmallIntegerField(choices=Lane)
-    # A campaign's jobs take successive rounds, so a long backlog gets no more turns than a short one.
-    campaign = models.ForeignKey(Campaign, models.CASCADE, db_index=False, related_name="jobs")
-    round = models.BigIntegerField()
-    # The bundle to try, in a trial.
-    grader = models.CharField(max_length=120, default="")
-    # Whether the capture's present result is to be replaced.
-    again = models.BooleanField(default=False, db_default=False)
-    created_at = models.DateTimeField(auto_now_add=True)
-    due_at = models.DateTimeField()
-    attempts = models.PositiveSmallIntegerField(default=0)
+    capture = models.ForeignKey(Capture, models.CASCADE, related_name="+")
+    worker = models.ForeignKey(User, models.CASCADE, related_name="+")
 
     class Meta:
-        indexes = (models.Index(fields=("lane", "round", "id")), models.Index(fields=("campaign", "lane", "round")))
+        constraints = (models.UniqueConstraint(fields=("capture", "worker"), name="file_sent_once"),)
 
     def __str__(self) -> str:
         return str(self.capture_id)
-
-
-class Result(HasSealedColumns):
-    """What the model made of a capture, or why it made nothing."""
-
-    capture = models.OneToOneField(Capture, models.PROTECT, primary_key=True, related_name="result")
-    bundle = models.CharField(max_length=200)
-    error = models.TextField()
-    summary = models.JSONField()
-    sealed_heat_map = models.BinaryField(null=True)
-    seconds_by_stage = models.JSONField(default=dict)
-    created_at = models.DateTimeField(auto_now_add=True, db_index=True)
-
-    class Meta:
-        constraints = (
-            models.CheckConstraint(condition=~models.Q(bundle="", error=""), name="result_has_bundle_or_error"),
-        )
-
-    def __str__(self) -> str:
-        return str(self.capture_id)
-
-
-class LesionMap(HasSealedColumns):
-    capture = models.OneToOneField(Capture, models.PROTECT, primary_key=True, related_name="lesion_map")
-    summary = models.JSONField()
-    # A PNG with one bit of each pixel for each kind of lesion.
-    sealed_layers = models.BinaryField(null=True)
-
-    def __str__(self) -> str:
-        return str(self.capture_id)
-
-
-class InstalledGrader(models.Model):
-    """Its weights are in the store, where every worker can reach them."""
-
-    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="graders")
-    bundle = models.CharField(max_length=120)
-    manifest = models.JSONField()
-    card = models.TextField()
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    class Meta:
-        constraints = (models.UniqueConstraint(fields=("campaign", "bundle"), name="installed_once"),)
-
-    def __str__(self) -> str:
-        return self.bundle
-
-    @property
-    def weights_name(self) -> str:
-        return f"models/{self.manifest['sha256']}.sealed"
-
-
-class TrialResult(models.Model):
-    """What a grader makes of a stored image. It is for comparing graders, and never reaches a case."""
-
-    capture = models.ForeignKey(Capture, models.PROTECT, related_name="trials")
-    grader = models.CharField(max_length=120)
-    summary = models.JSONField()
-
-    class Meta:
-        constraints = (models.UniqueConstraint(fields=("grader", "capture"), name="tried_once"),)
-
-    def __str__(self) -> str:
-        return f"{self.grader} {self.capture_id}"
-
-
-class Pulse(models.Model):
-    """When a kind of background process was last heard from."""
-
-    name = models.CharField(primary_key=True, max_length=20)
-    at = models.DateTimeField()
-
-    def __str__(self) -> str:
-        return self.name

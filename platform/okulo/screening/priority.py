@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from okulo.screening.models import BOTH_EYES, Capture, Eye, Priority, Turn, Visit
+from okulo.screening.models import BOTH_EYES, AwaitedRead, Capture, Eye, Priority, Visit
 
 # A visit whose phone or worker goes quiet is read with what it has.
 LONGEST_WAIT = timedelta(minutes=15)
@@ -78,13 +78,13 @@ def reprioritise(visit: Visit, *, news: bool = False) -> None:
     visit.doubtful = any(summary.get("doubtful") for summary in summaries)
     uncertain = visit.doubtful or missing_eyes(visit, captures) or any(map(flags_of, captures))
     priorities = [BY_TRIAGE[summary["triage"]] for summary in summaries]
-    if visit.unread and visit.turn != Turn.FIRST:
+    if visit.unread and visit.turn != AwaitedRead.FIRST:
         # What a reader has found keeps its urgency.
         priorities.append(Priority(visit.priority))
     set_priority(visit, min([*priorities, Priority.UNCERTAIN if uncertain else Priority.ROUTINE]))
     if news:
         visit.revision += 1
-        visit.unread, visit.turn, visit.clearance = not visit.erased, Turn.FIRST, ""
+        visit.unread, visit.turn, visit.clearance = not visit.erased, AwaitedRead.FIRST, ""
     complete = visit.finished and len(summaries) == len(captures)
     if complete or visit.priority == Priority.URGENT:
         visit.ready_at = timezone.now()

@@ -15,11 +15,11 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from django.conf import settings
 from django.db.models import Max
 
-from okulo.errors import OperatorError, Refusal, RefusedError
+from okulo.common.errors import OperatorError, Refusal, RefusedError
+from okulo.common.wording import translatable
 from okulo.vault import envelope
 from okulo.vault.durable import write_durably
 from okulo.vault.models import SealingKey
-from okulo.wording import translatable
 
 DIGEST_KEY = "digest.secret"
 KEYS_MISSING = translatable(

@@ -18,7 +18,7 @@ class SealingKey(models.Model):
         return self.id
 
 
-class DoomedFile(models.Model):
+class PendingDeletion(models.Model):
     """A stored file that nothing refers to. The row outlives a crash, so the file is always deleted."""
 
     name = models.CharField(max_length=120)

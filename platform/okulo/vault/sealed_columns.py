@@ -13,6 +13,9 @@ PREFIX = "sealed_"
 class HasSealedColumns(models.Model):
     """The primary key must be set before anything is sealed."""
 
+    # What the envelopes call this kind of row. A model that is renamed keeps its old name here, so that they open.
+    sealed_as = ""
+
     class Meta:
         abstract = True
 
@@ -30,4 +33,4 @@ class HasSealedColumns(models.Model):
         return dict(json.loads(self.unseal(name) or "{}"))
 
     def _context(self, name: str) -> str:
-        return f"{self._meta.model_name}-{name}/{self.pk}"
+        return f"{self.sealed_as or self._meta.model_name}-{name}/{self.pk}"

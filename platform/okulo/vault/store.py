@@ -16,9 +16,9 @@ from django.utils import timezone
 from okulo.vault import keys
 from okulo.vault.durable import unfinished_copies, write_durably
 from okulo.vault.envelope import UnopenableError
-from okulo.vault.models import DoomedFile
+from okulo.vault.models import PendingDeletion
 
-ADOPT_WITHIN = timedelta(minutes=30)
+COMMIT_WITHIN = timedelta(minutes=30)
 
 
 class StoreUnavailableError(OSError):
@@ -51,16 +51,16 @@ def put(name: str, content: bytes) -> None:
     put_sealed(name, keys.seal(content, name))
 
 
-def put_on_trial(name: str, content: bytes) -> DoomedFile:
+def stage(name: str, content: bytes) -> PendingDeletion:
     """Call outside a transaction. The file is deleted unless it is adopted, so a crash leaves no stray behind."""
-    trial = DoomedFile.objects.create(name=name, due_at=timezone.now() + 2 * ADOPT_WITHIN)
+    staged = PendingDeletion.objects.create(name=name, due_at=timezone.now() + 2 * COMMIT_WITHIN)
     put(name, content)
-    return trial
+    return staged
 
 
-def adopt(trial: DoomedFile) -> None:
+def commit(staged: PendingDeletion) -> None:
     """Call in the transaction that records the file."""
-    if not DoomedFile.objects.filter(id=trial.id, due_at__gt=timezone.now() + ADOPT_WITHIN).delete()[0]:
+    if not PendingDeletion.objects.filter(id=staged.id, due_at__gt=timezone.now() + COMMIT_WITHIN).delete()[0]:
         raise StoreUnavailableError("the image store took too long")
 
 
@@ -89,14 +89,14 @@ def delete(name: str) -> None:
     default_storage.delete(name)
 
 
-def doom(names: Iterable[str]) -> None:
+def delete_after_commit(names: Iterable[str]) -> None:
     """Deletes the files once the present transaction has committed, and only then."""
-    doomed = DoomedFile.objects.bulk_create(DoomedFile(name=name) for name in names)
-    transaction.on_commit(lambda: delete_doomed(doomed), robust=True)
+    pending = PendingDeletion.objects.bulk_create(PendingDeletion(name=name) for name in names)
+    transaction.on_commit(lambda: delete_pending(pending), robust=True)
 
 
-def delete_doomed(files: Iterable[DoomedFile] | None = None) -> None:
-    for file in DoomedFile.objects.filter(due_at__lte=timezone.now())[:1000] if files is None else files:
+def delete_pending(files: Iterable[PendingDeletion] | None = None) -> None:
+    for file in PendingDeletion.objects.filter(due_at__lte=timezone.now())[:1000] if files is None else files:
         delete(file.name)
         file.delete()
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from okulo.stages import STAGE_NAMES
+from okulo.clinical.stages import STAGE_NAMES
 from okulo_training.heads import StagesAbove
 from okulo_training.hybrid.optimisers import Position, social_ski_driver
 from okulo_training.hybrid.selection import select_features

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from okulo.stages import STAGE_NAMES
+from okulo.clinical.stages import STAGE_NAMES
 from okulo_training.hybrid.optimisers import Position, life_choice
 
 AGENTS = 24

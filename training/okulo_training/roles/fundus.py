@@ -1,4 +1,4 @@
-"""Graders and the quality gate."""
+"""Models and the quality gate."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from okulo.errors import OperatorError
+from okulo.common.errors import OperatorError
 from okulo.reporting.metrics import Figures
 from okulo_training import calibrate
 from okulo_training.assess import analyse_all, assess
@@ -19,11 +19,11 @@ from okulo_training.loop import DEVICE
 from okulo_training.recipes import Recipe
 from okulo_training.roles import Finished
 from okulo_training.splits import Splits
-from okulo_training.workshop import Workshop
-from okulo_worker.vision.analyser import Analyser
-from okulo_worker.vision.bundle import Bundle
-from okulo_worker.vision.manifest import DEFAULT_GRADER
-from okulo_worker.vision.outputs import FINDINGS, STAGE_OUTPUTS
+from okulo_training.trainer import Trainer
+from okulo_vision.analyser import Analyser
+from okulo_vision.bundle import Bundle
+from okulo_vision.manifest import DEFAULT_MODEL
+from okulo_vision.outputs import FINDINGS, STAGE_OUTPUTS
 
 
 class Calibrated(nn.Module):
@@ -43,10 +43,10 @@ class Calibrated(nn.Module):
         return torch.stack(columns, 1), evidence
 
 
-def train(workshop: Workshop, recipe: Recipe, data: Splits) -> Finished:
-    network, task = workshop.classifier(recipe, data.train), workshop.task_for(recipe, data.train)
+def train(trainer: Trainer, recipe: Recipe, data: Splits) -> Finished:
+    network, task = trainer.classifier(recipe, data.train), trainer.task_for(recipe, data.train)
     rows, truths = [], []
-    for example in workshop.progress.track(data.val, description="Calibrating"):
+    for example in trainer.progress.track(data.val, description="Calibrating"):
         sample = task.plain(example, recipe.size)
         with torch.no_grad():
             rows.append(network(torch.tensor(sample.image[None], device=DEVICE))[0][0].tolist())
@@ -54,7 +54,7 @@ def train(workshop: Workshop, recipe: Recipe, data: Splits) -> Finished:
     fits, thresholds = set_on_validation(recipe, np.array(rows), np.array(truths), data.val)
     images = [task.plain(example, recipe.size).image for example in spread(data.val)]
     manifest, weights = export(Calibrated(network, recipe, fits), recipe, thresholds, images)
-    results = measure(workshop, Bundle(manifest, weights), data.test)
+    results = measure(trainer, Bundle(manifest, weights), data.test)
     # Nothing is tuned here: a finding is only withheld when its test figure doesn't bear it out.
     weak = {name for each in results for name in FINDINGS if each["auc"].get(name, 1) < calibrate.LEAST_FINDING_AUC}
     return (
@@ -77,19 +77,19 @@ def set_on_validation(
         raise OperatorError("The val split needs both healthy and diseased eyes, to set thresholds on.")
     fits = {name: calibrate.platt(column) for name, column in logits.items()}
     columns = {name: calibrate.calibrated(column, fits[name]) for name, column in logits.items()}
-    choose = calibrate.gate_thresholds if recipe.role == "gate" else calibrate.grader_thresholds
+    choose = calibrate.gate_thresholds if recipe.role == "gate" else calibrate.grading_thresholds
     return list(fits.values()), choose(columns)
 
 
 def measure(
-    workshop: Workshop, bundle: Bundle, examples: Sequence[Example], condition: str | None = None
+    trainer: Trainer, bundle: Bundle, examples: Sequence[Example], condition: str | None = None
 ) -> list[Figures]:
     is_gate = bundle.manifest.role == "gate"
-    other = Bundle.named(DEFAULT_GRADER if is_gate else "gate", None)
+    other = Bundle.named(DEFAULT_MODEL if is_gate else "gate", None)
     analyser, results = Analyser(bundle, other) if is_gate else Analyser(other, bundle), []
     for source, group in groupby(examples, lambda example: example.source):
         chosen = list(group)
-        analyses = workshop.progress.track(
+        analyses = trainer.progress.track(
             analyse_all(analyser, chosen, condition), len(chosen), description=f"Testing {source}"
         )
         results.append(assess(chosen, list(analyses))[0])

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from okulo.errors import OperatorError
+from okulo.common.errors import OperatorError
 from okulo_training.cache import at_size
 from okulo_training.conditions import CONDITIONS
 from okulo_training.examples import Example
@@ -16,21 +16,21 @@ from okulo_training.recipes import RECIPES, Recipe
 from okulo_training.roles import Finished
 from okulo_training.roles.fundus import Calibrated, measure, set_on_validation
 from okulo_training.splits import Splits
-from okulo_training.workshop import Workshop
-from okulo_worker.vision.bundle import Bundle
-from okulo_worker.vision.classical.features import describe
-from okulo_worker.vision.field import find_field
+from okulo_training.trainer import Trainer
+from okulo_vision.bundle import Bundle
+from okulo_vision.classical.features import describe
+from okulo_vision.field import find_field
 
 
 def features_of(
-    workshop: Workshop, recipe: Recipe, examples: Sequence[Example]
+    trainer: Trainer, recipe: Recipe, examples: Sequence[Example]
 ) -> tuple[NDArray[np.float32], NDArray[np.int_]]:
     """With each image's stage."""
-    path = workshop.path_for(RECIPES[recipe.name], examples, ".npy")
+    path = trainer.path_for(RECIPES[recipe.name], examples, ".npy")
     if not path.exists():
         rows = []
-        for example in workshop.progress.track(examples, description="Computing features"):
-            square = workshop.cache.load(example.path)
+        for example in trainer.progress.track(examples, description="Computing features"):
+            square = trainer.cache.load(example.path)
             narrow = CONDITIONS["narrow"](*at_size(square, len(square)), np.random.default_rng(0))
             rows.append(describe(*find_field(narrow).square(narrow, recipe.size)))
         np.save(partial := path.with_suffix(".partial.npy"), rows)
@@ -45,14 +45,14 @@ def graded(data: Splits) -> tuple[list[Example], list[Example]]:
     return training, validation
 
 
-def train(workshop: Workshop, recipe: Recipe, data: Splits) -> Finished:
+def train(trainer: Trainer, recipe: Recipe, data: Splits) -> Finished:
     training, validation = graded(data)
-    features, stages = features_of(workshop, recipe, training)
+    features, stages = features_of(trainer, recipe, training)
     model = Hybrid(recipe, Selection(features, stages))
     model.learn(torch.tensor(features), torch.tensor(stages))
     model.tune(torch.tensor(features), torch.tensor(stages))
-    features, stages = features_of(workshop, recipe, validation)
+    features, stages = features_of(trainer, recipe, validation)
     logits, truths = model(torch.tensor(features))[0].detach().numpy(), stages[:, None] > np.arange(len(recipe.outputs))
     fits, thresholds = set_on_validation(recipe, logits, truths.astype(float), validation)
     manifest, weights = export(Calibrated(model, recipe, fits), recipe, thresholds, list(features[:24]))
-    return manifest, weights, measure(workshop, Bundle(manifest, weights), data.test, "narrow")
+    return manifest, weights, measure(trainer, Bundle(manifest, weights), data.test, "narrow")

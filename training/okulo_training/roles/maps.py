@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from okulo.errors import OperatorError
+from okulo.common.errors import OperatorError
 from okulo_training import map_figures
 from okulo_training.cache import at_size
 from okulo_training.examples import Example
@@ -19,11 +19,11 @@ from okulo_training.roles import Finished
 from okulo_training.segmenter import Segmenter
 from okulo_training.splits import SHARES, Splits
 from okulo_training.task import Task
-from okulo_training.workshop import Workshop
-from okulo_worker.vision.bundle import Bundle
-from okulo_worker.vision.enhance import enhance
-from okulo_worker.vision.lesion_map import find_landmarks, lesion_chances
-from okulo_worker.vision.manifest import Manifest
+from okulo_training.trainer import Trainer
+from okulo_vision.bundle import Bundle
+from okulo_vision.enhance import enhance
+from okulo_vision.lesion_map import find_landmarks, lesion_chances
+from okulo_vision.manifest import Manifest
 
 FAINTEST_LANDMARK = 0.15
 
@@ -36,10 +36,10 @@ def outlined_validation(data: Splits) -> list[Example]:
     return outlined[0] or outlined[1][::SHARES]
 
 
-def train_lesions(workshop: Workshop, recipe: Recipe, data: Splits) -> Finished:
+def train_lesions(trainer: Trainer, recipe: Recipe, data: Splits) -> Finished:
     held_back = outlined_validation(data)
     training = [each for each in data.train if each not in held_back]
-    manifest, weights = _fit(workshop, recipe, LesionTask(training, recipe.size), training)
+    manifest, weights = _fit(trainer, recipe, LesionTask(training, recipe.size), training)
     segment = partial(lesion_chances, Bundle(manifest, weights))
     thresholds = {kind: round(value, 3) for kind, value in map_figures.best_thresholds(segment, held_back).items()}
     outlined = [each for each in data.test if is_outlined(each.path)]
@@ -48,8 +48,8 @@ def train_lesions(workshop: Workshop, recipe: Recipe, data: Splits) -> Finished:
     return replace(manifest, thresholds=thresholds), weights, [each | {"name": outlined[0].source} for each in results]
 
 
-def train_landmarks(workshop: Workshop, recipe: Recipe, data: Splits) -> Finished:
-    manifest, weights = _fit(workshop, recipe, LandmarkTask(data.train, workshop.cache), data.train)
+def train_landmarks(trainer: Trainer, recipe: Recipe, data: Splits) -> Finished:
+    manifest, weights = _fit(trainer, recipe, LandmarkTask(data.train, trainer.cache), data.train)
     manifest = replace(manifest, thresholds=dict.fromkeys(recipe.outputs, FAINTEST_LANDMARK))
     marked = [each for each in data.test if not np.isnan(map_figures.landmarks_of(each)).any()]
     locate = partial(find_landmarks, Bundle(manifest, weights))
@@ -57,9 +57,9 @@ def train_landmarks(workshop: Workshop, recipe: Recipe, data: Splits) -> Finishe
     return manifest, weights, results
 
 
-def _fit(workshop: Workshop, recipe: Recipe, task: Task, training: Sequence[Example]) -> tuple[Manifest, bytes]:
+def _fit(trainer: Trainer, recipe: Recipe, task: Task, training: Sequence[Example]) -> tuple[Manifest, bytes]:
     torch.manual_seed(0)
-    fresh = not workshop.path_for(recipe, training).exists()
-    network = workshop.fit(Segmenter(recipe, pretrained=fresh), recipe, task, training)
-    images = [enhance(*at_size(workshop.cache.load(each.path), recipe.size), ()) for each in training[:2]]
+    fresh = not trainer.path_for(recipe, training).exists()
+    network = trainer.fit(Segmenter(recipe, pretrained=fresh), recipe, task, training)
+    images = [enhance(*at_size(trainer.cache.load(each.path), recipe.size), ()) for each in training[:2]]
     return export(network, recipe, {}, images)

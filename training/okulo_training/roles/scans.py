@@ -9,13 +9,13 @@ from okulo_training.scan_figures import scan_figures
 from okulo_training.scan_model import ScanModel, calibrate_scans
 from okulo_training.scan_task import ScanTask, classes_of
 from okulo_training.splits import Splits
-from okulo_training.workshop import Workshop
-from okulo_worker.vision.bundle import Bundle
+from okulo_training.trainer import Trainer
+from okulo_vision.bundle import Bundle
 
 
-def train(workshop: Workshop, recipe: Recipe, data: Splits) -> Finished:
+def train(trainer: Trainer, recipe: Recipe, data: Splits) -> Finished:
     recipe = with_settings(recipe, outputs=classes_of(data.train), phases=recipe.phases)
-    model = ScanModel([workshop.classifier(each, data.train) for each in recipe.members or [recipe]]).cpu().eval()
+    model = ScanModel([trainer.classifier(each, data.train) for each in recipe.members or [recipe]]).cpu().eval()
     task, known = (
         ScanTask(recipe, data.train),
         [each for each in data.val if each.labels.get("label") in recipe.outputs],

@@ -16,33 +16,33 @@ from okulo_training.network import Network
 from okulo_training.recipes import Recipe, with_settings
 from okulo_training.scan_task import classes_of
 from okulo_training.splits import Splits
-from okulo_training.workshop import Workshop
+from okulo_training.trainer import Trainer
 
 STEPS = 300
 BATCH = 16
 Features = tuple[Tensor, Tensor]
 
 
-def classifier_scorer(workshop: Workshop, recipe: Recipe, data: Splits) -> Callable[[Recipe], float]:
+def classifier_scorer(trainer: Trainer, recipe: Recipe, data: Splits) -> Callable[[Recipe], float]:
     """An ensemble's networks share one setting, and their mean loss is its score."""
 
     def networks(of: Recipe) -> Sequence[Recipe]:
         whole = with_settings(of, outputs=classes_of(data.train)) if of.role == "oct" else of
         return whole.members or [whole]
 
-    features = {each.name: _features(workshop, each, data) for each in networks(recipe)}
+    features = {each.name: _features(trainer, each, data) for each in networks(recipe)}
     return lambda tried: mean(_validation_loss(each, *features[each.name]) for each in networks(tried))
 
 
-def _features(workshop: Workshop, recipe: Recipe, data: Splits) -> list[Features]:
-    path = workshop.path_for(recipe, data.train + data.val, ".features")
+def _features(trainer: Trainer, recipe: Recipe, data: Splits) -> list[Features]:
+    path = trainer.path_for(recipe, data.train + data.val, ".features")
     if not path.exists():
-        network, task = Network(recipe, pretrained=True).to(DEVICE).eval(), workshop.task_for(recipe, data.train)
+        network, task = Network(recipe, pretrained=True).to(DEVICE).eval(), trainer.task_for(recipe, data.train)
 
         @torch.no_grad()
         def describe(examples: Sequence[Example]) -> Features:
             rows, targets = [], []
-            for start in workshop.progress.track(range(0, len(examples), BATCH), description="Computing features"):
+            for start in trainer.progress.track(range(0, len(examples), BATCH), description="Computing features"):
                 samples = [task.plain(example, recipe.size) for example in examples[start : start + BATCH]]
                 pixels = torch.from_numpy(np.stack([sample.image for sample in samples])).to(DEVICE)
                 with autocast():

@@ -8,11 +8,11 @@ from okulo_training.hybrid.classifier import Hybrid, Selection
 from okulo_training.recipes import Recipe
 from okulo_training.roles.hybrid import features_of, graded
 from okulo_training.splits import Splits
-from okulo_training.workshop import Workshop
+from okulo_training.trainer import Trainer
 
 
-def hybrid_scorer(workshop: Workshop, recipe: Recipe, data: Splits) -> Callable[[Recipe], float]:
-    training, (features, stages) = (features_of(workshop, recipe, examples) for examples in graded(data))
+def hybrid_scorer(trainer: Trainer, recipe: Recipe, data: Splits) -> Callable[[Recipe], float]:
+    training, (features, stages) = (features_of(trainer, recipe, examples) for examples in graded(data))
     selection = Selection(*training)
 
     def score(tried: Recipe) -> float:

@@ -15,7 +15,7 @@ from okulo_training.roles.maps import outlined_validation
 from okulo_training.segmenter import Segmenter
 from okulo_training.splits import Splits
 from okulo_training.task import Task
-from okulo_training.workshop import Workshop
+from okulo_training.trainer import Trainer
 
 TRAINING_BATCHES = 30
 VALIDATION_BATCHES = 10
@@ -25,14 +25,14 @@ BATCH = 8
 Batch = tuple[list[Tensor], Tensor]
 
 
-def map_scorer(workshop: Workshop, recipe: Recipe, data: Splits) -> Callable[[Recipe], float]:
+def map_scorer(trainer: Trainer, recipe: Recipe, data: Splits) -> Callable[[Recipe], float]:
     held_back = outlined_validation(data) if recipe.role == "lesions" else data.val
     backbone = Segmenter(recipe, pretrained=True).backbone.to(DEVICE).eval()
 
     @torch.no_grad()
     def describe(task: Task, count: int) -> list[Batch]:
         batches, described = Batches(replace(recipe, batch=BATCH), task), []
-        for step in workshop.progress.track(range(min(count, len(batches.sizes))), description="Computing features"):
+        for step in trainer.progress.track(range(min(count, len(batches.sizes))), description="Computing features"):
             prepared, _, maps = batches[step]
             image = standardise(prepared.permute(0, 3, 1, 2).float()).to(DEVICE)
             described.append(([image, *backbone(image)], maps.to(DEVICE)))
@@ -40,7 +40,7 @@ def map_scorer(workshop: Workshop, recipe: Recipe, data: Splits) -> Callable[[Re
 
     training, validation = (
         describe(
-            LesionTask(chosen, recipe.size) if recipe.role == "lesions" else LandmarkTask(chosen, workshop.cache), count
+            LesionTask(chosen, recipe.size) if recipe.role == "lesions" else LandmarkTask(chosen, trainer.cache), count
         )
         for chosen, count in [
             ([each for each in data.train if each not in held_back], TRAINING_BATCHES),

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import optuna
 
-from okulo.errors import OperatorError
+from okulo.common.errors import OperatorError
 from okulo_training.recipes import Recipe, with_settings
 from okulo_training.search.classifiers import classifier_scorer
 from okulo_training.search.hybrid import hybrid_scorer
 from okulo_training.search.maps import map_scorer
 from okulo_training.splits import Splits
-from okulo_training.workshop import Workshop
+from okulo_training.trainer import Trainer
 
 WIDTHS_TRIED = 8
 
@@ -20,7 +20,7 @@ WIDTHS_TRIED = 8
 class Space:
     """`scorer` prepares the features, and returns what gives a recipe's validation loss."""
 
-    scorer: Callable[[Workshop, Recipe, Splits], Callable[[Recipe], float]]
+    scorer: Callable[[Trainer, Recipe, Splits], Callable[[Recipe], float]]
     learning_rates: tuple[float, float]
     width_step: int
 
@@ -31,14 +31,14 @@ MAPS = Space(map_scorer, (3e-4, 3e-3), 24)
 HYBRID = Space(hybrid_scorer, (3e-4, 1e-2), 16)
 
 
-def search(workshop: Workshop, recipe: Recipe, data: Splits, trials: int) -> optuna.Study:
+def search(trainer: Trainer, recipe: Recipe, data: Splits, trials: int) -> optuna.Study:
     """Goes on until the study, which is kept in the work folder, has that many finished trials."""
     if not data.train or not (data.val or recipe.role == "lesions"):
         raise OperatorError("A search needs images in both the train and val splits.")
     space = MAPS if recipe.makes_maps else HYBRID if recipe.is_hybrid else CLASSIFIER
-    score = space.scorer(workshop, recipe, data)
+    score = space.scorer(trainer, recipe, data)
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    storage = f"sqlite:///{workshop.path_for(recipe, data.train + data.val, '.study')}"
+    storage = f"sqlite:///{trainer.path_for(recipe, data.train + data.val, '.study')}"
     study = optuna.create_study(storage=storage, study_name=recipe.name, load_if_exists=True)
     study.sampler = optuna.samplers.GPSampler(seed=len(study.trials), n_startup_trials=6)
 
@@ -54,6 +54,6 @@ def search(workshop: Workshop, recipe: Recipe, data: Splits, trials: int) -> opt
         )
 
     finished = len(study.get_trials(states=[optuna.trial.TrialState.COMPLETE]))
-    for _ in workshop.progress.track(range(finished, trials), description="Searching"):
+    for _ in trainer.progress.track(range(finished, trials), description="Searching"):
         study.optimize(objective, n_trials=1)
     return study

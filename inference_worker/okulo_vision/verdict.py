@@ -1,0 +1,145 @@
+"""From the networks' probabilities to what a person is told. Pure, so each rule has a table of tests."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from okulo_vision.outputs import FAULTS, FINDINGS, REFERABLE, STAGE_CUTS, STAGE_OUTPUTS
+from okulo_vision.photo import Side
+from okulo_vision.wording import translatable
+
+Modality = Literal["fundus", "oct", "other"]
+Triage = Literal["urgent", "refer", "retake", "routine"]
+Oedema = Literal["none", "non_centre", "centre"]
+Scores = Mapping[str, float]
+
+# Fewer pixels than this across the field can't show a haemorrhage, however sharp they look.
+SMALLEST_FIELD = 128
+# The referral threshold is low, to miss little. Noise on a poor image can reach it, so there we ask for more.
+SEEN_DESPITE_POOR_IMAGE = 0.7
+SURE_OF_SIDE = 0.95
+# B-scans are so alike that the gate is all but certain of real ones. Less is some other layered picture.
+SURE_OF_OCT = 0.99
+# On `val`, bfloat16 moves the odds of a stage by less than this factor 99 times in 100.
+ROUNDING_ODDS = 1.16
+# Any other class of scan but `normal` refers.
+URGENT_SCANS = ("cnv",)
+# The phone applies the same rules, and takes their numbers from here.
+LIMITS = {
+    "smallest_field": SMALLEST_FIELD,
+    "seen_despite_poor_image": SEEN_DESPITE_POOR_IMAGE,
+    "sure_of_side": SURE_OF_SIDE,
+    "sure_of_oct": SURE_OF_OCT,
+}
+
+ADVICE = {
+    "blurred": translatable("The image is blurred or hazy. Clean the lens, refocus and hold still."),
+    "dark": translatable("The image is too dark. Dim the room, let the pupil widen and centre the light on it."),
+    "glare": translatable("Glare hides the retina. Lower the light, or change the distance or angle a little."),
+    "off_centre": translatable("The disc and macula are not both in view. Ask the person to look at the target."),
+    "small": translatable("The retina is too small in the image. Move closer, or send the full-size file."),
+    "no_retina": translatable(
+        "No retina shows in this picture. Check that it is the right file and that the light was on."
+    ),
+    "unfamiliar": translatable("The model is unsure of this scan, or knows none like it. A person must read it."),
+}
+
+
+@dataclass(frozen=True)
+class Quality:
+    modality: Modality
+    p_gradable: float
+    fault: str | None
+    looks_like: Side | None = None
+
+    @property
+    def gradable(self) -> bool:
+        return self.fault is None
+
+
+@dataclass(frozen=True)
+class Disease:
+    grade: int
+    p_any: float
+    p_referable: float
+    referable: bool
+    oedema: Oedema | None = None
+    findings: list[str] = field(default_factory=list)
+    doubtful: bool = False
+
+
+@dataclass(frozen=True)
+class ScanClass:
+    oct_label: str
+    oct_probability: float
+    oct_slice: int
+    doubtful: bool
+
+
+def judge_quality(scores: Scores, thresholds: Scores, field_width: int) -> Quality:
+    modality: Modality = "fundus" if scores["fundus"] >= 0.5 else "oct" if scores["oct"] >= SURE_OF_OCT else "other"
+    if modality != "fundus":
+        return Quality(modality, 0.0, "unfamiliar" if modality == "oct" else "no_retina")
+    if field_width < SMALLEST_FIELD:
+        return Quality(modality, 0.0, "small")
+    p_gradable = scores["gradable"] * scores["fundus"]
+    if p_gradable < thresholds["gradable"]:
+        return Quality(modality, p_gradable, max(FAULTS, key=scores.__getitem__))
+    left = scores["left_eye"]
+    side: Side | None = "left" if left > SURE_OF_SIDE else "right" if left < 1 - SURE_OF_SIDE else None
+    return Quality(modality, p_gradable, None, side)
+
+
+def judge_disease(scores: Scores, thresholds: Scores) -> Disease:
+    """An output without a threshold was not shown to be good enough, and is not reported."""
+
+    def reached(name: str) -> bool:
+        return name in thresholds and scores[name] >= thresholds[name]
+
+    expected_stage = sum(scores.get(name, 0) for name in STAGE_OUTPUTS)
+    grade = sum(expected_stage >= thresholds[cut] for cut in STAGE_CUTS if cut in thresholds)
+    # A model that knows only "any retinopathy" must refer all of it.
+    p_referable = scores.get("referable", scores["any"])
+    referable = p_referable >= thresholds["refer"] or grade >= REFERABLE
+    oedema: Oedema | None = None
+    if "oedema" in thresholds:
+        oedema = "none" if not reached("oedema") else "centre" if reached("centre_oedema") else "non_centre"
+    findings = [name for name in FINDINGS if reached(name)]
+    return Disease(grade, scores["any"], p_referable, referable, oedema, findings, referable and grade < REFERABLE)
+
+
+def triage(quality: Quality, disease: Disease | None) -> Triage:
+    if disease is None or (not quality.gradable and disease.p_referable < SEEN_DESPITE_POOR_IMAGE):
+        return "retake"
+    if disease.grade == 4 or disease.oedema == "centre":
+        return "urgent"
+    if disease.referable or disease.oedema == "non_centre" or disease.findings:
+        return "refer"
+    return "routine" if quality.gradable else "retake"
+
+
+def is_close_call(quality: Quality, scores: Scores, thresholds: Scores) -> bool:
+    """Whether rounding in the network could have decided the triage."""
+
+    def triage_at(odds: float) -> Triage:
+        moved = {name: odds * chance / (1 - chance + odds * chance) for name, chance in scores.items()}
+        return triage(quality, judge_disease(moved, thresholds))
+
+    return triage_at(ROUNDING_ODDS) != triage_at(1 / ROUNDING_ODDS)
+
+
+def judge_scans(slices: Sequence[Scores], thresholds: Scores) -> ScanClass:
+    """First normal or not, then which disease. Any slice that is unlike the training scans leaves a doubt."""
+    index = min(range(len(slices)), key=lambda at: slices[at]["normal"])
+    worst = slices[index]
+    diseases = [name for name in worst if name not in {"normal", "familiar"}]
+    label = "normal" if worst["normal"] >= 0.5 else max(diseases, key=worst.__getitem__)
+    counted = slices if label == "normal" else [worst]
+    unfamiliar = any(scores["familiar"] < thresholds["familiar"] for scores in counted)
+    return ScanClass(label, worst[label], index, unfamiliar or 0.5 <= worst["normal"] < thresholds["normal"])
+
+
+def triage_scan(scan: ScanClass) -> Triage:
+    if scan.oct_label == "normal":
+        return "retake" if scan.doubtful else "routine"
+    return "urgent" if scan.oct_label in URGENT_SCANS else "refer"

@@ -1,0 +1,5 @@
+"""Marks the sentences that whoever shows them may translate."""
+
+
+def translatable(text: str) -> str:
+    return text

@@ -1,0 +1,65 @@
+"""What runs by the clock. Each chore has a thread, so a slow mail server delays nothing else."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from django.db import close_old_connections
+
+from okulo.analysis import heartbeat
+from okulo.campaigns import server_clock
+from okulo.care import notices
+from okulo.grading.clearance import clear_routine_cases
+from okulo.people import roster
+from okulo.pictures import originals
+from okulo.privacy import retention
+from okulo.reporting.snapshots import refresh_stale
+from okulo.vault.store import delete_pending
+from okulo_worker import clock_repair
+
+logger = logging.getLogger(__name__)
+
+
+def _send_notices() -> None:
+    notices.queue_reminders()
+    notices.send_due()
+
+
+def _forget() -> None:
+    if server_clock.is_trusted():
+        roster.drop_old_drafts()
+        delete_pending()
+    retention.apply_retention_limits()
+
+
+def _clear() -> None:
+    heartbeat.beat(heartbeat.HOUSEKEEPING)
+    # A clock that is ahead would make the model's record seem too old, and end its permission to clear.
+    if server_clock.is_trusted():
+        clear_routine_cases()
+
+
+SECONDS_BETWEEN: dict[Callable[[], None], float] = {
+    clock_repair.repair: 2,
+    _clear: 2,
+    _send_notices: 3,
+    _forget: 60,
+    refresh_stale: 20,
+    originals.delete_expired: 600,
+}
+
+
+def _repeat(chore: Callable[[], None], seconds: float) -> None:
+    while True:
+        try:
+            close_old_connections()
+            chore()
+        except Exception:
+            logger.exception("A chore failed, and will be tried again.")
+        time.sleep(seconds)
+
+
+def start() -> None:
+    for chore in SECONDS_BETWEEN.items():
+        threading.Thread(target=_repeat, args=chore, daemon=True).start()

@@ -1,1 +1,0 @@
-"""Running analysis jobs: one function, called by Celery or by an embedded worker."""

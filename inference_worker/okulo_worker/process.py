@@ -1,0 +1,115 @@
+"""One job, from lease to result. Each step can be repeated, so a worker may die at any point."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+
+from okulo.analysis import grading_models, heartbeat, job_queue, results
+from okulo.analysis.models import ANALYSIS_LANES, LESION_LANES, Job, TrialResult
+from okulo.common.wording import translatable
+from okulo.pictures.damage import read_stored
+from okulo.screening.models import Capture
+from okulo.vault import keys, store
+from okulo_vision import overlays
+from okulo_vision.analyser import Analyser, Analysis
+from okulo_vision.bundle import Bundle
+from okulo_vision.decode import decode, page_count
+from okulo_vision.heap import keep_freed_memory
+from okulo_vision.kept_image import anonymise, pack
+from okulo_vision.lesion_map import map_lesions
+from okulo_vision.photo import UnreadableImageError
+
+LESION_MAP_WIDTH = 1280
+
+
+def process_next() -> bool:
+    """Returns whether there was a job."""
+    heartbeat.beat(heartbeat.WORKER)
+    job = job_queue.lease_next()
+    if job is None:
+        return False
+    try:
+        (_analyse_or_give_up if job.lane in ANALYSIS_LANES else _do_extra)(job)
+    except (store.StoreUnavailableError, keys.KeysMissingError):
+        # Giving up would leave an image that no reader can see once the store is back.
+        job_queue.forgive_attempt(job)
+        raise
+    return True
+
+
+@lru_cache(maxsize=2)
+def analyser_for(grading_model: str, threshold: float | None) -> Analyser:
+    keep_freed_memory()
+    return Analyser(
+        Bundle.named("gate", "gate"),
+        Bundle(grading_models.manifest_of(grading_model, threshold), grading_models.weights_of(grading_model)),
+    )
+
+
+def _analyse_or_give_up(job: Job) -> None:
+    results.flag_repeats(job.capture)
+    if hasattr(job.capture, "result") and not job.again:
+        results.close(job)
+        return
+    if job.attempts > job_queue.MOST_ATTEMPTS:
+        reason = translatable("The analysis failed several times, so the model has no opinion.")
+        results.save_failure(job, reason)
+        return
+    try:
+        _analyse(job)
+    except UnreadableImageError as error:
+        results.save_failure(job, str(error))
+
+
+def _analyse(job: Job) -> None:
+    holder = job.capture
+    seconds = {"waiting": time.time() - job.created_at.timestamp()}
+    with _timed(seconds, "opening"):
+        data = read_stored(holder, "upload")
+    if data is None:
+        raise UnreadableImageError(translatable("The file as it was received is missing or damaged."))
+    # The model says whether to keep it as a photograph or a scan. If it keeps failing, a reader needs one anyway.
+    if job.attempts == job_queue.MOST_ATTEMPTS and not holder.image:
+        for page, capture in results.captures_for_pages(holder, range(page_count(data))).items():
+            results.keep_image(holder, capture, anonymise(data, pages=[page]))
+    with _timed(seconds, "analysing"):
+        analyses = analyser_for(job.campaign.grading_model, job.campaign.refer_threshold).analyse_pages(data)
+    by_page = {analysis.pages[0]: analysis for analysis in analyses}
+    captures = results.captures_for_pages(holder, list(by_page))
+    with _timed(seconds, "anonymising"):
+        pages = [_with_image(capture, by_page[page], data) for page, capture in captures.items()]
+    results.save_results(job, pages, seconds)
+
+
+def _with_image(capture: Capture, analysis: Analysis, data: bytes) -> results.AnalysedPage:
+    image = anonymise(data, analysis.field, is_scan=analysis.quality.modality == "oct", pages=analysis.pages)
+    heat_map = b"" if analysis.heat_map is None else overlays.heat_overlay(analysis.heat_map)
+    is_new = not hasattr(capture, "result") or read_stored(capture, "image") != image.content
+    return results.AnalysedPage(capture, analysis.summary(), heat_map, image, is_new)
+
+
+def _do_extra(job: Job) -> None:
+    if job.attempts <= job_queue.MOST_ATTEMPTS and (image := read_stored(job.capture, "image")):
+        (_map_lesions if job.lane in LESION_LANES else _try_model)(job, image)
+    results.close(job)
+
+
+def _map_lesions(job: Job, image: bytes) -> None:
+    found = map_lesions(decode(image, LESION_MAP_WIDTH).rgb)
+    layers = pack(overlays.outline_overlay(kind, mask) for kind, mask in found.masks.items())
+    results.save_lesion_map(job.capture, found.summary(), layers)
+
+
+def _try_model(job: Job, image: bytes) -> None:
+    summary = analyser_for(job.grading_model, None).analyse_bytes(image).summary()
+    TrialResult.objects.get_or_create(
+        capture=job.capture, grading_model=job.grading_model, defaults={"summary": summary}
+    )
+
+
+@contextmanager
+def _timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    seconds[stage] = round(time.perf_counter() - start, 4)

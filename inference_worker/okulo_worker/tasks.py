@@ -1,0 +1,32 @@
+"""Celery's tasks, for server mode."""
+
+from celery.signals import task_prerun
+from django.db import close_old_connections
+from kombu.transport.redis import Channel
+
+from okulo.analysis import heartbeat
+from okulo.analysis.broker import SWEEP_TASK, WORK_TASK, celery_app, wake_worker
+from okulo.analysis.job_queue import due_jobs
+from okulo_worker.process import process_next
+
+SWEEP_BATCH = 32
+
+
+def work(*, chained: bool = False) -> None:
+    """One job a task, so that Celery's time limit is a job's. The sweep's tasks go on until no job is left."""
+    if process_next() and chained:
+        wake_worker(chained=True)
+
+
+def sweep() -> None:
+    heartbeat.beat(heartbeat.WORKER)
+    for _ in due_jobs()[:SWEEP_BATCH]:
+        wake_worker(chained=True)
+
+
+# Handing back held messages crashes a worker whose Redis has just died, and the sweep replaces them anyway.
+Channel.do_restore = False
+app = celery_app()
+task_prerun.connect(close_old_connections)
+app.task(work, name=WORK_TASK)
+app.task(sweep, name=SWEEP_TASK)

@@ -1,0 +1,1 @@
+"""Analysis jobs, their results, and each campaign's models."""

@@ -1,0 +1,120 @@
+"""Jobs, and what the models made of each capture."""
+
+from django.db import models
+
+from okulo.campaigns.models import Campaign
+from okulo.screening.models import Capture
+from okulo.vault.sealed_columns import HasSealedColumns
+
+
+class Lane(models.IntegerChoices):
+    """Workers empty each lane before they start on the next."""
+
+    LIVE = 0
+    LIVE_LESIONS = 1
+    BULK = 2
+    BULK_LESIONS = 3
+    TRIAL = 4
+
+
+LESIONS_AFTER = {Lane.LIVE: Lane.LIVE_LESIONS, Lane.BULK: Lane.BULK_LESIONS}
+
+
+ANALYSIS_LANES, LESION_LANES = tuple(LESIONS_AFTER), tuple(LESIONS_AFTER.values())
+
+
+class Job(models.Model):
+    """The queue of record. A worker leases a job by moving `due_at` on, so a dead worker's job comes due again."""
+
+    capture = models.ForeignKey(Capture, models.CASCADE, related_name="jobs")
+    lane = models.PositiveSmallIntegerField(choices=Lane)
+    # A campaign's jobs take successive rounds, so a long backlog gets no more turns than a short one.
+    campaign = models.ForeignKey(Campaign, models.CASCADE, db_index=False, related_name="jobs")
+    round = models.BigIntegerField()
+    # The bundle to try, in a trial.
+    grading_model = models.CharField(max_length=120, default="")
+    # Whether the capture's present result is to be replaced.
+    again = models.BooleanField(default=False, db_default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    due_at = models.DateTimeField()
+    attempts = models.PositiveSmallIntegerField(default=0)
+
+    class Meta:
+        indexes = (models.Index(fields=("lane", "round", "id")), models.Index(fields=("campaign", "lane", "round")))
+
+    def __str__(self) -> str:
+        return str(self.capture_id)
+
+
+class Result(HasSealedColumns):
+    """What the model made of a capture, or why it made nothing."""
+
+    capture = models.OneToOneField(Capture, models.PROTECT, primary_key=True, related_name="result")
+    bundle = models.CharField(max_length=200)
+    error = models.TextField()
+    summary = models.JSONField()
+    sealed_heat_map = models.BinaryField(null=True)
+    seconds_by_stage = models.JSONField(default=dict)
+    created_at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    class Meta:
+        constraints = (
+            models.CheckConstraint(condition=~models.Q(bundle="", error=""), name="result_has_bundle_or_error"),
+        )
+
+    def __str__(self) -> str:
+        return str(self.capture_id)
+
+
+class LesionMap(HasSealedColumns):
+    capture = models.OneToOneField(Capture, models.PROTECT, primary_key=True, related_name="lesion_map")
+    summary = models.JSONField()
+    # A PNG with one bit of each pixel for each kind of lesion.
+    sealed_layers = models.BinaryField(null=True)
+
+    def __str__(self) -> str:
+        return str(self.capture_id)
+
+
+class InstalledModel(models.Model):
+    """Its weights are in the store, where every worker can reach them."""
+
+    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="grading_models")
+    bundle = models.CharField(max_length=120)
+    manifest = models.JSONField()
+    card = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("campaign", "bundle"), name="installed_once"),)
+
+    def __str__(self) -> str:
+        return self.bundle
+
+    @property
+    def weights_name(self) -> str:
+        return f"models/{self.manifest['sha256']}.sealed"
+
+
+class TrialResult(models.Model):
+    """What a model makes of a stored image. It is for comparing models, and never reaches a case."""
+
+    capture = models.ForeignKey(Capture, models.PROTECT, related_name="trials")
+    grading_model = models.CharField(max_length=120)
+    summary = models.JSONField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("grading_model", "capture"), name="tried_once"),)
+
+    def __str__(self) -> str:
+        return f"{self.grading_model} {self.capture_id}"
+
+
+class Heartbeat(models.Model):
+    """When a kind of background process was last heard from."""
+
+    name = models.CharField(primary_key=True, max_length=20)
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,54 @@
+"""Finding a returning person. No answer holds a name, so a stolen phone can learn none."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from okulo.accounts.throttle import count_attempt
+from okulo.api import serializers
+from okulo.api.authentication import DeviceView
+from okulo.audit import log
+from okulo.audit.models import Action
+from okulo.care.rules import Kind
+from okulo.people import matching
+from okulo.people.identity import match_keys
+
+SEARCHES_ALLOWED = 60
+MOST_EXPECTED = 5000
+EXPECTED_WITHIN = timedelta(days=90)
+
+
+class Search(DeviceView):
+    @extend_schema(
+        request=serializers.Sought, responses={200: serializers.Found(many=True), "default": serializers.Problem}
+    )
+    def post(self, request: Request) -> Response:
+        """By code, by record number, or by any two of name, phone and date of birth."""
+        given, campaign_id = serializers.Sought.read(request.data), self.device.campaign_id
+        count_attempt("participant search", str(self.device.id), SEARCHES_ALLOWED)
+        condition = matching.with_code(given.get("code", "")) | matching.same_person(match_keys(campaign_id, given))
+        found = [each for each in matching.people_matching(campaign_id, condition) if not each.erased_at]
+        for subject in [str(each.id) for each in found] or [""]:
+            log.record(Action.PERSON_SOUGHT, self.device.user, campaign_id, subject, f"device {self.device.id}")
+        return Response(serializers.Found(found, many=True).data)
+
+
+class Expected(DeviceView):
+    @extend_schema(responses={200: serializers.ExpectedIds, "default": serializers.Problem})
+    def get(self, _request: Request) -> Response:
+        """The ids of people who are invited or due back, so that their codes can be recognised offline."""
+        campaign = self.device.campaign
+        soon = campaign.follow_ups.filter(outcome="", due_on__lte=timezone.localdate() + EXPECTED_WITHIN)
+        lists = [
+            *(
+                soon.filter(kind=kind).order_by("-due_on").values_list("visit__person", flat=True)
+                for kind in (Kind.RETAKE, Kind.RECALL)
+            ),
+            campaign.people.filter(invited=True, last_visit_at=None, merged_into=None, erased_at=None).values_list(
+                "id", flat=True
+            ),
+        ]
+        return Response({"ids": [each for ids in lists for each in ids[:MOST_EXPECTED]]})

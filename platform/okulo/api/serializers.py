@@ -1,0 +1,159 @@
+"""The JSON that the API reads and writes."""
+
+from typing import Any
+
+from rest_framework import serializers as fields
+
+from okulo.api.wire import MOST_IDS_ASKED
+from okulo.care.rules import Kind
+from okulo.common.errors import Refusal
+from okulo.common.wording import LANGUAGES
+from okulo.screening.context import ACUITIES
+from okulo.screening.models import BOTH_EYES, Consent, Diabetes, Eye, RetinalField, Skip
+
+
+class Document(fields.Serializer[Any]):
+    @classmethod
+    def read(cls, data: object) -> dict[str, Any]:
+        document = cls(data=data)
+        document.is_valid(raise_exception=True)
+        return dict(document.validated_data)
+
+
+class Problem(Document):
+    code = fields.ChoiceField([refusal.name for refusal in Refusal])
+    message = fields.CharField()
+
+
+class SignIn(Document):
+    enrolment_code = fields.CharField(max_length=100, required=False, help_text="In place of username and password.")
+    username = fields.CharField(max_length=150, default="")
+    password = fields.CharField(max_length=1000, trim_whitespace=False, default="")
+    second_factor = fields.CharField(max_length=40, allow_blank=True, default="")
+    device_name = fields.CharField(max_length=80, default="Phone")
+    campaign = fields.UUIDField(required=False, help_text="Needed by a field worker in several campaigns.")
+
+
+class Named(Document):
+    id = fields.UUIDField()
+    name = fields.CharField()
+
+
+class CameraState(Named):
+    lens_adapter = fields.BooleanField()
+
+
+class DeviceState(Document):
+    username = fields.CharField()
+    campaign = fields.UUIDField()
+    campaign_name = fields.CharField()
+    key_id = fields.CharField()
+    public_key = fields.CharField(help_text="The uncompressed P-256 point to seal to, in hexadecimal.")
+    sites = Named(many=True)
+    cameras = CameraState(many=True)
+    models = fields.DictField(help_text="The manifests of the `gate` and the `grader`, and the verdict's `limits`.")
+
+
+class Enrolment(DeviceState):
+    token = fields.CharField()
+
+
+class Identity(Document):
+    name = fields.CharField(max_length=500)
+    phone = fields.CharField(max_length=40, required=False, allow_blank=True)
+    date_of_birth = fields.DateField(required=False)
+    reference = fields.CharField(max_length=500, required=False, allow_blank=True)
+    email = fields.EmailField(required=False)
+    language = fields.ChoiceField(LANGUAGES, required=False)
+
+
+class Sought(Identity):
+    code = fields.CharField(max_length=40, required=False)
+    name = fields.CharField(max_length=500, required=False, allow_blank=True)
+
+
+class Found(Document):
+    id = fields.UUIDField()
+    code = fields.CharField()
+    last_visit_at = fields.DateTimeField(allow_null=True)
+
+
+class ExpectedIds(Document):
+    ids = fields.ListField(child=fields.UUIDField())
+
+
+class Ids(Document):
+    ids = fields.ListField(child=fields.UUIDField(), max_length=MOST_IDS_ASKED)
+
+
+class ClinicalContext(Document):
+    diabetes = fields.ChoiceField(Diabetes.choices, required=False)
+    diabetes_years = fields.IntegerField(min_value=0, max_value=100, required=False)
+    pregnant = fields.BooleanField(required=False)
+    dilated = fields.BooleanField(required=False)
+    acuity_right = fields.ChoiceField(ACUITIES, required=False)
+    acuity_left = fields.ChoiceField(ACUITIES, required=False)
+
+
+class VisitStart(Document):
+    participant = fields.UUIDField(source="person")
+    identity = Identity(required=False)
+    consent = fields.ChoiceField(Consent.choices)
+    captured_at = fields.DateTimeField()
+    context = ClinicalContext(required=False)  # type: ignore[assignment]
+    site = fields.UUIDField(required=False)
+    camera = fields.UUIDField(required=False)
+
+
+class CaptureHeader(Document):
+    visit = fields.UUIDField()
+    eye = fields.ChoiceField(Eye.choices)
+    field = fields.ChoiceField(RetinalField.choices, required=False)
+    bulk = fields.BooleanField(default=False)
+
+
+class FileHeader(Document):
+    participant = fields.UUIDField(source="person")
+    identity = Identity()
+    visit = fields.UUIDField()
+    captured_at = fields.DateTimeField()
+    eye = fields.ChoiceField(Eye.choices)
+    bulk = fields.BooleanField(default=False)
+
+
+class SkippedEyes(Document):
+    right = fields.ChoiceField(Skip.choices, required=False)
+    left = fields.ChoiceField(Skip.choices, required=False)
+
+
+class VisitFinish(Document):
+    absent_eyes = fields.ListField(child=fields.ChoiceField(BOTH_EYES), max_length=1, default=list)
+    skipped_eyes = SkippedEyes(default=dict)
+
+
+class Receipt(Document):
+    id = fields.UUIDField()
+    sha256 = fields.CharField(help_text="Of the envelope received. Delete your copy only if it matches.")
+    duplicate = fields.BooleanField()
+
+
+class CaptureState(Document):
+    id = fields.UUIDField()
+    eye = fields.ChoiceField(Eye.choices)
+    error = fields.CharField(allow_null=True)
+    result = fields.DictField(allow_null=True, help_text="As `okulo analyse` prints it. Null until analysed.")
+
+
+class FollowUpState(Document):
+    kind = fields.ChoiceField(Kind.choices)
+    reason = fields.CharField(source="get_reason_display")
+    due_on = fields.DateField()
+    facility = fields.CharField(allow_null=True)
+
+
+class VisitState(Document):
+    id = fields.UUIDField()
+    code = fields.CharField()
+    erased = fields.BooleanField()
+    captures = CaptureState(many=True)
+    follow_up = FollowUpState(allow_null=True, help_text="Null until there is a final grade, or a referral.")

@@ -1,0 +1,38 @@
+from argparse import Namespace
+from pathlib import Path
+
+from django.utils._os import safe_join
+
+from okulo.cli.progress import counted
+from okulo.common.errors import OperatorError
+from okulo.config.data_folder import start_django
+from okulo.vault.durable import durable_file
+
+
+def run(options: Namespace) -> int:
+    start_django(options.data)
+    from okulo.campaigns.models import Campaign
+    from okulo.exchange.exports import EXPORTS, start_export
+    from okulo.ops import installation
+
+    installation.check()
+    campaigns = [each for each in Campaign.objects.all() if options.campaign in {None, each.name, str(each.id)}]
+    if len(campaigns) != 1:
+        known = "; ".join(f"{each} ({each.id})" for each in Campaign.objects.all())
+        raise OperatorError(f"Name one campaign with --campaign: {known or 'there is none'}.")
+    if options.path.exists():
+        raise OperatorError(f"{options.path} exists already. Choose another name.")
+    export = EXPORTS[options.kind]
+    items = counted(start_export(None, campaigns[0], options.kind), "Exporting")
+    try:
+        if export.file_name.endswith(".zip") and options.path.suffix != ".zip":
+            for name, content in items:
+                (path := Path(safe_join(options.path, name))).parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+        else:
+            with durable_file(options.path) as file:
+                file.writelines(export.write(items))
+    except OSError as error:
+        raise OperatorError(f"The export failed: {error}") from error
+    print(f"Written to {options.path}. It is not encrypted.")
+    return 0

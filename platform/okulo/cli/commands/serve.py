@@ -1,0 +1,105 @@
+import multiprocessing
+import os
+import socket
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connections
+from granian import Granian
+from granian.constants import Interfaces
+from granian.log import LogLevels
+
+from okulo.common.errors import OperatorError
+from okulo.config.data_folder import data_folder, start_django
+from okulo.ops import processes
+
+
+def run(options: Namespace) -> int:
+    multiprocessing.set_start_method("spawn")
+    folder = (options.data or data_folder("okulo-demo" if options.demo else "okulo")).expanduser()
+    host = options.host or "127.0.0.1"
+    if options.lan:
+        from okulo.ops.lan import address
+
+        host = address.choose(folder, options.host, options.port, address.own_addresses())
+        os.environ["OKULO_URL"] = f"https://{host}:{options.port}"
+    _check_port(host, options.port)
+    start_django(folder, create=True)
+    from okulo.accounts.users import first_administrator_link
+    from okulo.ops import installation
+
+    installation.upgrade()
+    url = settings.PUBLIC_URL or f"http://127.0.0.1:{options.port}"
+    print(f"Okulo is decision support, not an approved medical device.\n\nData       {settings.DATA_FOLDER}")
+    print(f"Dashboard  {url}/\nPhone app  {url}/capture/\n")
+    tls = _open_to_the_camp(host, options.port) if options.lan else None
+    if options.demo:
+        _prepare_demo(options.demo)
+    elif link := first_administrator_link():
+        print(f"Set the first administrator's password here:\n{url}{link}\n")
+    if settings.REDIS_URL:
+        print("Server mode: photographs are analysed by `okulo worker`, with `okulo beat` beside it.")
+    else:
+        from okulo_worker import housekeeping
+
+        installation.check_models()
+        processes.keep_workers_running(options.workers)
+        housekeeping.start()
+    sys.stdout.flush()
+    connections.close_all()
+
+    server = Granian(
+        "okulo",
+        host,
+        options.port,
+        interface=Interfaces.RSGI,
+        workers=options.web_processes,
+        websockets=False,
+        respawn_failed_workers=True,
+        workers_kill_timeout=5,
+        log_level=LogLevels.error,
+        ssl_cert=tls,
+        ssl_key=tls,
+    )
+    server.serve(target_loader=processes.load_web_application, wrap_loader=False)
+    return 0
+
+
+def _check_port(host: str, port: int) -> None:
+    """The web server would share a port that another Okulo holds, and each would get half the requests."""
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except (OSError, OverflowError) as error:
+        raise OperatorError(f"Can't listen on {host}, port {port}: {error}. Try another --port.") from error
+
+
+def _open_to_the_camp(host: str, port: int) -> Path:
+    from okulo.ops.lan import address, certificates, welcome
+
+    _check_port(host, port + 1)
+    _, root = certificates.authority(settings.KEY_FOLDER)
+    welcome.serve_welcome(host, port + 1, settings.PUBLIC_URL, root)
+    welcome.print_steps(host, port + 1, root)
+    address.remember(settings.DATA_FOLDER, host, port)
+    return certificates.issue(settings.KEY_FOLDER, host)
+
+
+def _prepare_demo(folder: Path | bool) -> None:  # noqa: FBT001 - as argparse gives it
+    from okulo.common.image_files import find_files
+    from okulo.ops import demo
+    from okulo_vision.photo import UnreadableImageError
+
+    secrets = demo.prepare()
+    if isinstance(folder, Path):
+        for path in find_files([folder]):
+            try:
+                demo.add_file(path)
+            except UnreadableImageError as error:
+                print(f"Left out {str(path)!r}: {error}", file=sys.stderr)
+    demo.add_sample_case()
+    print(f"{'Username':<17}Password")
+    for account in secrets["accounts"].values():
+        print(f"{account['username']:<17}{account['password']}")
+    print(f"\nDevice token for `okulo upload`: {secrets['device_token']}\n")

@@ -1,0 +1,131 @@
+"""The `okulo` command. Only the chosen command's module is imported, so start-up stays quick."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from okulo.common.errors import OperatorError
+from okulo.common.tables import parse_number
+from okulo_vision.manifest import BundleError
+
+INTERRUPTED = 130
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be 1 or more")
+    return int(text)
+
+
+def port(text: str) -> int:
+    if not 0 < int(text) < 2**16:
+        raise argparse.ArgumentTypeError("must be from 1 to 65535")
+    return int(text)
+
+
+def fraction(text: str) -> float:
+    value = parse_number(text)
+    if not 0 < value < 1:
+        raise argparse.ArgumentTypeError("must be between 0 and 1, such as 0.265 or 26.5%")
+    return value
+
+
+def build_parser() -> argparse.ArgumentParser:
+    data, jsonl, paths = (argparse.ArgumentParser(add_help=False) for _ in range(3))
+    data.add_argument("--data", type=Path, metavar="DIR", help="the data folder (default: OKULO_DATA, or the user's)")
+    jsonl.add_argument("--jsonl", action="store_true", help="print only JSON, one object a line")
+    paths.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="an image, or a folder of them")
+
+    parser = argparse.ArgumentParser("okulo", description="Diabetic retinopathy screening. Decision support only.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    serve = commands.add_parser("serve", parents=[data], help="run the dashboard, the phone app and the API")
+    serve.add_argument("--port", type=port, default=8000, metavar="N")
+    serve.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
+    serve.add_argument("--lan", action="store_true", help="serve HTTPS to phones on the local network")
+    serve.add_argument("--workers", type=count, default=1, metavar="N", help="embedded analysis processes")
+    serve.add_argument("--web-processes", type=count, default=1, metavar="N")
+    serve.add_argument(
+        "--demo", nargs="?", const=True, type=Path, metavar="FOLDER", help="make a demo, from FOLDER's images if given"
+    )
+
+    analyse = commands.add_parser("analyse", parents=[paths, jsonl], help="grade images on this machine")
+    analyse.add_argument("--workers", type=count, default=os.cpu_count() or 1, metavar="N")
+    analyse.add_argument("--grader", metavar="BUNDLE", help="a shipped bundle's name, or a bundle's folder")
+    analyse.add_argument("--oct", default="oct", metavar="BUNDLE", help="the same, for OCT scans")
+
+    upload = commands.add_parser("upload", parents=[paths, jsonl], help="seal images and send them to a server")
+    upload.add_argument("--server", required=True, metavar="URL")
+    token = os.environ.get("OKULO_TOKEN")
+    upload.add_argument("--token", default=token, required=not token, help="a device token (default: OKULO_TOKEN)")
+    upload.add_argument("--wait", action="store_true", help="wait for the server's results")
+    upload.add_argument("--participant", type=str.strip, metavar="REFERENCE", help="one person's name or record number")
+    upload.add_argument("--eye", choices=("right", "left"))
+
+    evaluate = commands.add_parser("evaluate", parents=[jsonl], help="score predictions, or a bundle on a data set")
+    evaluate.add_argument("files", nargs="+", type=Path, metavar="FILE", help="predictions; with --bundle, a data set")
+    evaluate.add_argument("--prevalence", type=fraction, metavar="P", help="restate PPV, NPV and F1 at this prevalence")
+    evaluate.add_argument("--html", type=Path, metavar="FILE", help="also write a report with plots")
+    evaluate.add_argument("--bundle", help="a shipped bundle's name, or a bundle's folder")
+    evaluate.add_argument("--split", choices=("train", "val", "test", "all"), help="default: test, if there is one")
+    evaluate.add_argument("--condition", help="first degrade each image as a handheld camera might, such as blur")
+
+    _add_training_commands(commands, jsonl, paths)
+    commands.add_parser("migrate", parents=[data], help="create or upgrade the database and keys")
+    worker = commands.add_parser("worker", parents=[data], help="run Celery workers (server mode)")
+    worker.add_argument("--workers", type=count, default=os.cpu_count() or 1, metavar="N")
+    commands.add_parser("beat", parents=[data], help="run the sweep, notices and other chores (server mode)")
+    commands.add_parser("verify", parents=[data], help="check the audit chain and every stored image")
+    for name, purpose in (("backup", "write an encrypted backup"), ("restore", "restore into an empty installation")):
+        commands.add_parser(name, parents=[data], help=purpose).add_argument("file", type=Path, metavar="FILE")
+    link = commands.add_parser("password-link", parents=[data], help="print a link for a user to set a new password")
+    link.add_argument("username")
+    link.add_argument("--reset", action="store_true", help="also forget the old password and second factor")
+    export = commands.add_parser("export", parents=[data], help="write a campaign's data to a file")
+    export.add_argument("kind", choices=("csv", "xlsx", "fhir", "dicom", "research"))
+    export.add_argument("path", type=Path, metavar="PATH", help="a new file; for dicom and research, a folder or .zip")
+    export.add_argument("--campaign", metavar="NAME", help="needed where there are several")
+    rotate = commands.add_parser("rotate-key", parents=[data], help="seal to a new key from now on")
+    steps = rotate.add_mutually_exclusive_group()
+    steps.add_argument("--prepare", action="store_true", help="only write the key, to copy it to other hosts first")
+    steps.add_argument("--reseal", action="store_true", help="also seal all that is stored to the new key")
+    return parser
+
+
+def _add_training_commands(commands: Any, jsonl: argparse.ArgumentParser, paths: argparse.ArgumentParser) -> None:  # noqa: ANN401
+    run = argparse.ArgumentParser(add_help=False, parents=[jsonl])
+    run.add_argument("recipe", metavar="RECIPE", help="such as mobilenet, gate or oct")
+    run.add_argument("data_sets", nargs="+", type=Path, metavar="DATA", help="a labels file, or a data set's folder")
+    run.add_argument("--work", type=Path, metavar="DIR", help="for checkpoints and prepared images")
+
+    train = commands.add_parser("train", parents=[run], help="train a bundle (needs the train extra)")
+    train.add_argument("--out", required=True, type=Path, metavar="DIR", help="where the bundle goes")
+    train.add_argument("--images", type=count, metavar="N", help="draw this many images in all")
+    train.add_argument("--enhancement", metavar="STEPS", help="replace the recipe's chain, such as gaussian,clahe")
+    train.add_argument("--learning-rate", type=fraction, metavar="RATE")
+    train.add_argument("--head-width", type=count, metavar="N", help="end in a dense layer of this width")
+    train.add_argument("--dropout", type=lambda text: 0.0 if text == "0" else fraction(text), metavar="SHARE")
+    train.add_argument("--folds", type=int, choices=range(2, 21), metavar="K", help="cross-validate by patient")
+    train.add_argument("--notes", type=Path, metavar="FILE", help="Markdown for the card: credits, terms and limits")
+
+    search = commands.add_parser("search", parents=[run], help="search for a recipe's settings (needs the train extra)")
+    search.add_argument("--trials", type=count, default=20, metavar="N", help="in all, with those of earlier runs")
+
+    explain = commands.add_parser("explain", parents=[paths], help="draw Grad-CAM and saliency (needs the train extra)")
+    explain.add_argument("--bundle", default="mobilenet", help="a shipped bundle's name, or a bundle's folder")
+    explain.add_argument("--output", metavar="NAME", help="the output to explain, such as referable or dme")
+    explain.add_argument("--out", required=True, type=Path, metavar="DIR", help="where the pictures go")
+
+
+def main() -> int:
+    options = build_parser().parse_args()
+    try:
+        return int(import_module(f"okulo.cli.commands.{options.command.replace('-', '_')}").run(options))
+    except (OperatorError, BundleError) as error:
+        print(f"okulo: {error}", file=sys.stderr)
+        return 2
+    except (KeyboardInterrupt, BrokenPipeError):
+        return INTERRUPTED

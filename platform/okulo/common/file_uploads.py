@@ -1,0 +1,63 @@
+"""How a camera's file becomes a visit and a capture. Free of Django."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import UUID, uuid5
+
+from okulo_vision.decode import check_readable, read_file
+from okulo_vision.photo import UnreadableImageError
+
+# More files than this at once are a backlog, and wait behind photographs of people who are still in the room.
+MOST_LIVE_FILES = 8
+
+
+@dataclass(frozen=True)
+class CameraFile:
+    name: str
+    content: bytes
+    modified_at: datetime
+
+    @classmethod
+    def read(cls, path: Path) -> "CameraFile":
+        content = read_file(path)
+        return cls(
+            path.name.encode(errors="replace").decode(), content, datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        )
+
+
+@dataclass(frozen=True)
+class Upload:
+    person: UUID
+    visit: UUID
+    capture: UUID
+    identity: dict[str, str]
+    eye: str
+    captured_at: datetime
+    image: bytes
+
+
+def plan_upload(file: CameraFile, campaign: UUID, person: str | None = None, eye: str | None = None) -> Upload:
+    """The ids follow from the content, so the same file is the same capture whenever it is sent."""
+    stated = check_readable(file.content)
+    if eye and stated and eye != stated:
+        raise UnreadableImageError(f"The file says that it is a {stated} eye, but it was given as {eye}.")
+    content = hashlib.sha256(file.content).hexdigest()
+    if person:
+        person_id = uuid5(campaign, f"participant {person}")
+        visit = uuid5(person_id, f"visit {file.modified_at.astimezone().date()}")
+    else:
+        person_id = uuid5(campaign, f"file {content}")
+        visit = uuid5(person_id, "visit")
+    # Without a person, the file's name is all that could lead a referral back to a person.
+    identity = {"name": person, "reference": person} if person else {"name": file.name}
+    return Upload(
+        person_id,
+        visit,
+        uuid5(person_id, content),
+        identity,
+        eye or stated or "unknown",
+        file.modified_at,
+        file.content,
+    )

@@ -1,0 +1,50 @@
+"""Which files a list of paths stands for."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from okulo.common.errors import OperatorError
+
+CLUTTER = {
+    "thumbs.db",
+    "ehthumbs.db",
+    "desktop.ini",
+    "__macosx",
+    "$recycle.bin",
+    "system volume information",
+    "dicomdir",
+}
+# Notes that lie beside a camera's images. Anything else is judged by its content.
+SIDECARS = {".csv", ".tsv", ".txt", ".md", ".json", ".xml", ".xmp", ".xlsx", ".aae", ".log"}
+
+
+def find_files(paths: Sequence[Path]) -> list[Path]:
+    found = list(dict.fromkeys(file for path in paths for file in (walk(path) if path.is_dir() else [path])))
+    if not found:
+        raise OperatorError(f"There are no images in {', '.join(map(str, paths))}.")
+    return found
+
+
+def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    if folder.resolve() in above:
+        return
+    if not os.access(folder, os.R_OK | os.X_OK):
+        # Reported like any file that can't be opened, so its images aren't silently missed.
+        yield folder
+        return
+    for path in sorted(folder.iterdir()):
+        if _is_the_systems(path.name):
+            continue
+        if path.is_dir():
+            yield from () if path.name.startswith(".") else walk(path, above | {folder.resolve()})
+        elif not is_clutter(path.name) and (path.is_file() or path.is_symlink()):
+            yield path
+
+
+def is_clutter(name: str) -> bool:
+    return _is_the_systems(name) or Path(name).suffix.lower() in SIDECARS
+
+
+def _is_the_systems(name: str) -> bool:
+    return name.startswith(("._", ".DS_Store")) or name.lower() in CLUTTER

@@ -1,0 +1,109 @@
+"""The one reader of tables, as spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from okulo.common.errors import OperatorError
+
+DELIMITERS = ",;\t|"
+HEADER_WITHIN = 30
+Value = TypeVar("Value")
+NameColumn = Callable[[str], str]
+IsHeader = Callable[[list[str]], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class TableRow:
+    source: str
+    line: int
+    cells: Mapping[str, str]
+
+    def parse(self, column: str, parser: Callable[[str], Value]) -> Value:
+        try:
+            return parser(self.cells[column])
+        except ValueError as error:
+            raise self.error(f"{column} {self.cells[column]!r} {error}") from error
+
+    def error(self, problem: str) -> OperatorError:
+        return OperatorError(f"{self.source}, line {self.line}: {problem}.")
+
+
+def parse_number(text: str) -> float:
+    if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?\s*%?", text):
+        raise ValueError("is not a number")
+    return float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
+
+
+def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None) -> Iterator[TableRow]:
+    """Column names come in lower case. The header is the first line that names every required column."""
+
+    def column(heading: str) -> str:
+        name = plain_heading(heading)
+        return (aliases or {}).get(name, name)
+
+    try:
+        text = path.read_text("utf-8-sig", "surrogateescape")
+    except OSError as error:
+        raise OperatorError(f"{path} can't be read: {error.strerror}.") from error
+    rows = rows_of_text(text, column, set(required).issubset, str(path))
+    if rows is None:
+        raise OperatorError(
+            f"{path} has no header row naming {' and '.join(required)}. Check the names, and save it as “CSV UTF-8”."
+        )
+    return rows
+
+
+def plain_heading(heading: str) -> str:
+    return "_".join(heading.lower().split())
+
+
+def rows_of_text(text: str, column: NameColumn, is_header: IsHeader, source: str = "CSV") -> Iterator[TableRow] | None:
+    """None if there is no header."""
+    candidates = []
+    for number, line in enumerate(islice(io.StringIO(text, None), HEADER_WITHIN), 1):
+        for delimiter in DELIMITERS:
+            headings = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+            if is_header(list(map(column, headings))):
+                candidates.append((number, delimiter, headings))
+        if candidates:
+            _, delimiter, headings = max(candidates, key=lambda each: len(each[2]))
+            return rows_under(name_columns(headings, column, source), _records(text, delimiter, number, source), source)
+    return None
+
+
+def name_columns(headings: Sequence[str], column: NameColumn, source: str) -> list[str]:
+    """A heading keeps its own name where another column already has the name that it stands for."""
+    given = list(map(plain_heading, headings))
+    names = [own if column(heading) in given else column(heading) for heading, own in zip(headings, given, strict=True)]
+    if repeated := {name for name in names if name and names.count(name) > 1}:
+        raise OperatorError(f"{source} has more than one column named {', '.join(sorted(repeated))}.")
+    return names
+
+
+def rows_under(names: list[str], records: Iterable[tuple[int, list[str]]], source: str) -> Iterator[TableRow]:
+    for line, raw in records:
+        if any(cells := [cell.strip() for cell in raw]):
+            row = TableRow(source, line, dict(zip(names, cells + [""] * len(names), strict=False)))
+            if any(cells[len(names) :]):
+                raise row.error("there are more cells than columns; put quotes around a value that has a comma")
+            yield row
+
+
+def _records(text: str, delimiter: str, header_line: int, source: str) -> Iterator[tuple[int, list[str]]]:
+    reader, columns = csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True), 0
+    try:
+        for cells in reader:
+            if reader.line_num <= header_line:
+                columns = len(cells)
+            elif any(cell.count(delimiter) >= columns - 1 and "\n" in cell.strip() for cell in cells):
+                raise TableRow(source, reader.line_num, {}).error("a quotation mark before here is never closed")
+            else:
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise OperatorError(f"{source} is not a CSV file: {error}.") from error

@@ -1,0 +1,202 @@
+"""Settings, all from the environment. `docs/operations.md` lists the variables."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from csp.constants import NONE, SELF
+
+from okulo.api.wire import LARGEST_CAPTURE
+from okulo.common import wording
+from okulo.config.data_folder import SITE_SECRET, data_folder
+
+env = environ.Env()
+
+DATA_FOLDER = data_folder()
+KEY_FOLDER = DATA_FOLDER / "keys"
+# Django refuses to sign anything with an empty key, so nothing runs before the secret is made.
+SECRET_KEY = secret.read_text() if (secret := DATA_FOLDER / SITE_SECRET).exists() else ""
+DEBUG = False
+
+REDIS_URL: str = env.str("REDIS_URL", "")
+JOB_SECONDS: float = env.float("OKULO_JOB_SECONDS", 60)
+METRICS_TOKEN: str = env.str("OKULO_METRICS_TOKEN", "")
+TIME_ZONE = env.str("OKULO_TIME_ZONE", "") or "UTC"
+LANGUAGE_CODE = "en"
+LANGUAGES = wording.LANGUAGES
+LOCALE_PATHS = [Path(__file__).parents[1] / "locale"]
+LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
+
+SMS_URL: str = env.str("OKULO_SMS_URL", "")
+SMS_TOKEN: str = env.str("OKULO_SMS_TOKEN", "")
+EMAIL_URL: str = env.str("OKULO_EMAIL_URL", "")
+if EMAIL_URL:
+    globals().update(env.email_url("OKULO_EMAIL_URL"))
+EMAIL_TIMEOUT = 10
+
+DATABASES: dict[str, dict[str, Any]]
+if env.str("DATABASE_URL", ""):
+    DATABASES = {"default": env.db_url("DATABASE_URL")}
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
+else:
+    DATABASES = {
+        "default": {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": DATA_FOLDER / "okulo.sqlite3",
+            "OPTIONS": {
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 30,
+                # On macOS, only a full flush empties the drive's own cache. Other systems ignore those two.
+                "init_command": (
+                    "PRAGMA fullfsync=ON; PRAGMA checkpoint_fullfsync=ON; "
+                    "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON"
+                ),
+            },
+        }
+    }
+DATABASES["default"] |= {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+STORAGES: dict[str, dict[str, Any]] = {
+    "default": {
+        "BACKEND": "okulo.vault.store.DurableStorage",
+        "OPTIONS": {"location": DATA_FOLDER / "store", "allow_overwrite": True},
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+if bucket := env.str("OKULO_S3_BUCKET", ""):
+    STORAGES["default"] = {"BACKEND": "okulo.vault.s3.PromptStorage", "OPTIONS": {"bucket_name": bucket}}
+
+PUBLIC_URL: str = env.str("OKULO_URL", "").rstrip("/")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
+if PUBLIC_URL.startswith("https://"):
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_REDIRECT_EXEMPT = ["^(healthz|readyz|metrics)$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = LANGUAGE_COOKIE_SECURE = True
+DEFAULT_FROM_EMAIL: str = env.str("OKULO_EMAIL_FROM", "") or f"okulo@{urlsplit(PUBLIC_URL).hostname or 'localhost'}"
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django.contrib.humanize",
+    "okulo.vault",
+    "okulo.audit",
+    "okulo.accounts",
+    "okulo.campaigns",
+    "okulo.screening",
+    "okulo.analysis",
+    "okulo.care",
+    "okulo.grading",
+    "okulo.people",
+    "okulo.reporting",
+    "okulo_dashboard",
+    "okulo_capture",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "okulo_capture.isolation.isolate",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "okulo.api.admission.AdmissionMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "okulo_dashboard.middleware.DashboardMiddleware",
+]
+ROOT_URLCONF = "okulo.config.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": [
+                "django.templatetags.i18n",
+                "django.templatetags.static",
+                "django.contrib.humanize.templatetags.humanize",
+                "okulo_dashboard.filters",
+            ],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.messages.context_processors.messages",
+                "okulo_dashboard.navigation.navigation",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+AUTH_USER_MODEL = "accounts.User"
+LOGIN_URL = "sign-in"
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.Argon2PasswordHasher"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+]
+SECOND_FACTOR_REQUIRED = bool(REDIS_URL or env.str("DATABASE_URL", ""))
+IDLE_SECONDS: float = 60 * env.float("OKULO_IDLE_MINUTES", 15)
+SESSION_COOKIE_AGE = 12 * 3600
+# An upload must never be spooled to disk unsealed.
+FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler"]
+FILE_UPLOAD_MAX_MEMORY_SIZE = LARGEST_CAPTURE
+SESSION_EXPIRE_AT_BROWSER_CLOSE = True
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        # The phone runs its models as WebAssembly. This allows no JavaScript from strings.
+        "script-src": [SELF, "'wasm-unsafe-eval'"],
+        "media-src": [SELF, "blob:"],
+        "img-src": [SELF, "blob:"],
+        # The one rule that OpenSeadragon adds to a page.
+        "style-src": [SELF, "'sha256-9xTiqzfwFaL2SGb1rmr8gysEwVVjIvqWAgmZgqFqpEE='"],
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_PERMISSION_CLASSES": ["okulo.api.permissions.DenyAll"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "okulo.api.problems.respond",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Okulo",
+    "VERSION": "1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "ENUM_NAME_OVERRIDES": {"Acuity": "okulo.screening.context.ACUITIES", "Skip": "okulo.screening.models.Skip"},
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "json": {
+            "()": "pythonjsonlogger.json.JsonFormatter",
+            "fmt": "%(levelname)s %(name)s %(message)s",
+            "timestamp": True,
+        }
+    },
+    "filters": {"private": {"()": "okulo.config.private_logs.WithoutRequests"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json", "filters": ["private"]}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # Its warnings repeat each refused address, and a password link is an address.
+    "loggers": {"django.request": {"level": "ERROR"}, "django.security.DisallowedHost": {"level": "CRITICAL"}},
+}

@@ -1,0 +1,47 @@
+"""Which of this machine's addresses phones should use."""
+
+import ipaddress
+from pathlib import Path
+
+import ifaddr
+
+from okulo.common.errors import OperatorError
+from okulo.ops.lan.certificates import PRIVATE_NETWORKS
+from okulo.vault.durable import write_durably
+
+VIRTUAL = ("docker", "br-", "veth", "virbr", "vmnet", "vEthernet")
+
+
+def is_private(address: str) -> bool:
+    try:
+        return any(ipaddress.ip_address(address) in network for network in PRIVATE_NETWORKS)
+    except ValueError:
+        return False
+
+
+def own_addresses() -> list[str]:
+    adapters = [each for each in ifaddr.get_adapters() if not each.nice_name.startswith(VIRTUAL)]
+    found = [ip.ip for adapter in adapters for ip in adapter.ips if isinstance(ip.ip, str)]
+    return [address for address in found if is_private(address) and not address.startswith("127.")]
+
+
+def choose(folder: Path, given: str | None, port: int, available: list[str]) -> str:
+    """A phone's outbox belongs to the address that it was filled at, so that address never changes by accident."""
+    record = folder / "lan-address"
+    last, _, last_port = record.read_text().partition(":") if record.exists() else ("", "", "")
+    if not given and last and (last not in available or last_port != str(port)):
+        raise OperatorError(
+            f"Phones know this server as {last}, port {last_port}, and can send their waiting work only there. "
+            "Give this machine that address again, or, if every phone has sent everything, name a new one with --host."
+        )
+    if not given and not last and len(available) != 1:
+        choices = f"Name one of {', '.join(available)} with --host." if available else "Join the camp's Wi-Fi first."
+        raise OperatorError(f"This machine has {len(available)} addresses on local networks. {choices}")
+    address = given or last or available[0]
+    if not is_private(address):
+        raise OperatorError(f"--lan needs a private IPv4 address, such as 192.168.1.20, and {address} is not one.")
+    return address
+
+
+def remember(folder: Path, address: str, port: int) -> None:
+    write_durably(folder / "lan-address", f"{address}:{port}".encode())

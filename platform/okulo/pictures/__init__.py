@@ -1,0 +1,1 @@
+"""What people do with stored pictures, and what happens when one is damaged."""

@@ -1,0 +1,76 @@
+"""What people do with stored photographs."""
+
+from collections.abc import Iterator
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from okulo.accounts.models import User
+from okulo.audit import log
+from okulo.audit.models import Action
+from okulo.campaigns.access import Ability, require
+from okulo.common.errors import Refusal, RefusedError
+from okulo.pictures.damage import read_stored
+from okulo.screening.models import Capture, Eye
+from okulo.screening.priority import lock_visit, reprioritise
+from okulo.vault import store
+from okulo_vision.kept_image import unpack
+
+
+def open_image(reader: User, capture: Capture, index: int = 0, *, uncover: bool = False) -> bytes:
+    """Returns the anonymised copy as a JPEG, and records the view. A covered picture must be asked for as such."""
+    require(reader, Ability.grade, capture.visit.campaign_id)
+    if not capture.image or index >= max(capture.slices, 1):
+        raise RefusedError(Refusal.not_found, _("This photograph has no viewable copy."))
+    if capture.covered and not uncover:
+        raise RefusedError(Refusal.conflict, _("This picture is covered, because the model saw no retina in it."))
+    jpegs = _stored_jpegs(capture)
+    if not jpegs:
+        raise RefusedError(Refusal.conflict, _("The stored image is missing or damaged."))
+    log.record(Action.IMAGE_VIEWED, reader, capture.visit.campaign_id, capture.visit_id, f"capture {capture.id}")
+    return jpegs[index]
+
+
+def jpegs_of(capture: Capture) -> Iterator[bytes]:
+    """Yields what may go into a letter or an export: nothing, if the picture is covered or damaged.
+
+    The caller checks permission and records the view.
+    """
+    if not capture.covered:
+        yield from _stored_jpegs(capture)
+
+
+def _stored_jpegs(capture: Capture) -> list[bytes]:
+    content = read_stored(capture, "image")
+    if content is None:
+        return []
+    return list(unpack(content)) if capture.slices else [content]
+
+
+@transaction.atomic
+def correct_side(reader: User, capture: Capture, eye: Eye) -> None:
+    require(reader, Ability.grade, capture.visit.campaign_id)
+    visit = lock_visit(capture.visit)
+    if not visit.captures.contains(capture):
+        raise RefusedError(Refusal.stale)
+    capture.refresh_from_db()
+    if capture.eye != eye:
+        detail = f"capture {capture.id} from {capture.eye} to {eye}"
+        capture.eye = eye
+        capture.save(update_fields=["eye"])
+        reprioritise(visit, news=True)
+        log.record(Action.SIDE_CORRECTED, reader, visit.campaign_id, visit.id, detail)
+
+
+def damage_to(capture: Capture) -> str | None:
+    if _problem_with(capture):
+        # A worker may have just replaced the upload with its anonymised copy.
+        capture.refresh_from_db()
+        if problem := _problem_with(capture):
+            return f"The image of capture {capture.id} is {problem}."
+    return None
+
+
+def _problem_with(capture: Capture) -> str | None:
+    name = capture.image or capture.upload
+    return store.problem_with(name) if name else None if capture.visit.erased else "missing"

@@ -1,0 +1,59 @@
+"""Pictures that may show no eye, such as a face sent by mistake. A reader looks, and then keeps or deletes each."""
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from okulo.accounts.models import User
+from okulo.analysis.models import LesionMap, Result
+from okulo.audit import log
+from okulo.audit.models import Action, Event
+from okulo.campaigns.access import Ability, require
+from okulo.common.errors import Refusal, RefusedError
+from okulo.pictures.originals import discard_original
+from okulo.screening.models import Capture, DeletedCapture, Visit
+from okulo.screening.priority import lock_visit, reprioritise
+from okulo.vault import store
+
+
+def may_be_deleted(capture: Capture) -> bool:
+    """Says whether the model has looked at a picture, and has not passed it as a readable retina."""
+    return hasattr(capture, "result") and not capture.result.summary.get("gradable")
+
+
+@transaction.atomic
+def confirm_retina(reader: User, capture: Capture) -> None:
+    """Uncovers a picture for every reader, and lets it into letters and exports."""
+    visit, capture = _lock_once_seen(reader, capture)
+    if Capture.objects.filter(id=capture.id, covered=True).update(covered=False):
+        log.record(Action.RETINA_CONFIRMED, reader, visit.campaign_id, visit.id, f"capture {capture.id}")
+
+
+@transaction.atomic
+def delete_picture(reader: User, capture: Capture) -> None:
+    """Deletes a picture for good, with the file that it came in. The file's other pages stay."""
+    visit, capture = _lock_once_seen(reader, capture)
+    if not may_be_deleted(capture):
+        raise RefusedError(Refusal.conflict, _("This picture shows a readable retina, so it can't be deleted."))
+    discard_original(capture.file_holder)
+    store.delete_after_commit([capture.image_name])
+    capture.further_pages.update(page_of=None)
+    capture.trials.all().delete()
+    LesionMap.objects.filter(capture=capture).delete()
+    Result.objects.filter(capture=capture).delete()
+    tombstone = DeletedCapture.objects.create(id=capture.id)
+    capture.delete()
+    reprioritise(visit, news=visit.unread)
+    log.record(Action.PICTURE_DELETED, reader, visit.campaign_id, visit.id, f"capture {tombstone.id}")
+
+
+def _lock_once_seen(reader: User, capture: Capture) -> tuple[Visit, Capture]:
+    """A blood-filled eye can be taken for no retina, so nobody decides on a picture that they haven't seen."""
+    require(reader, Ability.grade, capture.visit.campaign_id)
+    visit = lock_visit(capture.visit)
+    present = visit.captures.filter(id=capture.id).first()
+    if present is None or visit.erased:
+        raise RefusedError(Refusal.stale)
+    views = Event.objects.filter(subject=str(visit.id), actor=str(reader), detail=f"capture {capture.id}")
+    if present.is_viewable and not views.filter(action=Action.IMAGE_VIEWED).exists():
+        raise RefusedError(Refusal.conflict, _("Look at the picture first."))
+    return visit, present

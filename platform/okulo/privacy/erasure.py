@@ -1,0 +1,63 @@
+"""Erasing who a person is and what their eyes look like. Their grades stay, under a code that leads to nobody."""
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from okulo.accounts.models import User
+from okulo.analysis.models import Job, LesionMap, Result, TrialResult
+from okulo.audit import log
+from okulo.audit.models import Action
+from okulo.campaigns.access import Ability, require
+from okulo.care import follow_ups
+from okulo.care.models import FollowUp, Step
+from okulo.care.states import Outcome
+from okulo.grading.models import KnownCase, Reading
+from okulo.people import withdrawals
+from okulo.people.identity import lock_person, match_keys
+from okulo.people.models import Person
+from okulo.privacy.merging import pairs_of, people_in
+from okulo.screening.models import Capture
+from okulo.vault import store
+
+
+@transaction.atomic
+def withdraw_consent(administrator: User, person: Person) -> None:
+    """Erases a person who asks for it. Anyone who may be the same person stays flagged, to be erased or told apart."""
+    require(administrator, Ability.administer, person.campaign_id)
+    person = lock_person(person.id)
+    withdrawals.remember(person)
+    for pair in pairs_of(person):
+        if all(each == person or each.erased_at for each in people_in(pair)):
+            pair.delete()
+    _erase(administrator, person, "consent withdrawn")
+
+
+def erase(user: User | None, person: Person, why: str) -> None:
+    """Erases a person who has not withdrawn, and so may be invited again. Call with the person locked."""
+    person.withdrawals.all().delete()
+    pairs_of(person).delete()
+    _erase(user, person, why)
+
+
+def _erase(user: User | None, person: Person, why: str) -> None:
+    visits = list(person.visits.select_for_update(no_key=True).order_by("id"))
+    captures = Capture.objects.filter(visit__in=visits)
+    # A worker that died may have written an image without recording it.
+    store.delete_after_commit([name for capture in captures for name in {*capture.stored_names, capture.image_name}])
+    for derived in (Job, LesionMap, TrialResult):
+        derived.objects.filter(capture__in=captures).delete()
+    Result.objects.filter(capture__in=captures).update(sealed_heat_map=None)
+    captures.update(
+        upload="", image="", image_digest="", content_digest="", upload_damage="", image_damage="", covered=False
+    )
+    KnownCase.objects.filter(final__visit__in=visits).delete()
+    Reading.objects.filter(visit__in=visits).update(sealed_remarks=None)
+    Step.objects.filter(follow_up__visit__in=visits).update(sealed_note=None)
+    person.visits.update(erased=True, unread=False, context={}, content_digest="")
+
+    registrations = Person.objects.filter(Q(id=person.id) | Q(merged_into=person))
+    registrations.update(sealed_identity=None, erased_at=timezone.now(), **match_keys(person.campaign_id, {}))
+    for follow_up in FollowUp.objects.filter(visit__in=visits, outcome=""):
+        follow_ups.close(user, follow_up, Outcome.ERASED)
+    log.record(Action.PERSON_ERASED, user or log.SYSTEM, person.campaign_id, person.id, why)

@@ -1,0 +1,70 @@
+"""Everything that is held about one person, for them to take away."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from okulo.accounts.models import User
+from okulo.audit import log
+from okulo.audit.models import Action
+from okulo.campaigns.access import Ability, require
+from okulo.care.models import FollowUp
+from okulo.people.models import Person
+from okulo.pictures.images import jpegs_of
+from okulo.privacy.audit_trail import events_about
+from okulo.screening.models import Capture, Visit
+
+
+def files_about(administrator: User, person: Person) -> Iterator[tuple[str, bytes]]:
+    require(administrator, Ability.administer, person.campaign_id)
+    log.record(Action.EXPORTED, administrator, person.campaign_id, person.id, "own copy")
+    return _files(person)
+
+
+def _files(person: Person) -> Iterator[tuple[str, bytes]]:
+    registrations, visits = [person, *person.aliases.all()], list(person.visits.order_by("captured_at"))
+    events = events_about(person).order_by("number")
+    record = {
+        "programme": person.campaign.name,
+        "registrations": [{"code": each.code, **each.unseal_json("identity")} for each in registrations],
+        "visits": list(map(_visit, visits)),
+        "who_used_this_record": list(events.values("at", "actor", "action")),
+    }
+    yield "record.json", json.dumps(record, indent=2, ensure_ascii=False, default=str).encode()
+    for capture in Capture.objects.filter(visit__in=visits):
+        for number, jpeg in enumerate(jpegs_of(capture), 1):
+            yield f"images/{capture.id}-{capture.eye}-{number}.jpg", jpeg
+
+
+def _visit(visit: Visit) -> dict[str, Any]:
+    return {
+        "date": visit.captured_at,
+        "consent": visit.consent,
+        "site": visit.site,
+        **visit.context,
+        "images": [
+            {"id": each.id, "eye": each.eye, "model": each.result.summary if hasattr(each, "result") else None}
+            for each in visit.captures.select_related("result")
+        ],
+        "readings": [
+            {
+                "at": reading.created_at,
+                "by": reading.reader,
+                "final": hasattr(reading, "final"),
+                "eyes": {eye: asdict(finding) for eye, finding in reading.findings().items()},
+                **reading.unseal_json("remarks"),
+            }
+            for reading in visit.readings.all()
+        ],
+        "follow_ups": list(map(_follow_up, visit.follow_ups.all())),
+    }
+
+
+def _follow_up(follow_up: FollowUp) -> dict[str, Any]:
+    steps = [
+        {"at": step.at, "what": step.what, "detail": step.detail, "note": step.unseal("note").decode()}
+        for step in follow_up.steps.all()
+    ]
+    names = ("kind", "reason", "due_on", "facility", "outcome")
+    return {name: getattr(follow_up, name) for name in names} | {"history": steps}

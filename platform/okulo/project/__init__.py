@@ -1,1 +1,0 @@
-"""Settings, URLs and the command line."""

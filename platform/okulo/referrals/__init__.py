@@ -1,1 +1,0 @@
-"""What follows from a grade: a referral, a retake or a recall."""

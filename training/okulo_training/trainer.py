@@ -1,0 +1,80 @@
+"""The work folder of a run: its prepared images, its checkpoints, and its progress."""
+
+import hashlib
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from rich.progress import Progress
+
+from okulo.common.errors import OperatorError
+from okulo_training import splits
+from okulo_training.cache import SquareCache
+from okulo_training.examples import Example
+from okulo_training.gate_task import GateTask
+from okulo_training.grading_task import GradingTask
+from okulo_training.loop import Trained, fit
+from okulo_training.network import Network
+from okulo_training.recipes import Recipe, starting_recipe
+from okulo_training.scan_task import ScanTask
+from okulo_training.task import ClassifierTask, Task
+from okulo_vision.photo import UnreadableImageError
+
+
+@dataclass(frozen=True)
+class Trainer:
+    folder: Path
+    progress: Progress
+
+    @property
+    def cache(self) -> SquareCache:
+        return SquareCache(self.folder / "cache")
+
+    def split(self, examples: Sequence[Example]) -> tuple[list[Example], NDArray[np.int_]]:
+        fingerprints, cache = [], self.cache
+        for example in self.progress.track(examples, description="Preparing images"):
+            try:
+                fingerprints.append(splits.fingerprint(cache.load(example.path)))
+            except UnreadableImageError as error:
+                raise OperatorError(f"{example.path}: {error}") from error
+        groups = splits.group_people(examples, np.array(fingerprints))
+        kept = splits.assign_splits(examples, groups)
+        for index in sorted(set(range(len(examples))) - set(kept)):
+            self.progress.console.out(f"Left out {examples[index].path}: its patient or a copy is in another split.")
+        return list(kept.values()), groups[list(kept)]
+
+    def path_for(self, recipe: Recipe, training: Sequence[Example], suffix: str = ".pt") -> Path:
+        """Named by recipe and data, so that only the same run resumes from it."""
+        described = repr([recipe.choices, [(each.source, each.path.name, each.labels) for each in training]])
+        return self.folder / f"{recipe.name}-{hashlib.sha256(described.encode()).hexdigest()[:12]}{suffix}"
+
+    def task_for(self, recipe: Recipe, training: Sequence[Example]) -> ClassifierTask:
+        if recipe.role == "oct":
+            return ScanTask(recipe, training)
+        return GateTask(training, self.cache) if recipe.role == "gate" else GradingTask(recipe, training, self.cache)
+
+    def classifier(self, recipe: Recipe, training: Sequence[Example]) -> Network:
+        torch.manual_seed(0)
+        task, fresh = self.task_for(recipe, training), not self.path_for(recipe, training).exists()
+        if not recipe.starts_from:
+            return self.fit(Network(recipe, pretrained=fresh), recipe, task, training)
+        earlier = self.classifier(starting_recipe(recipe), training)
+        network = self.fit(deepcopy(earlier), recipe, task, training)
+        for own, other in zip(network.state_dict().values(), earlier.state_dict().values(), strict=True):
+            if own.is_floating_point():
+                own.lerp_(other, 0.5)
+        return network
+
+    def fit(self, network: Trained, recipe: Recipe, task: Task, training: Sequence[Example]) -> Trained:
+        bar = self.progress.add_task("Training")
+
+        def report(step: int, steps: int, loss: float) -> None:
+            self.progress.update(bar, completed=step, total=steps, description=f"Training, loss {loss:.2f}")
+            if not self.progress.console.is_terminal and step % 100 == 0:
+                self.progress.console.log(f"Step {step} of {steps}, loss {loss:.2f}")
+
+        return fit(network, recipe, task, self.path_for(recipe, training), report)
