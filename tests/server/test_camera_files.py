@@ -77,7 +77,9 @@ def test_a_file_from_before_an_erasure_is_not_kept(world, tmp_path, django_captu
     put_file(world, person, healthy())
     with django_capture_on_commit_callbacks(execute=True):
         withdraw_consent(world.administrator, Person.objects.get())
-        response = put_file(world, uuid.uuid4(), healthy(), person=person, visit=person if same_visit else uuid.uuid4())
+        response = put_file(
+            world, uuid.uuid4(), healthy(), participant=person, visit=person if same_visit else uuid.uuid4()
+        )
     assert response.json()["duplicate"]
     assert (Capture.objects.count(), Person.objects.get().sealed_identity) == (1, None)
     assert not list(tmp_path.rglob("*.sealed"))

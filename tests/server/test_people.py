@@ -51,7 +51,7 @@ def test_merging_joins_histories_and_a_phone_can_still_use_either_code(world):
     world.admin.post(url, {"action": "merge"})
     world.visit((), person=new.person_id, identity=ABENA)
 
-    assert set(Visit.objects.values_list("participant", flat=True)) == {old.person_id}
+    assert set(Visit.objects.values_list("person", flat=True)) == {old.person_id}
     assert standing() == [("recall", "none")]
     assert old.person.code in world.admin.post("/people/", {"text": new.code.lower()}, follow=True).text
     assert Person.objects.get(id=old.person_id).unseal_json("identity")["phone"] == ABENA["phone"]

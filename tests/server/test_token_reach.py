@@ -84,7 +84,8 @@ def test_a_retake_is_reached_by_whoever_was_given_it(world):
 
 def test_two_workers_send_one_persons_files_and_each_gets_the_results_of_only_those_they_sent(world, colleague):
     def send(sender, upload):
-        document = {name: getattr(upload, name) for name in ("participant", "identity", "visit", "captured_at", "eye")}
+        document = {name: getattr(upload, name) for name in ("identity", "visit", "captured_at", "eye")}
+        document["participant"] = upload.person
         return sender.put(f"files/{upload.capture}/", f"file/{upload.capture}", document, upload.image).status_code
 
     files = [CameraFile("eye.jpg", healthy(), datetime.now(UTC)) for _ in range(3)]

@@ -50,7 +50,7 @@ def plan_upload(file: CameraFile, campaign: UUID, person: str | None = None, eye
     else:
         person_id = uuid5(campaign, f"file {content}")
         visit = uuid5(person_id, "visit")
-    # Without a person, the file's name is all that could lead a referral back to a person.
+    # With no record number, the file's name is all that could lead a referral back to a person.
     identity = {"name": person, "reference": person} if person else {"name": file.name}
     return Upload(
         person_id,

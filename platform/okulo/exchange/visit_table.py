@@ -31,7 +31,7 @@ BATCH = 900
 
 def visit_rows(campaign: Campaign) -> Iterator[Row]:
     yield HEADER
-    own = ("id", "participant", "captured_at", "site__name", "camera__name", "worker__username", "erased", "unread")
+    own = ("id", "person", "captured_at", "site__name", "camera__name", "worker__username", "erased", "unread")
     visits = campaign.visits.order_by("captured_at").values_list(*own, "context").iterator(BATCH)
     while batch := list(islice(visits, BATCH)):
         ids = [visit[0] for visit in batch]

@@ -27,7 +27,7 @@ def withdrawn_rows(campaign: Campaign, people: Mapping[int, Identity]) -> list[i
     """Returns the rows of a roster that hold someone who withdrew, and has not consented again since."""
     by_digest: dict[str, list[Withdrawal]] = defaultdict(list)
     standing = Withdrawal.objects.filter(person__campaign=campaign, person__erased_at__isnull=False)
-    for withdrawal in standing.select_related("participant"):
+    for withdrawal in standing.select_related("person"):
         for name in withdrawal.digests.keys() & LEADING_KEYS:
             by_digest[withdrawal.digests[name]].append(withdrawal)
     if not by_digest:
