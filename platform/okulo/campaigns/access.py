@@ -6,21 +6,26 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from okulo.accounts.models import User
-from okulo.campaigns.models import Campaign, Membership, Role
+from okulo.campaigns.models import Campaign, Facility, Membership, Role
 from okulo.common.errors import Refusal, RefusedError
 
 
 class Ability(Enum):
     capture = auto()
     grade = auto()
+    # What only a doctor may do: adjudicate, lower a referral, sign off, and open a file as it was received.
+    adjudicate = auto()
     follow_up = auto()
+    receive_referrals = auto()
     administer = auto()
 
 
 ROLES = {
     Ability.capture: (Role.FIELD_WORKER,),
-    Ability.grade: (Role.OPHTHALMOLOGIST,),
-    Ability.follow_up: (Role.OPHTHALMOLOGIST, Role.ADMINISTRATOR),
+    Ability.grade: (Role.GRADER, Role.OPHTHALMOLOGIST),
+    Ability.adjudicate: (Role.OPHTHALMOLOGIST,),
+    Ability.follow_up: (Role.COORDINATOR, Role.OPHTHALMOLOGIST, Role.ADMINISTRATOR),
+    Ability.receive_referrals: (Role.HOSPITAL_STAFF,),
     Ability.administer: (Role.ADMINISTRATOR,),
 }
 
@@ -31,6 +36,11 @@ def _granting(user: User, ability: Ability) -> QuerySet[Membership]:
 
 def campaigns_for(user: User, ability: Ability) -> QuerySet[Campaign]:
     return Campaign.objects.filter(id__in=_granting(user, ability).values("campaign_id"))
+
+
+def facilities_for(user: User) -> QuerySet[Facility]:
+    """Gives the facilities whose referrals a user receives."""
+    return Facility.objects.filter(id__in=_granting(user, Ability.receive_referrals).values("facility"))
 
 
 def may(user: User, ability: Ability, campaign_id: UUID) -> bool:

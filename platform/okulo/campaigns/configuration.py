@@ -8,17 +8,23 @@ from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
-from okulo.campaigns.models import Campaign, Membership, ReferenceData, ReferralTable, Role
+from okulo.campaigns.models import Campaign, Membership, ReferenceData, Role
+from okulo.clinical.protocols import DEFAULT_PRESET, Protocol
 from okulo.common.errors import Refusal, RefusedError
 
 
 @transaction.atomic
-def create_campaign(creator: User, name: str, referral_table: str = ReferralTable.LOW_RESOURCE) -> Campaign:
+def create_campaign(creator: User, name: str, preset: str = DEFAULT_PRESET) -> Campaign:
+    """Starts a campaign on a copy of a published protocol, with its creator as administrator."""
     if not creator.can_create_campaigns:
         raise RefusedError(Refusal.forbidden)
-    campaign = Campaign.objects.create(name=name, referral_table=referral_table, coordinator=creator)
+    campaign = Campaign.objects.create(name=name, coordinator=creator)
+    protocol = Protocol.from_preset(preset)
+    campaign.protocol_versions.create(
+        number=protocol.version, preset=preset, scheme=protocol.scheme.name, rules=protocol.stored_rules(), author=creator
+    )
     Membership.objects.create(campaign=campaign, user=creator, role=Role.ADMINISTRATOR)
-    log.record(Action.CAMPAIGN_CREATED, creator, campaign.id, campaign.id, referral_table)
+    log.record(Action.CAMPAIGN_CREATED, creator, campaign.id, campaign.id, preset)
     return campaign
 
 

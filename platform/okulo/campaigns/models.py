@@ -9,14 +9,9 @@ from okulo.common.wording import LANGUAGES
 from okulo_vision.manifest import DEFAULT_MODEL
 
 
-class ReferralTable(models.TextChoices):
-    """A table never changes once released. A revision gets a new name."""
+class ReadingPolicy(models.TextChoices):
+    """How many people read a case."""
 
-    LOW_RESOURCE = "ico-2017-low", _("ICO 2017, low-resource setting")
-    HIGH_RESOURCE = "ico-2017-high", _("ICO 2017, high-resource setting")
-
-
-class Protocol(models.TextChoices):
     SINGLE = "single", _("One reader")
     DOUBLE = "double", _("Two readers for abnormal cases and a tenth of normal ones, with arbitration")
     TRIPLE = "triple", _("Three readers, and a fourth where they disagree")
@@ -24,7 +19,10 @@ class Protocol(models.TextChoices):
 
 class Role(models.TextChoices):
     FIELD_WORKER = "field_worker", _("Field worker")
+    GRADER = "grader", _("Grader")
     OPHTHALMOLOGIST = "ophthalmologist", _("Ophthalmologist")
+    COORDINATOR = "coordinator", _("Coordinator")
+    HOSPITAL_STAFF = "hospital_staff", _("Hospital staff")
     ADMINISTRATOR = "administrator", _("Administrator")
 
 
@@ -38,10 +36,10 @@ class Campaign(models.Model):
     )
     language = models.CharField(_("Usual language of letters"), max_length=2, choices=LANGUAGES, default="en")
     contact = models.CharField(_("Contact line for letters and notices"), max_length=120, blank=True)
-    referral_table = models.CharField(
-        _("Referral table"), max_length=20, choices=ReferralTable, default=ReferralTable.LOW_RESOURCE
+    protocol_version = models.PositiveIntegerField(default=1)
+    reading_policy = models.CharField(
+        _("Readers for each case"), max_length=10, choices=ReadingPolicy, default=ReadingPolicy.SINGLE
     )
-    protocol = models.CharField(_("Grading protocol"), max_length=10, choices=Protocol, default=Protocol.SINGLE)
     assisted = models.BooleanField(_("Show readers the model's opinion before they grade"), default=False)
     coordinator = models.ForeignKey(User, models.PROTECT, verbose_name=_("Owner of new referrals"))
     retention_years = models.PositiveSmallIntegerField(
@@ -64,6 +62,25 @@ class Campaign(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class ProtocolVersion(models.Model):
+    """One version of a campaign's clinical rules, as `clinical.protocols.Protocol` stores them."""
+
+    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="protocol_versions")
+    number = models.PositiveIntegerField()
+    # The published protocol that it was copied from.
+    preset = models.CharField(max_length=40)
+    scheme = models.CharField(max_length=20)
+    rules = models.JSONField()
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("campaign", "number"), name="one_protocol_a_version"),)
+
+    def __str__(self) -> str:
+        return str(self.number)
 
 
 class ReferenceData(models.Model):
@@ -102,6 +119,8 @@ class Membership(models.Model):
     campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="memberships")
     user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
     role = models.CharField(max_length=20, choices=Role)
+    # For hospital staff, the one facility whose referrals they see.
+    facility = models.ForeignKey(Facility, models.PROTECT, null=True, related_name="staff")
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("user", "campaign", "role"), name="one_membership_a_role"),)

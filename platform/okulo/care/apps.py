@@ -1,9 +1,16 @@
-"""Names this app to Django."""
+"""Names this app to Django, and has it follow every change to a person's record."""
 
 from django.apps import AppConfig
+
+from okulo.people.signals import record_changed
 
 
 class CareConfig(AppConfig):
     name = "okulo.care"
     # Stored databases and backups know its tables and migrations by this label.
     label = "referrals"
+
+    def ready(self) -> None:
+        from okulo.care import planning  # noqa: PLC0415 - models can be imported only now
+
+        record_changed.connect(planning.on_record_changed)

@@ -1,90 +1,59 @@
+"""The facts of each person's care, and what `care.planning` has worked out from their whole record."""
+
 import uuid
+from datetime import date
+from typing import Self
 
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
-from okulo.campaigns.models import Campaign, Facility, ReferralTable
-from okulo.care.rules import REFERRALS, Kind, Reason
-from okulo.care.states import Outcome, Status
+from okulo.campaigns.access import Ability, campaigns_for, facilities_for
+from okulo.campaigns.models import Campaign, Facility
+from okulo.clinical.next_step import Outcome
+from okulo.clinical.progress import Status
+from okulo.clinical.reasons import Reason
+from okulo.clinical.record import Happening
+from okulo.clinical.schemes import REASONS, reason_choices
+from okulo.clinical.steps import REFERRALS, Kind
+from okulo.grading.models import Case
+from okulo.people.models import Person
 from okulo.screening.models import Visit
 from okulo.vault.sealed_columns import HasSealedColumns
 
-OPEN = models.Q(outcome="")
+IS_REFERRAL = Q(kind__in=[kind.value for kind in REFERRALS])
+NEEDS_A_DOCTOR = ~Q(review="") | Q(awaits_sign_off=True)
 
 
-class FollowUp(models.Model):
-    """A referral, retake or recall. It stays on the list until it has an outcome."""
+class Fact(HasSealedColumns):
+    """Something that happened in a person's care. It never changes: a mistake is retracted, and both stay on record."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="follow_ups")
-    visit = models.ForeignKey(Visit, models.PROTECT, related_name="follow_ups")
-    revision = models.PositiveIntegerField()
-    kind = models.CharField(max_length=10, choices=Kind)
-    reason = models.CharField(max_length=20, choices=Reason)
-    table = models.CharField(max_length=20, choices=ReferralTable)
-    due_on = models.DateField()
-    facility = models.ForeignKey(Facility, models.PROTECT, null=True)
-    owner = models.ForeignKey(User, models.PROTECT)
-    status = models.CharField(max_length=10, choices=Status, default=Status.CREATED)
-    appointment_on = models.DateField(null=True)
-    reminded = models.BooleanField(default=False)
-    created_at = models.DateTimeField(auto_now_add=True)
-    outcome = models.CharField(max_length=20, choices=Outcome, default="")
-    closed_at = models.DateTimeField(null=True)
-
-    class Meta:
-        ordering = ("created_at",)
-        indexes = (
-            models.Index(fields=("kind", "due_on", "id"), condition=OPEN, name="open_follow_ups"),
-            models.Index(fields=("due_on", "id"), condition=OPEN & models.Q(kind__in=REFERRALS), name="open_referrals"),
-            models.Index(
-                fields=("status", "due_on", "id"),
-                condition=OPEN & models.Q(kind__in=REFERRALS),
-                name="referrals_by_status",
-            ),
-            models.Index(fields=("due_on",), condition=OPEN & models.Q(reminded=False), name="unreminded"),
-            models.Index(fields=("closed_at", "id"), name="closed_follow_ups"),
-        )
-        constraints = (
-            models.UniqueConstraint(fields=("visit",), condition=OPEN, name="one_open_follow_up"),
-            models.CheckConstraint(
-                condition=OPEN & models.Q(closed_at=None) | ~OPEN & ~models.Q(closed_at=None),
-                name="closed_only_with_an_outcome",
-            ),
-        )
-
-    def __str__(self) -> str:
-        return f"{self.get_kind_display()}, due {self.due_on}"
-
-    @property
-    def is_referral(self) -> bool:
-        return self.kind in REFERRALS
-
-    @property
-    def overdue(self) -> bool:
-        return not self.outcome and self.status != Status.ATTENDED and self.due_on < timezone.localdate()
-
-
-class Remark(models.TextChoices):
-    """Entries in a history that move nothing on."""
-
-    NOTE = "note", _("Note")
-    ASSIGNED = "assigned", _("Facility or owner changed")
-    REGRADED = "regraded", _("Changed by a later reading")
-
-
-class Step(HasSealedColumns):
-    """One entry in a follow-up's history. Its note is sealed, since people write names and numbers in notes."""
+    sealed_as = "step"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    follow_up = models.ForeignKey(FollowUp, models.PROTECT, related_name="steps")
-    by = models.ForeignKey(User, models.PROTECT, null=True)
-    what = models.CharField(max_length=20, choices=[*Status.choices, *Outcome.choices, *Remark.choices])
+    person = models.ForeignKey(Person, models.PROTECT, related_name="facts")
+    what = models.CharField(max_length=20, choices=Happening.choices)
+    # When it happened, which may be long before it was recorded.
+    at = models.DateTimeField()
+    recorded_at = models.DateTimeField(default=timezone.now)
+    by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    by_doctor = models.BooleanField(default=False)
+    # As `clinical.record.Event` describes them.
+    day = models.DateField(null=True)
+    chosen_kind = models.CharField(max_length=16, choices=Kind.choices, default="")
+    chosen_reason = models.CharField(max_length=30, choices=reason_choices, default="")
+    facility = models.ForeignKey(Facility, models.PROTECT, null=True, related_name="+")
+    owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    acuities = models.JSONField(default=dict)
+    # What Okulo 0.1 wrote beside the fact, in words.
     detail = models.CharField(max_length=300, default="")
+    # The note and the reason for a retraction are sealed, since people write names and numbers in them.
     sealed_note = models.BinaryField(null=True)
-    at = models.DateTimeField(auto_now_add=True)
+    retracted_at = models.DateTimeField(null=True)
+    retracted_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    sealed_retraction = models.BinaryField(null=True)
 
     class Meta:
         ordering = ("at",)
@@ -92,18 +61,182 @@ class Step(HasSealedColumns):
     def __str__(self) -> str:
         return self.what
 
+    @property
+    def note(self) -> str:
+        return self.unseal("note").decode()
+
+    @property
+    def retraction(self) -> str:
+        return self.unseal("retraction").decode()
+
+
+class Decided(models.Model):
+    """The columns of a `clinical.protocols.Decision`."""
+
+    kind = models.CharField(max_length=16, choices=Kind.choices)
+    reason = models.CharField(max_length=30, choices=reason_choices)
+    # Null only for someone who has left the programme.
+    due_on = models.DateField(null=True)
+    protocol_version = models.PositiveIntegerField(default=1)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_referral(self) -> bool:
+        return self.kind in REFERRALS
+
+    @property
+    def ground(self) -> Reason:
+        return REASONS[self.reason]
+
+    @property
+    def decision(self) -> tuple[str, str, date | None]:
+        return self.kind, self.reason, self.due_on
+
+
+class Review(models.TextChoices):
+    """Why an ophthalmologist should look at a record."""
+
+    UPGRADE = "upgrade", _("The new rules call for more than the old ones did")
+    SEEN_AFTER_DEATH = "seen_after_death", _("Photographed after a recorded death")
+    UNMERGED = "unmerged", _("A merge was undone, and facts recorded since may belong to the other person")
+
+
+class NextStepQuerySet(models.QuerySet["NextStep"]):
+    def within_reach_of(self, user: User) -> Self:
+        """Keeps the people of a user's campaigns, or for hospital staff, those referred to their own facility."""
+        campaigns = list(campaigns_for(user, Ability.follow_up).values_list("id", flat=True))
+        facilities = list(facilities_for(user).values_list("id", flat=True))
+        return self.filter(Q(campaign__in=campaigns) | Q(facility__in=facilities))
+
+    def visible_to(self, user: User) -> Self:
+        """Leaves out, as well, any step that would tell a second reader what the first one found."""
+        return self.within_reach_of(user).exclude(_is_hidden_from(user))
+
+    def hidden_from(self, user: User) -> Self:
+        return self.within_reach_of(user).filter(_is_hidden_from(user))
+
+    def referrals(self) -> Self:
+        return self.filter(IS_REFERRAL)
+
+    def for_lists(self) -> Self:
+        return self.select_related("person", "campaign", "facility", "owner").order_by("due_on", "person_id")
+
+
+def _is_hidden_from(user: User) -> Q:
+    unread_by_them = Case.objects.blind_to(user).filter(visit=models.OuterRef("visit"))
+    return Q(provisional=True) & Q(models.Exists(unread_by_them))
+
+
+class NextStep(Decided):
+    """The one thing that is to happen next to a person. Only `care.planning` works it out."""
+
+    person = models.OneToOneField(Person, models.CASCADE, primary_key=True, related_name="next_step")
+    campaign = models.ForeignKey(Campaign, models.PROTECT, db_index=False, related_name="next_steps")
+    # The visit that led to it, and whether it rests on a read that is not yet final.
+    visit = models.ForeignKey(Visit, models.PROTECT, null=True, related_name="+")
+    provisional = models.BooleanField(default=False)
+    # When it became a step of this kind.
+    since = models.DateTimeField(default=timezone.now)
+    owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    departure = models.CharField(max_length=20, choices=Happening.choices, default="")
+    # As `clinical.progress.Progress` describes them.
+    status = models.CharField(max_length=10, choices=Status.choices, default=Status.OPEN.value)
+    facility = models.ForeignKey(Facility, models.PROTECT, null=True, related_name="+")
+    appointment_on = models.DateField(null=True)
+    lost_booking = models.BooleanField(default=False)
+    failed_attempts = models.PositiveSmallIntegerField(default=0)
+    try_again_on = models.DateField(null=True)
+    awaits_sign_off = models.BooleanField(default=False)
+    review = models.CharField(max_length=20, choices=Review, default="")
+    # Who knows of it, and so must hear when it changes.
+    patient_told = models.BooleanField(default=False)
+    facility_told = models.ForeignKey(Facility, models.PROTECT, null=True, related_name="+")
+    reminded = models.BooleanField(default=False)
+    # True from an upgrade until the step has been worked out under today's rules.
+    carried_over = models.BooleanField(default=False)
+
+    objects = NextStepQuerySet.as_manager()
+
+    class Meta:
+        indexes = (
+            models.Index(fields=("kind", "due_on", "person"), name="steps_by_kind"),
+            *(
+                models.Index(fields=("due_on", "person"), condition=condition, name=f"steps_{name}")
+                for name, condition in {
+                    "referred": IS_REFERRAL,
+                    "set_aside": Q(status=Status.SET_ASIDE.value),
+                    "for_a_doctor": NEEDS_A_DOCTOR,
+                    "provisional": Q(provisional=True),
+                    "unreminded": Q(kind=Kind.RECALL.value, reminded=False),
+                    "carried_over": Q(carried_over=True),
+                }.items()
+            ),
+            models.Index(fields=("status", "due_on", "person"), condition=IS_REFERRAL, name="steps_by_status"),
+        )
+        constraints = (
+            models.CheckConstraint(
+                condition=Q(kind=Kind.NONE.value) | Q(due_on__isnull=False, owner__isnull=False),
+                name="step_has_a_date_and_an_owner",
+            ),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()}, due {self.due_on}"
+
+    @property
+    def overdue(self) -> bool:
+        return self.due_on is not None and self.status != Status.ATTENDED and self.due_on < timezone.localdate()
+
+    @property
+    def may_be_sent_messages(self) -> bool:
+        return not self.departure and self.review != Review.SEEN_AFTER_DEATH
+
+
+class StepChange(Decided):
+    """A decision that a person's next step has held, for their history."""
+
+    person = models.ForeignKey(Person, models.PROTECT, related_name="step_changes")
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.kind} at {self.at}"
+
+
+class VisitStep(Decided):
+    """What one visit's grades led to, and what came of it. Phones, reports and exports go by visit."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="visit_steps")
+    visit = models.OneToOneField(Visit, models.PROTECT, related_name="step")
+    facility = models.ForeignKey(Facility, models.PROTECT, null=True, related_name="+")
+    status = models.CharField(max_length=10, choices=Status.choices, default=Status.OPEN.value)
+    appointment_on = models.DateField(null=True)
+    outcome = models.CharField(max_length=20, choices=Outcome.choices, default="")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()}, due {self.due_on}"
+
 
 class Topic(models.TextChoices):
     RESULT = "result", _("Result ready")
+    RESULT_CHANGED = "result_changed", _("Result changed")
     APPOINTMENT = "appointment", _("Appointment")
+    CANCELLED = "cancelled", _("Appointment cancelled")
     MISSED = "missed", _("Missed appointment")
     REMINDER = "reminder", _("Screening due")
     REFERRAL = "referral", _("Referral, to the facility")
+    REFERRAL_CHANGED = "referral_changed", _("Changed referral, to the facility")
+    WITHDRAWAL = "withdrawal", _("Withdrawn referral, to the facility")
 
 
 class Channel(models.TextChoices):
     SMS = "sms", _("SMS")
     EMAIL = "email", _("Email")
+    # No gateway could carry it, so someone must ring or write.
+    BY_HAND = "hand", _("By hand")
 
 
 class Delivery(models.TextChoices):
@@ -112,21 +245,40 @@ class Delivery(models.TextChoices):
     FAILED = "failed", _("Failed")
     NO_ADDRESS = "no_address", _("No address")
     OUTDATED = "outdated", _("No longer needed")
+    DISMISSED = "dismissed", _("Dismissed")
+
+
+class NoticeQuerySet(models.QuerySet["Notice"]):
+    def undelivered(self) -> Self:
+        """Keeps the notices that someone must deal with: no channel has carried their message, and none is about to."""
+        is_stuck = Q(delivery=Delivery.NO_ADDRESS) | Q(delivery=Delivery.WAITING, attempts__gt=0)
+        is_in_hand = Q(delivery=Delivery.SENT) | Q(delivery=Delivery.WAITING, attempts=0)
+        by_another_channel = Notice.objects.filter(is_in_hand, message=models.OuterRef("message"))
+        failed = self.filter(delivery__in=(Delivery.FAILED, Delivery.NO_ADDRESS, Delivery.WAITING))
+        return failed.filter(Q(delivery=Delivery.FAILED) | Q(is_stuck, must_arrive=True), ~models.Exists(by_another_channel))
 
 
 class Notice(models.Model):
-    """Holds neither address nor text. Both are made when it is sent."""
+    """One message by one channel. It holds neither address nor text: both are made when it is sent."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    follow_up = models.ForeignKey(FollowUp, models.PROTECT, related_name="notices")
-    topic = models.CharField(max_length=12, choices=Topic)
+    # Shared by the notices that carry one message by several channels.
+    message = models.UUIDField(default=uuid.uuid4, db_index=True)
+    person = models.ForeignKey(Person, models.PROTECT, related_name="notices")
+    # The recipient, where that is not the patient.
+    facility = models.ForeignKey(Facility, models.PROTECT, null=True, related_name="+")
+    topic = models.CharField(max_length=16, choices=Topic)
     channel = models.CharField(max_length=5, choices=Channel)
+    # Urgent news, or a change to what the recipient was told. It is listed as soon as it fails.
+    must_arrive = models.BooleanField(default=False)
     delivery = models.CharField(max_length=10, choices=Delivery, default=Delivery.WAITING)
     attempts = models.PositiveSmallIntegerField(default=0)
     due_at = models.DateTimeField()
 
+    objects = NoticeQuerySet.as_manager()
+
     class Meta:
-        indexes = (models.Index(fields=("delivery", "due_at")),)
+        indexes = (models.Index(fields=("delivery", "due_at")), models.Index(fields=("must_arrive", "delivery")))
 
     def __str__(self) -> str:
         return f"{self.topic} by {self.channel}"

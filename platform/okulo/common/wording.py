@@ -1,7 +1,22 @@
 """Text that Django translates later, written where Django can't be imported."""
 
+from collections.abc import Callable
+
 LANGUAGES = (("en", "English"), ("fr", "Français"), ("ar", "العربية"))
 
 
+_translator: list[Callable[[str], str]] = [str]
+
+
 def translatable(text: str) -> str:
+    """Marks a sentence for the catalogues, and leaves it in English."""
     return text
+
+
+def translate(text: str) -> str:
+    """Puts a marked sentence into the user's language. Without Django, that is English."""
+    return _translator[0](text)
+
+
+def translate_with(translator: Callable[[str], str]) -> None:
+    _translator[0] = translator

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import environ
 from csp.constants import NONE, SELF
+from django.utils.translation import gettext
 
 from okulo.api.wire import LARGEST_CAPTURE
 from okulo.common import wording
@@ -25,6 +26,7 @@ METRICS_TOKEN: str = env.str("OKULO_METRICS_TOKEN", "")
 TIME_ZONE = env.str("OKULO_TIME_ZONE", "") or "UTC"
 LANGUAGE_CODE = "en"
 LANGUAGES = wording.LANGUAGES
+wording.translate_with(gettext)
 LOCALE_PATHS = [Path(__file__).parents[1] / "locale"]
 LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 

@@ -52,6 +52,10 @@ class Reading(HasSealedColumns):
     amends = models.OneToOneField("self", models.PROTECT, null=True, related_name="amendment")
     # Whether this reader could see the model's opinion.
     assisted = models.BooleanField()
+    # The version of the campaign's protocol under which it was made, which names its grading scheme.
+    protocol_version = models.PositiveIntegerField(default=1)
+    # Whether the reader was an ophthalmologist at the time.
+    by_doctor = models.BooleanField(default=True)
     seconds = models.PositiveIntegerField(null=True)
     # The note, the marks on the images and the reason for an amendment: free text, which may name someone.
     sealed_remarks = models.BinaryField(null=True)

@@ -46,7 +46,7 @@ def analyse_again(doctor: User, capture: Capture) -> None:
 
 
 def _read_original(doctor: User, capture: Capture) -> bytes:
-    require(doctor, Ability.grade, capture.visit.campaign_id)
+    require(doctor, Ability.adjudicate, capture.visit.campaign_id)
     holder = capture.file_holder
     if not holder.upload:
         raise RefusedError(Refusal.conflict, _("The file as it was received is no longer kept."))

@@ -1,0 +1,161 @@
+"""Working out people's next steps from their records, and storing them so that lists are quick."""
+
+from collections.abc import Sequence
+from copy import copy
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from okulo.audit import log
+from okulo.audit.models import Action
+from okulo.campaigns.models import Facility
+from okulo.care import telling
+from okulo.care.models import Decided, NextStep, Review, StepChange, VisitStep
+from okulo.care.records import Chart, charts_of
+from okulo.clinical.next_step import Plan, Step, needs_sign_off
+from okulo.clinical.progress import Progress
+from okulo.clinical.protocols import Decision
+from okulo.clinical.steps import GRADED_KINDS, Kind
+from okulo.people.models import Person
+
+BATCH = 500
+
+
+def on_record_changed(person_ids: Sequence[UUID], **_signal: object) -> None:
+    """Receives `people.signals.record_changed`."""
+    refresh(person_ids)
+
+
+@transaction.atomic(savepoint=False)
+def refresh(person_ids: Sequence[UUID]) -> None:
+    """Brings people's next steps up to date, and tells whoever must be told. Call with the people locked."""
+    for start in range(0, len(person_ids), BATCH):
+        people = people_with_steps(person_ids[start : start + BATCH])
+        new_steps = []
+        for chart in charts_of([person for person in people if not person.merged_into_id]):
+            before = getattr(chart.person, "next_step", None)
+            step = work_out(chart, before)
+            telling.announce(before, step)
+            _note_change(before, step)
+            if before is None:
+                new_steps.append(step)
+            elif _columns(step) != _columns(before):
+                step.save(force_update=True)
+        NextStep.objects.bulk_create(new_steps)
+        for alias in people:
+            if alias.merged_into_id and hasattr(alias, "next_step"):
+                telling.hand_over(alias.next_step, NextStep.objects.get(person=alias.merged_into_id))
+                alias.next_step.delete()
+
+
+def people_with_steps(person_ids: Sequence[UUID]) -> list[Person]:
+    return list(Person.objects.filter(id__in=person_ids).select_related("campaign", "next_step"))
+
+
+def work_out(chart: Chart, before: NextStep | None) -> NextStep:
+    """Gives a person's next step, unsaved, and stores what each of their visits led to."""
+    person = chart.person
+    plan = chart.plan()
+    step = copy(before) if before else NextStep(person_id=person.id, campaign_id=person.campaign_id)
+    step.departure = plan.departure or ""
+    step.owner_id = (plan.owner or person.campaign.coordinator_id) if plan.step else None
+    if plan.step:
+        _take_step(step, plan.step, chart)
+    else:
+        _take_departure(step)
+    if plan.seen_after_death:
+        step.review = Review.SEEN_AFTER_DEATH
+    elif step.review == Review.SEEN_AFTER_DEATH:
+        step.review = ""
+    if before and step.kind != before.kind:
+        step.since = timezone.now()
+    if before and step.due_on != before.due_on:
+        step.reminded = False
+    _store_visit_steps(chart, plan, step)
+    return step
+
+
+def _take_step(stored: NextStep, step: Step, chart: Chart) -> None:
+    decision = step.decision
+    progress = step.progress
+    was_referral = stored.is_referral
+    _take_decision(stored, decision)
+    _take_progress(stored, progress)
+    stored.visit_id = step.visit
+    stored.provisional = bool(step.visit and stored.is_referral and chart.awaits_second_read(step.visit))
+    stored.awaits_sign_off = progress.may_be_set_aside and needs_sign_off(decision)
+    if stored.is_referral and not progress.facility:
+        told = stored.facility_told_id if was_referral else None
+        stored.facility_id = told or _usual_facility(chart, step.visit)
+
+
+def _take_departure(stored: NextStep) -> None:
+    stored.kind = Kind.NONE
+    stored.reason = ""
+    stored.due_on = None
+    stored.visit_id = None
+    stored.provisional = False
+    stored.awaits_sign_off = False
+    _take_progress(stored, Progress())
+
+
+def _take_decision(stored: Decided, decision: Decision) -> None:
+    stored.kind = decision.kind
+    stored.reason = decision.reason.name
+    stored.due_on = decision.due_on
+    stored.protocol_version = decision.version
+
+
+def _take_progress(stored: NextStep, progress: Progress) -> None:
+    stored.status = progress.status
+    stored.facility_id = progress.facility
+    stored.appointment_on = progress.appointment_on
+    stored.lost_booking = progress.lost_booking
+    stored.failed_attempts = progress.failed_attempts
+    stored.try_again_on = progress.try_again_on
+
+
+def _usual_facility(chart: Chart, visit_id: UUID | None) -> UUID | None:
+    """Gives the facility that the visit's site refers to, or else the campaign's only one."""
+    site = chart.visits[visit_id].site if visit_id else None
+    if site and site.facility and site.facility.in_use:
+        return site.facility_id
+    in_use = Facility.objects.filter(campaign=chart.person.campaign_id, in_use=True).values_list("id", flat=True)
+    facilities = list(in_use[:2])
+    return facilities[0] if len(facilities) == 1 else None
+
+
+def _store_visit_steps(chart: Chart, plan: Plan, next_step: NextStep) -> None:
+    for visit in chart.visits.values():
+        before = getattr(visit, "step", None)
+        step = plan.by_visit.get(visit.id)
+        if step is None:
+            if before:
+                before.delete()
+            continue
+        stored = copy(before) if before else VisitStep(campaign_id=visit.campaign_id, visit_id=visit.id)
+        _take_decision(stored, step.decision)
+        stored.status = step.progress.status
+        stored.appointment_on = step.progress.appointment_on
+        stored.outcome = step.outcome or ""
+        is_open_referral = stored.is_referral and not stored.outcome
+        stored.facility_id = next_step.facility_id if is_open_referral else step.progress.facility
+        if before is None:
+            stored.save(force_insert=True)
+        elif _columns(stored) != _columns(before):
+            stored.save(force_update=True)
+
+
+def _note_change(before: NextStep | None, step: NextStep) -> None:
+    """Keeps each decision that a grade or a doctor has led to, and the end of any referral, in the history."""
+    if before and before.decision == step.decision:
+        return
+    if step.kind in GRADED_KINDS or (before and before.is_referral and step.kind == Kind.AWAITING_GRADE):
+        columns = ("kind", "reason", "due_on", "protocol_version")
+        StepChange.objects.create(person_id=step.person_id, **{name: getattr(step, name) for name in columns})
+        log.record(Action.NEXT_STEP_CHANGED, log.SYSTEM, step.campaign_id, step.person_id)
+
+
+def _columns(row: Decided) -> dict[str, object]:
+    return {name: value for name, value in vars(row).items() if not name.startswith("_")}

@@ -1,0 +1,140 @@
+"""Who must hear of a change in a next step. A patient or a hospital that was told something is told when it changes."""
+
+from uuid import UUID, uuid4
+
+from django.utils import timezone
+
+from okulo.care import gateways
+from okulo.care.models import Channel, Delivery, NextStep, Notice, NoticeQuerySet, Topic
+from okulo.clinical import reasons
+from okulo.clinical.progress import KNOWN_TO_THE_HOSPITAL, Status
+from okulo.clinical.steps import GRADED_KINDS, Kind
+
+# The hospital told the patient these itself.
+FROM_THE_HOSPITAL = (reasons.DISCHARGED.name, reasons.UNDER_HOSPITAL.name)
+UNSENT = (Delivery.WAITING, Delivery.NO_ADDRESS, Delivery.FAILED)
+# A notice of each topic makes needless any unsent one of these, to the same recipient.
+REPLACES = {
+    Topic.RESULT: (Topic.RESULT, Topic.REMINDER),
+    Topic.RESULT_CHANGED: (Topic.RESULT, Topic.RESULT_CHANGED, Topic.REMINDER),
+    Topic.APPOINTMENT: (Topic.APPOINTMENT, Topic.CANCELLED, Topic.MISSED),
+    Topic.CANCELLED: (Topic.APPOINTMENT, Topic.CANCELLED),
+    Topic.MISSED: (Topic.APPOINTMENT, Topic.MISSED),
+    Topic.REMINDER: (Topic.REMINDER,),
+    Topic.REFERRAL: (Topic.REFERRAL, Topic.WITHDRAWAL),
+    Topic.REFERRAL_CHANGED: (Topic.REFERRAL, Topic.REFERRAL_CHANGED),
+    Topic.WITHDRAWAL: (Topic.REFERRAL, Topic.REFERRAL_CHANGED, Topic.WITHDRAWAL),
+}
+
+
+def announce(before: NextStep | None, step: NextStep) -> None:
+    """Queues the notices that a change calls for, and notes on the unsaved step who now knows of it."""
+    if before is None:
+        if step.kind not in GRADED_KINDS and step.kind != Kind.HOSPITAL_CARE:
+            return
+        before = NextStep(kind=Kind.INVITE)
+    if step.may_be_sent_messages:
+        _tell_of_result(before, step)
+        _tell_of_appointment(before, step)
+    elif before.may_be_sent_messages:
+        _unsent_to(step, None).update(delivery=Delivery.OUTDATED)
+    _tell_facility(before, step)
+
+
+def hand_over(merged: NextStep, kept: NextStep) -> None:
+    """After a merge, tells a hospital or the patient of whatever they were told under the other code and now differs."""
+    Notice.objects.filter(person=merged.person_id).update(person=kept.person_id)
+    if merged.facility_told_id and merged.facility_told_id != kept.facility_told_id:
+        if kept.is_referral and kept.facility_id == merged.facility_told_id:
+            kept.facility_told_id = merged.facility_told_id
+        else:
+            queue(kept, Topic.WITHDRAWAL, merged.facility_told_id, must_arrive=True)
+    if kept.may_be_sent_messages:
+        if _has_appointment(merged) and (merged.facility_id, merged.appointment_on) != _appointment(kept):
+            queue(kept, Topic.APPOINTMENT if _has_appointment(kept) else Topic.CANCELLED, must_arrive=True)
+        if merged.patient_told and kept.kind in GRADED_KINDS and merged.kind != kept.kind:
+            queue(kept, Topic.RESULT_CHANGED, must_arrive=True)
+    kept.patient_told |= merged.patient_told
+    kept.review = kept.review or merged.review
+    kept.save(force_update=True)
+
+
+def queue(step: NextStep, topic: Topic, facility: UUID | None = None, *, must_arrive: bool = False) -> None:
+    """Queues a message to the patient, or to a facility. With no gateway, one that must arrive is listed for a person."""
+    replaced = _unsent_to(step, facility).filter(topic__in=REPLACES[topic])
+    replaced.update(delivery=Delivery.OUTDATED)
+    channels = [channel for channel in gateways.channels() if facility is None or channel == Channel.EMAIL]
+    delivery = Delivery.WAITING if channels else Delivery.NO_ADDRESS
+    message = uuid4()
+    for channel in channels or ([Channel.BY_HAND] if must_arrive else []):
+        Notice.objects.create(
+            message=message,
+            person_id=step.person_id,
+            facility_id=facility,
+            topic=topic,
+            channel=channel,
+            must_arrive=must_arrive,
+            delivery=delivery,
+            due_at=timezone.now(),
+        )
+
+
+def _unsent_to(step: NextStep, facility: UUID | None) -> NoticeQuerySet:
+    return Notice.objects.filter(person=step.person_id, facility=facility, delivery__in=UNSENT)
+
+
+def _tell_of_result(before: NextStep, step: NextStep) -> None:
+    if (before.kind, before.due_on) == (step.kind, step.due_on):
+        return
+    has_result = step.kind in GRADED_KINDS and step.reason not in FROM_THE_HOSPITAL
+    is_new_screening = not before.is_referral and (
+        step.kind == Kind.AWAITING_GRADE or step.visit_id not in {None, before.visit_id}
+    )
+    if step.reason in FROM_THE_HOSPITAL or is_new_screening:
+        step.patient_told = False
+    if step.patient_told:
+        queue(step, Topic.RESULT_CHANGED, must_arrive=True)
+    elif has_result:
+        queue(step, Topic.RESULT, must_arrive=step.kind == Kind.URGENT)
+    else:
+        _unsent_to(step, None).filter(topic__in=REPLACES[Topic.RESULT_CHANGED]).update(delivery=Delivery.OUTDATED)
+
+
+def _tell_of_appointment(before: NextStep, step: NextStep) -> None:
+    if _has_appointment(step):
+        if before.status != Status.BOOKED or _appointment(before) != _appointment(step):
+            queue(step, Topic.APPOINTMENT, must_arrive=step.kind == Kind.URGENT or _has_appointment(before))
+            step.patient_told = True
+    elif step.status == Status.MISSED and before.status != Status.MISSED:
+        queue(step, Topic.MISSED, must_arrive=step.kind == Kind.URGENT)
+    elif _has_appointment(before) and step.status != Status.ATTENDED and step.reason not in FROM_THE_HOSPITAL:
+        queue(step, Topic.CANCELLED, must_arrive=True)
+
+
+def _tell_facility(before: NextStep, step: NextStep) -> None:
+    told = step.facility_told_id
+    is_urgent = step.kind == Kind.URGENT
+    was_moved = bool(told) and step.is_referral and step.facility_id != told
+    if told and (was_moved or not step.is_referral):
+        step.facility_told_id = None
+        has_seen_them = step.reason in FROM_THE_HOSPITAL or before.status == Status.ATTENDED
+        if was_moved or not has_seen_them:
+            queue(step, Topic.WITHDRAWAL, told, must_arrive=True)
+    elif told and (before.kind, before.due_on) != (step.kind, step.due_on):
+        queue(step, Topic.REFERRAL_CHANGED, told, must_arrive=True)
+    if step.is_referral and step.facility_id and not step.facility_told_id and step.status in KNOWN_TO_THE_HOSPITAL:
+        step.facility_told_id = step.facility_id
+        # Whoever records a referral as sent, where there is no mail server, has sent it by hand.
+        is_news = was_moved or not before.is_referral
+        if is_news or (step.status == Status.SENT and Channel.EMAIL in gateways.channels()):
+            queue(step, Topic.REFERRAL, step.facility_id, must_arrive=is_news or is_urgent)
+
+
+def _has_appointment(step: NextStep) -> bool:
+    """Says whether there is an appointment still to come."""
+    is_booked = step.status == Status.BOOKED
+    return is_booked and step.appointment_on is not None and step.appointment_on >= timezone.localdate()
+
+
+def _appointment(step: NextStep) -> tuple[object, object]:
+    return step.facility_id, step.appointment_on

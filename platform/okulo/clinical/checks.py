@@ -1,0 +1,107 @@
+"""What may be recorded about a person's care, and when. A slip in a date is caught here, before anyone is texted."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+
+from okulo.clinical.next_step import Plan, Step, needs_sign_off, plan_care
+from okulo.clinical.progress import Status
+from okulo.clinical.protocols import LONGEST_INTERVAL_DAYS, Protocol
+from okulo.clinical.record import HOSPITAL_REPORTS, Event, Happening, Record
+from okulo.clinical.steps import GRADED_KINDS, Kind
+from okulo.common.wording import translatable
+
+LONGEST_WAIT_FOR_APPOINTMENT = timedelta(days=730)
+CONTACTS = (Happening.REACHED, Happening.NOT_REACHED, Happening.REFUSED)
+FOR_DOCTORS = (Happening.STEP_CHOSEN, Happening.CARRIED_OVER, Happening.SIGHT_EXPLAINED, Happening.REVIEWED)
+FOR_HOSPITALS = (Happening.BOOKED, Happening.MISSED, Happening.ATTENDED, *HOSPITAL_REPORTS, Happening.NOTE)
+NEED_A_NOTE = (
+    Happening.REFUSED,
+    Happening.SET_ASIDE,
+    Happening.STEP_CHOSEN,
+    Happening.SIGHT_EXPLAINED,
+    Happening.MOVED,
+    Happening.DIED,
+    Happening.NOTE,
+)
+_AFTER_STATUS = {
+    Status.OPEN: (Happening.SENT, Happening.BOOKED, Happening.ATTENDED),
+    Status.SET_ASIDE: (Happening.SENT, Happening.BOOKED, Happening.ATTENDED),
+    Status.SENT: (Happening.BOOKED, Happening.ATTENDED),
+    Status.BOOKED: (Happening.ATTENDED, Happening.MISSED, Happening.BOOKED),
+    Status.MISSED: (Happening.BOOKED, Happening.ATTENDED),
+    Status.ATTENDED: (Happening.BOOKED,),
+}
+
+
+class ImpossibleError(Exception):
+    """An event can't have happened as it was entered. The message is marked for translation."""
+
+
+def may_come_next(plan: Plan) -> list[Happening]:
+    """Lists what could be recorded, by anyone, of a person whose record gives this plan."""
+    step = plan.step
+    if step is None:
+        after_moving = [Happening.RETURNED, Happening.DIED]
+        has_moved = plan.departure in {Happening.MOVED, Happening.MOVED_OR_DIED}
+        return [] if plan.departure == Happening.WITHDRAWN else [*(after_moving if has_moved else ()), Happening.NOTE]
+    possible: list[Happening] = []
+    if step.decision.kind.is_referral:
+        possible += [*_AFTER_STATUS[step.progress.status], *HOSPITAL_REPORTS]
+    elif step.decision.kind == Kind.HOSPITAL_CARE:
+        possible += HOSPITAL_REPORTS
+    possible += CONTACTS
+    if step.progress.may_be_set_aside and step.decision.kind != Kind.AWAITING_GRADE:
+        possible.append(Happening.SET_ASIDE)
+    if any(each.context.has_poor_sight(each.explained_sight) for each in plan.circumstances.values()):
+        possible.append(Happening.SIGHT_EXPLAINED)
+    return [*possible, Happening.STEP_CHOSEN, Happening.MOVED, Happening.DIED, Happening.ASSIGNED, Happening.NOTE]
+
+
+def needs_a_doctor(what: Happening, plan: Plan) -> bool:
+    """Says whether only an ophthalmologist may record something."""
+    is_sign_off = what == Happening.SET_ASIDE and plan.step is not None and needs_sign_off(plan.step.decision)
+    return is_sign_off or what in FOR_DOCTORS
+
+
+def check_event(event: Event, record: Record, protocol: Protocol, today: date, *, seen_early: bool = False) -> None:
+    """Raises ImpossibleError unless an event could follow from the record as it stood at that moment."""
+    if event.on > today:
+        raise ImpossibleError(translatable("That day is still to come. Record it once it has happened."))
+    if event.what in {Happening.NOTE, Happening.REVIEWED}:
+        return
+    if event.what in {Happening.MOVED, Happening.DIED} and any(each.at > event.at for each in record.screenings):
+        raise ImpossibleError(translatable("They were photographed after that day. Check the date, and the person."))
+    earlier = replace(
+        record,
+        screenings=[each for each in record.screenings if each.at <= event.at],
+        events=[each for each in record.events if each.at <= event.at],
+    )
+    plan = plan_care(earlier, protocol)
+    if event.what not in may_come_next(plan):
+        raise ImpossibleError(_why_not(event, plan, today))
+    if plan.step:
+        _check_days(event, plan.step, today, seen_early=seen_early)
+
+
+def _why_not(event: Event, plan: Plan, today: date) -> str:
+    if event.what == Happening.SET_ASIDE and plan.step:
+        return translatable("Setting someone aside takes three attempts to reach them, or their refusal.")
+    if event.on < today:
+        return translatable("That can't have happened on that day. Check the date against the history.")
+    return translatable("That step can't come next. Look at the history, then try again.")
+
+
+def _check_days(event: Event, step: Step, today: date, *, seen_early: bool) -> None:
+    booked_for = step.progress.appointment_on if step.progress.status == Status.BOOKED else None
+    is_before_appointment = booked_for is not None and event.on < booked_for
+    if event.what == Happening.MISSED and is_before_appointment:
+        raise ImpossibleError(translatable("An appointment can't be missed before its day."))
+    if event.what in {Happening.ATTENDED, *HOSPITAL_REPORTS} and is_before_appointment and not seen_early:
+        raise ImpossibleError(translatable("That is before the appointment. If they were seen early, tick the box."))
+    if event.what == Happening.BOOKED and not (event.day and event.day <= today + LONGEST_WAIT_FOR_APPOINTMENT):
+        raise ImpossibleError(translatable("Give the date of the appointment, within the next two years."))
+    if event.what == Happening.STEP_CHOSEN and not (event.day and event.chosen_kind in GRADED_KINDS):
+        raise ImpossibleError(translatable("Choose the step, and the date by which it is due."))
+    is_timed = event.what in {Happening.STEP_CHOSEN, *HOSPITAL_REPORTS}
+    if is_timed and event.day and not event.on <= event.day <= today + timedelta(LONGEST_INTERVAL_DAYS):
+        raise ImpossibleError(translatable("The date that comes next must be within three years, and not in the past."))
