@@ -10,8 +10,8 @@ from django.utils.translation import gettext_lazy
 
 from okulo.campaigns.access import Ability, campaigns_for, require_anywhere
 from okulo.campaigns.configuration import create_campaign
-from okulo.campaigns.models import ReferralTable
-from okulo.care.findings import Stage
+from okulo.clinical.findings import Stage
+from okulo.clinical.protocols import DEFAULT_PRESET, PRESETS
 from okulo.reporting.snapshots import figures_of
 from okulo_dashboard.charts import count_bars, share_bars
 from okulo_dashboard.http import SignedInRequest, administered, quick_count
@@ -28,9 +28,14 @@ FUNNEL = {
 MOST_BARS = 15
 
 
+def preset_choices() -> list[tuple[str, str]]:
+    """Lists the published protocols that a campaign can copy."""
+    return [(name, preset.label) for name, (_scheme, preset) in PRESETS.items()]
+
+
 class CampaignForm(forms.Form):
     name = forms.CharField(label=gettext_lazy("Name"), max_length=120)
-    referral_table = forms.ChoiceField(label=gettext_lazy("Referral table"), choices=ReferralTable.choices)
+    preset = forms.ChoiceField(label=gettext_lazy("Protocol"), choices=preset_choices, initial=DEFAULT_PRESET)
 
 
 def listing(request: SignedInRequest) -> HttpResponse:
@@ -40,7 +45,8 @@ def listing(request: SignedInRequest) -> HttpResponse:
     if form.is_valid():
         return redirect("team", create_campaign(request.user, **form.cleaned_data).id)
     campaigns = [
-        (each, quick_count(each.visits.filter(unread=True))) for each in campaigns_for(request.user, Ability.administer)
+        (each, quick_count(each.visits.filter(case__unread=True)))
+        for each in campaigns_for(request.user, Ability.administer)
     ]
     return render(request, "dashboard/campaigns.html", {"campaigns": campaigns, "form": form})
 
@@ -55,7 +61,9 @@ def overview(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
     ]
     charts = {
         _("People, from invitation to treatment"): count_bars((label, funnel[name]) for name, label in FUNNEL.items()),
-        _("Stage of the worse eye, by visit"): count_bars(zip(Stage.labels, figures["stages"], strict=True)),
+        _("Stage of the worse eye, by visit"): count_bars(
+            zip([stage.label for stage in Stage], figures["stages"], strict=True)
+        ),
         _("Time from photograph to final grade"): count_bars(
             zip(waits, turnaround["bands"] if turnaround else (), strict=False)
         ),

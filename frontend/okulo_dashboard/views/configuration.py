@@ -30,8 +30,8 @@ class SettingsForm(RecordForm):
     class Meta:
         model = Campaign
         fields = (
-            *("name", "contact", "starts_on", "ends_on", "target", "language", "protocol", "assisted"),
-            *("referral_table", "coordinator", "retention_years"),
+            *("name", "contact", "starts_on", "ends_on", "target", "language", "reading_policy", "assisted"),
+            *("coordinator", "retention_years"),
         )
         widgets = {"starts_on": DateInput(), "ends_on": DateInput()}  # noqa: RUF012
 

@@ -5,11 +5,11 @@ from typing import Any
 from rest_framework import serializers as fields
 
 from okulo.api.wire import MOST_IDS_ASKED
-from okulo.care.rules import Kind
+from okulo.clinical.context import ACUITIES, Diabetes, Symptoms
+from okulo.clinical.steps import GRADED_KINDS
 from okulo.common.errors import Refusal
 from okulo.common.wording import LANGUAGES
-from okulo.screening.context import ACUITIES
-from okulo.screening.models import BOTH_EYES, Consent, Diabetes, Eye, RetinalField, Skip
+from okulo.screening.models import BOTH_EYES, Consent, Eye, RetinalField, Skip
 
 
 class Document(fields.Serializer[Any]):
@@ -87,12 +87,17 @@ class Ids(Document):
 
 
 class ClinicalContext(Document):
-    diabetes = fields.ChoiceField(Diabetes.choices, required=False)
+    diabetes = fields.ChoiceField(Diabetes.choices(), required=False)
     diabetes_years = fields.IntegerField(min_value=0, max_value=100, required=False)
     pregnant = fields.BooleanField(required=False)
+    pregnancy_weeks = fields.IntegerField(min_value=1, max_value=45, required=False)
+    symptoms = fields.ChoiceField(Symptoms.choices(), required=False)
+    treated_before = fields.BooleanField(required=False, help_text="Laser, injections or surgery for retinopathy.")
     dilated = fields.BooleanField(required=False)
     acuity_right = fields.ChoiceField(ACUITIES, required=False)
     acuity_left = fields.ChoiceField(ACUITIES, required=False)
+    pinhole_right = fields.ChoiceField(ACUITIES, required=False)
+    pinhole_left = fields.ChoiceField(ACUITIES, required=False)
 
 
 class VisitStart(Document):
@@ -145,7 +150,7 @@ class CaptureState(Document):
 
 
 class FollowUpState(Document):
-    kind = fields.ChoiceField(Kind.choices)
+    kind = fields.ChoiceField([kind.value for kind in GRADED_KINDS])
     reason = fields.CharField(source="get_reason_display")
     due_on = fields.DateField()
     facility = fields.CharField(allow_null=True)

@@ -183,7 +183,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Okulo",
     "VERSION": "1",
     "SERVE_INCLUDE_SCHEMA": False,
-    "ENUM_NAME_OVERRIDES": {"Acuity": "okulo.screening.context.ACUITIES", "Skip": "okulo.screening.models.Skip"},
+    "ENUM_NAME_OVERRIDES": {"Acuity": "okulo.clinical.context.ACUITIES", "Skip": "okulo.screening.models.Skip"},
 }
 
 LOGGING = {
