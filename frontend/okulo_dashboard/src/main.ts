@@ -1,5 +1,6 @@
 import "./base.css";
 import "./pages.css";
+import "./care.css";
 import "./case.css";
 import "./print.css";
 import { uploadFolders } from "./folder-upload";

@@ -15,7 +15,7 @@ from okulo.exchange.streams import zip_chunks
 from okulo.privacy.own_copy import files_about
 from okulo.screening.models import Visit
 from okulo_dashboard.http import SignedInRequest, administered, download
-from okulo_dashboard.views.follow_ups import follow_up_for
+from okulo_dashboard.views.next_step import step_for
 from okulo_dashboard.views.people import person_for
 
 LETTERS = {"patient": patient_letter, "hospital": hospital_letter}
@@ -29,17 +29,13 @@ def exports(request: SignedInRequest, campaign_id: UUID) -> HttpResponseBase:
 
 
 @require_POST
-def letter(request: SignedInRequest, follow_up_id: UUID) -> HttpResponseBase:
-    follow_up, to, language = (
-        follow_up_for(request, follow_up_id),
-        request.POST.get("to", ""),
-        request.POST.get("language", ""),
-    )
+def letter(request: SignedInRequest, person_id: UUID) -> HttpResponseBase:
+    person = step_for(request, person_id).person
+    to = request.POST.get("to", "")
+    language = request.POST.get("language", "")
     if to not in LETTERS or language not in {"", *dict(LANGUAGES)}:
         raise RefusedError(Refusal.invalid)
-    return download(
-        f"{follow_up.visit.code}-{to}.pdf", [LETTERS[to](request.user, follow_up, language)], "application/pdf"
-    )
+    return download(f"{person.code}-{to}.pdf", [LETTERS[to](request.user, person, language)], "application/pdf")
 
 
 def _visit(request: SignedInRequest, visit_id: UUID) -> Visit:

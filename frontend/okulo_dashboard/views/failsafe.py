@@ -1,14 +1,18 @@
+"""The lists of everything that is overdue or stuck."""
+
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from okulo.campaigns.access import Ability, require_anywhere
+from okulo.care.models import NextStep
+from okulo.grading.models import Case
 from okulo.reporting.failsafe import checks
-from okulo.screening.models import Visit
 from okulo_dashboard.http import SignedInRequest, page_of, quick_count
 
 
 def lists(request: SignedInRequest) -> HttpResponse:
-    found = checks([campaign.id for campaign in require_anywhere(request.user, Ability.follow_up)])
+    require_anywhere(request.user, Ability.follow_up)
+    found = checks(request.user)
     tabs = [(name, check.label, quick_count(check.rows)) for name, check in found.items()]
     first_with_work = next((name for name, _label, count in tabs if count != "0"), "unread")
     tab = request.GET["tab"] if request.GET.get("tab") in found else first_with_work
@@ -18,6 +22,7 @@ def lists(request: SignedInRequest) -> HttpResponse:
         "tab": tab,
         "check": check,
         "page": page_of(request, check.rows),
-        "of_visits": check.rows.model is Visit,
+        "of_cases": check.rows.model is Case,
+        "some_are_hidden": NextStep.objects.hidden_from(request.user).exists(),
     }
     return render(request, "dashboard/failsafe.html", context)

@@ -1,3 +1,5 @@
+"""Finding people, and each person's record: their visits, their details, merging and erasure."""
+
 from typing import Any
 from uuid import UUID
 
@@ -13,8 +15,9 @@ from django.views.decorators.http import require_POST
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, campaigns_for, may, require_anywhere
-from okulo.care.models import FollowUp
-from okulo.care.rules import REFERRALS
+from okulo.care.models import NextStep
+from okulo.grading.models import Case, FinalGrade
+from okulo.screening.models import Visit
 from okulo.common.errors import Refusal, RefusedError
 from okulo.common.wording import LANGUAGES
 from okulo.people import matching
@@ -40,6 +43,11 @@ class IdentityForm(stale.VersionedForm, forms.Form):
         label=gettext_lazy("Phone"), max_length=40, required=False, widget=forms.TextInput({"dir": "ltr"})
     )
     date_of_birth = forms.DateField(label=gettext_lazy("Date of birth"), required=False, widget=DateInput())
+    sex = forms.ChoiceField(
+        label=gettext_lazy("Sex"),
+        choices=[("", "—"), ("female", gettext_lazy("Female")), ("male", gettext_lazy("Male")), ("other", gettext_lazy("Other"))],
+        required=False,
+    )
     reference = forms.CharField(label=gettext_lazy("Record number"), max_length=500, required=False)
     email = forms.EmailField(label=gettext_lazy("Email"), required=False)
     language = forms.ChoiceField(label=gettext_lazy("Language"), choices=[("", "—"), *LANGUAGES], required=False)
@@ -55,7 +63,8 @@ def person_for(request: SignedInRequest, person_id: UUID) -> Person:
 
 def search(request: SignedInRequest) -> HttpResponse:
     """By POST, so that a name never reaches an address bar, a history or a log."""
-    campaigns, found = require_anywhere(request.user, Ability.follow_up), None
+    campaigns = require_anywhere(request.user, Ability.follow_up)
+    found = None
     form = SearchForm(request.POST or None, label_suffix="")
     if form.is_valid():
         found = [each for campaign in campaigns for each in matching.search(campaign.id, form.cleaned_data["text"])]
@@ -74,14 +83,16 @@ def search(request: SignedInRequest) -> HttpResponse:
 def history(request: SignedInRequest, person_id: UUID) -> HttpResponse:
     person = person_for(request, person_id)
     log.record(Action.PERSON_VIEWED, request.user, person.campaign_id, person.id)
-    visits = person.visits.select_related("site", "camera", "worker").order_by("-captured_at")
+    visits = person.visits.select_related("site", "camera", "worker", "case", "step__facility").order_by("-captured_at")
+    blind = set(Case.objects.blind_to(request.user).filter(visit__person=person).values_list("visit", flat=True))
     entries = [
         {
             "visit": visit,
             "facts": context_facts(visit),
-            "final": None if visit.unread else next((each for each in visit.final_grades.all() if each.latest), None),
+            "final": _final_grade(visit),
+            "led_to": None if visit.id in blind else getattr(visit, "step", None),
         }
-        for visit in visits.prefetch_related("final_grades__reading__eyes", "follow_ups__facility")
+        for visit in visits.prefetch_related("final_grades__reading__eyes")
     ]
     context = {
         "person": person,
@@ -90,9 +101,14 @@ def history(request: SignedInRequest, person_id: UUID) -> HttpResponse:
         "doubles": merging.possible_doubles(person).items(),
         "reads": may(request.user, Ability.grade, person.campaign_id),
         "administers": may(request.user, Ability.administer, person.campaign_id),
-        "referred": FollowUp.objects.filter(visit__person=person, outcome="", kind__in=REFERRALS).exists(),
+        "step": NextStep.objects.visible_to(request.user).filter(person=person).for_lists().first(),
+        "merge": merging.last_merge(person),
     }
     return render(request, "dashboard/person.html", context)
+
+
+def _final_grade(visit: Visit) -> FinalGrade | None:
+    return None if visit.case.unread else next((each for each in visit.final_grades.all() if each.latest), None)
 
 
 @require_POST
@@ -125,17 +141,38 @@ def same_as(request: SignedInRequest, person_id: UUID) -> HttpResponse:
 def duplicate(request: SignedInRequest, duplicate_id: int) -> HttpResponse:
     pair = get_object_or_404(Duplicate, id=duplicate_id, campaign__in=campaigns_for(request.user, Ability.follow_up))
     if request.POST.get("action") == "merge":
-        return redirect("person", merging.merge(request.user, pair).id)
+        from_later = [name for name in IdentityForm.base_fields if request.POST.get(name) == "later"]
+        return redirect("person", merging.merge(request.user, pair, from_later).id)
     if request.POST.get("action") == "apart":
         merging.keep_apart(request.user, pair)
         return redirect("people")
     people = merging.people_in(pair)
+    identities = [{} if each.erased_at else open_identity(request.user, each) for each in people]
+    earlier, later = identities
     context = {
-        "people": [(each, None if each.erased_at else open_identity(request.user, each)) for each in people],
+        "people": list(zip(people, identities, strict=True)),
+        "differences": [
+            (name, field.label, earlier[name], later[name])
+            for name, field in IdentityForm.base_fields.items()
+            if earlier.get(name) and later.get(name) and earlier[name] != later[name]
+        ],
         "one_is_erased": any(each.erased_at for each in people),
         "administers": may(request.user, Ability.administer, pair.campaign_id),
     }
     return render(request, "dashboard/duplicate.html", context)
+
+
+def undo_merge(request: SignedInRequest, person_id: UUID) -> HttpResponse:
+    merge = merging.last_merge(person_for(request, person_id))
+    if merge is None:
+        raise RefusedError(Refusal.stale, _("There is no merge here that can be undone."))
+    visits, facts = merging.added_since(merge)
+    if request.method != "POST":
+        return render(request, "dashboard/undo_merge.html", {"merge": merge, "visits": visits, "facts": facts})
+    since = [*visits.values_list("id", flat=True), *facts.values_list("id", flat=True)]
+    other = merging.undo_merge(request.user, merge, [each for each in since if str(each) in request.POST.getlist("theirs")])
+    messages.success(request, _("%(code)s is a person of their own again.") % {"code": other.code})
+    return redirect("person", merge.kept_id)
 
 
 @require_POST

@@ -12,7 +12,7 @@ from okulo.api import serializers
 from okulo.api.authentication import DeviceView
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.care.rules import Kind
+from okulo.clinical.steps import Kind
 from okulo.people import matching
 from okulo.people.identity import match_keys
 
@@ -27,7 +27,8 @@ class Search(DeviceView):
     )
     def post(self, request: Request) -> Response:
         """By code, by record number, or by any two of name, phone and date of birth."""
-        given, campaign_id = serializers.Sought.read(request.data), self.device.campaign_id
+        given = serializers.Sought.read(request.data)
+        campaign_id = self.device.campaign_id
         count_attempt("participant search", str(self.device.id), SEARCHES_ALLOWED)
         condition = matching.with_code(given.get("code", "")) | matching.same_person(match_keys(campaign_id, given))
         found = [each for each in matching.people_matching(campaign_id, condition) if not each.erased_at]
@@ -41,14 +42,7 @@ class Expected(DeviceView):
     def get(self, _request: Request) -> Response:
         """The ids of people who are invited or due back, so that their codes can be recognised offline."""
         campaign = self.device.campaign
-        soon = campaign.follow_ups.filter(outcome="", due_on__lte=timezone.localdate() + EXPECTED_WITHIN)
-        lists = [
-            *(
-                soon.filter(kind=kind).order_by("-due_on").values_list("visit__person", flat=True)
-                for kind in (Kind.RETAKE, Kind.RECALL)
-            ),
-            campaign.people.filter(invited=True, last_visit_at=None, merged_into=None, erased_at=None).values_list(
-                "id", flat=True
-            ),
-        ]
+        steps = campaign.next_steps.order_by("-due_on").values_list("person", flat=True)
+        soon = steps.filter(due_on__lte=timezone.localdate() + EXPECTED_WITHIN)
+        lists = [soon.filter(kind=Kind.RETAKE), soon.filter(kind=Kind.RECALL), steps.filter(kind=Kind.INVITE)]
         return Response({"ids": [each for ids in lists for each in ids[:MOST_EXPECTED]]})

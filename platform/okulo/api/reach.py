@@ -10,15 +10,15 @@ from okulo.accounts.refusals import record_refusal
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, may
 from okulo.campaigns.models import Device
-from okulo.care.models import FollowUp
-from okulo.care.rules import Kind
+from okulo.care.models import NextStep
+from okulo.clinical.steps import Kind
 from okulo.common.errors import Refusal, RefusedError
 from okulo.screening.models import Capture, SentFile, Visit
 
 
 def visits_of(device: Device) -> QuerySet[Visit]:
     """Returns the visits that the device's worker started, and those whose open retake was given to that worker."""
-    retakes = FollowUp.objects.filter(visit=OuterRef("id"), kind=Kind.RETAKE, outcome="", owner=device.user_id)
+    retakes = NextStep.objects.filter(visit=OuterRef("id"), kind=Kind.RETAKE, owner=device.user_id)
     return Visit.objects.filter(Q(worker=device.user_id) | Exists(retakes), campaign=device.campaign_id)
 
 

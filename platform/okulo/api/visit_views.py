@@ -13,7 +13,6 @@ from okulo.api.authentication import DeviceView
 from okulo.api.capture_views import capture_state
 from okulo.api.device_clock import CLOCK, device_now
 from okulo.api.sealed import open_body, sealed_schema
-from okulo.care.follow_ups import decided
 from okulo.common.errors import Refusal, RefusedError
 from okulo.screening import intake
 from okulo.screening.clock import true_capture_time
@@ -22,15 +21,14 @@ from okulo.screening.models import Visit
 
 def _visit_states(visits: QuerySet[Visit]) -> list[dict[str, object]]:
     states = []
-    for visit in visits.prefetch_related("captures__result", "follow_ups__facility"):
-        follow_up = None if visit.erased else decided(visit)
+    for visit in visits.select_related("step__facility").prefetch_related("captures__result"):
         states.append(
             {
                 "id": visit.id,
                 "code": visit.code,
                 "erased": visit.erased,
                 "captures": list(map(capture_state, visit.captures.all())),
-                "follow_up": follow_up if follow_up and (follow_up.is_referral or not visit.unread) else None,
+                "follow_up": None if visit.erased else getattr(visit, "step", None),
             }
         )
     return states

@@ -14,6 +14,7 @@ from okulo.campaigns.access import Ability, may
 from okulo.campaigns.models import Facility
 from okulo.campaigns.protocols import present_protocol
 from okulo.care import planning
+from okulo.care.contact import lock_step
 from okulo.care.models import Delivery, Fact, NextStep, Review, Topic
 from okulo.care.records import Chart, chart_of, event_of
 from okulo.care.telling import UNSENT
@@ -71,7 +72,7 @@ def retractable_by(user: User, step: NextStep) -> list[Fact]:
 @transaction.atomic
 def record_fact(user: User, person: Person, entry: Entry) -> Fact:
     """Adds a fact to a person's record, if it could have happened, and works out their next step again."""
-    step = _lock_visible(user, person)
+    step = lock_step(user, person)
     fact = _add(user, step, entry)
     planning.refresh([step.person_id])
     return fact
@@ -80,7 +81,7 @@ def record_fact(user: User, person: Person, entry: Entry) -> Fact:
 @transaction.atomic
 def retract_fact(user: User, fact: Fact, reason: str) -> None:
     """Takes back a fact that was recorded by mistake. The history keeps it, with the reason."""
-    step = _lock_visible(user, fact.person)
+    step = lock_step(user, fact.person)
     _retract(user, step, fact, reason)
     planning.refresh([step.person_id])
 
@@ -88,20 +89,11 @@ def retract_fact(user: User, fact: Fact, reason: str) -> None:
 @transaction.atomic
 def correct_fact(user: User, fact: Fact, entry: Entry, reason: str) -> Fact:
     """Replaces a fact in one step, so that nobody is told of the state in between."""
-    step = _lock_visible(user, fact.person)
+    step = lock_step(user, fact.person)
     _retract(user, step, fact, reason)
     corrected = _add(user, step, entry, in_place_of=fact)
     planning.refresh([step.person_id])
     return corrected
-
-
-def _lock_visible(user: User, person: Person) -> NextStep:
-    person = lock_person(person.id)
-    step = NextStep.objects.visible_to(user).filter(person=person).select_related("person__campaign").first()
-    if step is None:
-        raise RefusedError(Refusal.forbidden)
-    refuse_if_erased(person)
-    return step
 
 
 def _retract(user: User, step: NextStep, fact: Fact, reason: str) -> None:

@@ -100,7 +100,6 @@ class Review(models.TextChoices):
 
     UPGRADE = "upgrade", _("The new rules call for more than the old ones did")
     SEEN_AFTER_DEATH = "seen_after_death", _("Photographed after a recorded death")
-    UNMERGED = "unmerged", _("A merge was undone, and facts recorded since may belong to the other person")
 
 
 class NextStepQuerySet(models.QuerySet["NextStep"]):

@@ -11,7 +11,7 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.models import Facility
 from okulo.care import telling
-from okulo.care.models import Decided, NextStep, Review, StepChange, VisitStep
+from okulo.care.models import Decided, NextStep, Notice, Review, StepChange, VisitStep
 from okulo.care.records import Chart, charts_of
 from okulo.clinical.next_step import Plan, Step, needs_sign_off
 from okulo.clinical.progress import Progress
@@ -32,21 +32,44 @@ def refresh(person_ids: Sequence[UUID]) -> None:
     """Brings people's next steps up to date, and tells whoever must be told. Call with the people locked."""
     for start in range(0, len(person_ids), BATCH):
         people = people_with_steps(person_ids[start : start + BATCH])
+        merged = [each for each in people if each.merged_into_id and hasattr(each, "next_step")]
         new_steps = []
         for chart in charts_of([person for person in people if not person.merged_into_id]):
             before = getattr(chart.person, "next_step", None)
-            step = work_out(chart, before)
-            telling.announce(before, step)
-            _note_change(before, step)
+            alias_steps = [each.next_step for each in merged if each.merged_into_id == chart.person.id]
+            if before and alias_steps:
+                _join(chart, [before, *alias_steps])
+                continue
+            step = _follow(chart, before)
             if before is None:
                 new_steps.append(step)
             elif _columns(step) != _columns(before):
                 step.save(force_update=True)
         NextStep.objects.bulk_create(new_steps)
-        for alias in people:
-            if alias.merged_into_id and hasattr(alias, "next_step"):
-                telling.hand_over(alias.next_step, NextStep.objects.get(person=alias.merged_into_id))
-                alias.next_step.delete()
+
+
+def _follow(chart: Chart, before: NextStep | None) -> NextStep:
+    step = work_out(chart, before)
+    telling.announce(before, step)
+    _note_change(before, step)
+    return step
+
+
+def _join(chart: Chart, steps: list[NextStep]) -> None:
+    """After a merge, goes on from whichever step the joint record still calls for, so that no old news is sent."""
+    person = chart.person
+    aliases = [step.person_id for step in steps if step.person_id != person.id]
+    NextStep.objects.filter(person__in=aliases).delete()
+    Notice.objects.filter(person__in=aliases).update(person=person)
+    planned = chart.plan().step
+    visit = planned.visit if planned else None
+    steps.sort(key=lambda step: step.visit_id != visit)
+    for step in steps:
+        step.person = person
+    joint = _follow(chart, steps[0])
+    for other in steps[1:]:
+        telling.hand_over(other, joint)
+    joint.save(force_update=True)
 
 
 def people_with_steps(person_ids: Sequence[UUID]) -> list[Person]:

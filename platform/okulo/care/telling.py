@@ -42,8 +42,7 @@ def announce(before: NextStep | None, step: NextStep) -> None:
 
 
 def hand_over(merged: NextStep, kept: NextStep) -> None:
-    """After a merge, tells a hospital or the patient of whatever they were told under the other code and now differs."""
-    Notice.objects.filter(person=merged.person_id).update(person=kept.person_id)
+    """After a merge, tells a hospital or the patient wherever the joint step differs from one that they knew of."""
     if merged.facility_told_id and merged.facility_told_id != kept.facility_told_id:
         if kept.is_referral and kept.facility_id == merged.facility_told_id:
             kept.facility_told_id = merged.facility_told_id
@@ -56,7 +55,6 @@ def hand_over(merged: NextStep, kept: NextStep) -> None:
             queue(kept, Topic.RESULT_CHANGED, must_arrive=True)
     kept.patient_told |= merged.patient_told
     kept.review = kept.review or merged.review
-    kept.save(force_update=True)
 
 
 def queue(step: NextStep, topic: Topic, facility: UUID | None = None, *, must_arrive: bool = False) -> None:

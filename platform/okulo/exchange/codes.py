@@ -1,7 +1,8 @@
 """Codes for exchange. The LOINC and SNOMED CT ones were read in copies of the US eye-examination quality measure."""
 
-from okulo.care.findings import Oedema
-from okulo.screening.models import Diabetes, Eye
+from okulo.clinical.context import Diabetes
+from okulo.clinical.findings import Oedema
+from okulo.screening.models import Eye
 
 LOINC, SNOMED, ICD_10 = "http://loinc.org", "http://snomed.info/sct", "http://hl7.org/fhir/sid/icd-10"
 

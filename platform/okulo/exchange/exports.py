@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from django.utils.functional import Promise
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
@@ -13,6 +14,8 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Campaign
+from okulo.common.errors import Refusal, RefusedError
+from okulo.grading.models import Case
 from okulo.exchange.dicom import dicom_files
 from okulo.exchange.fhir import visit_bundle
 from okulo.exchange.research import research_files
@@ -39,7 +42,7 @@ def _visits(campaign: Campaign, *related: str) -> Iterator[Visit]:
 
 
 def _bundles(campaign: Campaign) -> Iterator[bytes]:
-    for visit in _visits(campaign, "final_grades__reading__eyes", "follow_ups__facility"):
+    for visit in _visits(campaign, "case", "final_grades__reading__eyes", "step__facility"):
         yield json.dumps(visit_bundle(visit, with_images=False)).encode() + b"\n"
 
 
@@ -66,6 +69,8 @@ def start_export(administrator: User | None, campaign: Campaign, kind: str) -> I
 
 def export_visit_as_fhir(user: User, visit: Visit) -> bytes:
     """With the person's name, since a hospital must match it to its own record."""
+    if Case.objects.blind_to(user).filter(visit=visit).exists():
+        raise RefusedError(Refusal.conflict, gettext("This case is waiting for your own reading."))
     identity = open_identity(user, visit.person)
     log.record(Action.EXPORTED, user, visit.campaign_id, visit.id, "fhir")
     return json.dumps(visit_bundle(visit, identity=identity), ensure_ascii=False).encode()

@@ -7,11 +7,10 @@ from uuid import UUID, uuid5
 
 from django.utils import timezone, translation
 
-from okulo.care.findings import Oedema
-from okulo.care.follow_ups import decided
-from okulo.care.models import FollowUp
-from okulo.care.rules import Kind
-from okulo.care.states import AFTER_ATTENDING, Outcome
+from okulo.care.models import VisitStep
+from okulo.clinical.next_step import Outcome
+from okulo.clinical.schemes.icdr import ICDR
+from okulo.clinical.steps import Kind
 from okulo.exchange import codes
 from okulo.grading.models import Basis, EyeGrade, FinalGrade
 from okulo.pictures.images import jpegs_of
@@ -19,17 +18,17 @@ from okulo.screening.models import Capture, Eye, Visit
 
 Resource = dict[str, Any]
 ABSENT = "http://terminology.hl7.org/CodeSystem/data-absent-reason"
-METHOD = "Fundus photography, graded on the International Clinical Diabetic Retinopathy scale"
+METHOD = "Fundus photography, graded on the {}"
 
 
 @translation.override("en")
 def visit_bundle(visit: Visit, *, with_images: bool = True, identity: dict[str, str] | None = None) -> Resource:
     patient = _patient(visit, identity or {})
     about = {"subject": _reference(patient)}
-    final = None if visit.unread else next((each for each in visit.final_grades.all() if each.latest), None)
+    final = None if visit.case.unread else next((each for each in visit.final_grades.all() if each.latest), None)
     media = [each | about for capture in visit.captures.all() for each in _media(capture, with_images=with_images)]
     observations = [_observation(final, grade) | about for grade in final.reading.eyes.all()] if final else []
-    follow_up = decided(visit)
+    follow_up = getattr(visit, "step", None)
     report = _report(visit, final, follow_up, observations, media) | about
     requests = [_request(follow_up) | about | {"reasonReference": [_reference(report)]}] if follow_up else []
     return {
@@ -78,7 +77,7 @@ def _patient(visit: Visit, identity: dict[str, str]) -> Resource:
 def _report(
     visit: Visit,
     final: FinalGrade | None,
-    follow_up: FollowUp | None,
+    follow_up: VisitStep | None,
     observations: Sequence[Resource],
     media: Sequence[Resource],
 ) -> Resource:
@@ -104,17 +103,24 @@ def _status(final: FinalGrade) -> str:
 
 
 def _observation(final: FinalGrade, grade: EyeGrade) -> Resource:
-    stage = None if grade.stage is None else (codes.LOINC_BY_STAGE[grade.stage], codes.SNOMED_BY_STAGE.get(grade.stage))
+    scheme = final.reading.scheme
+    # The codes name the international stages, so another scheme's grades go as text alone.
+    is_coded = scheme is ICDR
     components = [{"code": _concept("Gradable"), "valueBoolean": grade.gradable}]
     if grade.oedema:
-        found = _concept(Oedema(grade.oedema).label, (codes.SNOMED, codes.SNOMED_BY_OEDEMA.get(grade.oedema)))
+        code = codes.SNOMED_BY_OEDEMA.get(grade.oedema) if is_coded else None
+        found = _concept(grade.oedema_label, (codes.SNOMED, code))
         components.append(
             {"code": _concept("Suspected macular oedema", (codes.SNOMED, codes.OEDEMA)), "valueCodeableConcept": found}
         )
-    texts = [("OCT", grade.get_scan_display())] * bool(grade.scan) + [
-        ("Other finding", each) for each in grade.other_labels
-    ]
+    texts = [("Other finding", each) for each in grade.other_labels]
+    if grade.scan:
+        texts.insert(0, ("OCT", grade.get_scan_display()))
     components += [{"code": _concept(name), "valueString": str(text)} for name, text in texts]
+    stage = None
+    if grade.stage is not None:
+        codings = [(codes.LOINC, codes.LOINC_BY_STAGE[grade.stage]), (codes.SNOMED, codes.SNOMED_BY_STAGE.get(grade.stage))]
+        stage = _concept(grade.stage_label, *(codings if is_coded else ()))
     return _resource(
         "Observation",
         uuid5(final.visit_id, f"observation {grade.eye}"),
@@ -123,9 +129,8 @@ def _observation(final: FinalGrade, grade: EyeGrade) -> Resource:
         effectiveDateTime=final.visit.captured_at.isoformat(),
         bodySite=_concept(Eye(grade.eye).label),
         # The LOINC codes' own names say "by ophthalmoscopy".
-        method=_concept(METHOD + (", by a model alone" if final.basis == Basis.MODEL else "")),
-        valueCodeableConcept=stage
-        and _concept(grade.get_stage_display(), (codes.LOINC, stage[0]), (codes.SNOMED, stage[1])),
+        method=_concept(METHOD.format(scheme.label) + (", by a model alone" if final.basis == Basis.MODEL else "")),
+        valueCodeableConcept=stage,
         dataAbsentReason=not stage
         and _concept("Ungradable" if grade.photographed else "Not photographed", (ABSENT, "unknown")),
         component=components,
@@ -151,8 +156,8 @@ def _media(capture: Capture, *, with_images: bool) -> list[Resource]:
     ]
 
 
-def _request(follow_up: FollowUp) -> Resource:
-    done = follow_up.outcome in {*AFTER_ATTENDING, Outcome.SCREENED_AGAIN}
+def _request(follow_up: VisitStep) -> Resource:
+    done = follow_up.outcome in {Outcome.TREATED, Outcome.MONITORED, Outcome.DISCHARGED, Outcome.SCREENED_AGAIN}
     return _resource(
         "ServiceRequest",
         follow_up.id,
@@ -160,7 +165,7 @@ def _request(follow_up: FollowUp) -> Resource:
         intent="order" if follow_up.is_referral else "plan",
         priority="urgent" if follow_up.kind == Kind.URGENT else "routine",
         code=_concept(follow_up.get_kind_display()),
-        occurrencePeriod={"end": follow_up.due_on.isoformat()},
+        occurrencePeriod={"end": str(follow_up.due_on)},
         authoredOn=follow_up.created_at.isoformat(),
         performer=follow_up.facility and [{"display": follow_up.facility.name}],
         reasonCode=[_concept(follow_up.get_reason_display())],

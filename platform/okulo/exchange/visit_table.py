@@ -7,9 +7,8 @@ from typing import Any
 from django.utils import timezone
 
 from okulo.campaigns.models import Campaign
-from okulo.care.models import FollowUp
-from okulo.care.rules import Reason
-from okulo.care.states import Outcome
+from okulo.campaigns.protocols import protocol_of
+from okulo.care.models import VisitStep
 from okulo.exchange.streams import Row
 from okulo.grading.models import EyeGrade, FinalGrade
 from okulo.people.models import code_of
@@ -25,23 +24,22 @@ HEADER = (
     *(f"{eye}_{name}" for eye in Eye.values for name in EYE),
     *FINAL,
     *(f"follow_up_{name.partition('__')[0]}" for name in FOLLOW_UP),
+    *("protocol_version", "scheme"),
 )
 BATCH = 900
 
 
 def visit_rows(campaign: Campaign) -> Iterator[Row]:
     yield HEADER
-    own = ("id", "person", "captured_at", "site__name", "camera__name", "worker__username", "erased", "unread")
-    visits = campaign.visits.order_by("captured_at").values_list(*own, "context").iterator(BATCH)
+    own = ("id", "person", "captured_at", "site__name", "camera__name", "worker__username", "erased")
+    visits = campaign.visits.order_by("captured_at").values_list(*own, "case__unread", "context").iterator(BATCH)
     while batch := list(islice(visits, BATCH)):
         ids = [visit[0] for visit in batch]
         finals = _by_key(FinalGrade.objects.filter(visit__in=ids, latest=True), ["visit"], FINAL)
         grades = EyeGrade.objects.filter(reading__visit__in=ids, reading__final__latest=True)
         eyes = _by_key(grades, ["reading__visit", "eye"], EYE)
-        decided = (
-            FollowUp.objects.filter(visit__in=ids).exclude(outcome=Outcome.SUPERSEDED).exclude(reason=Reason.RETURN)
-        )
-        follow_ups = _by_key(decided, ["visit"], FOLLOW_UP)
+        follow_ups = _by_key(VisitStep.objects.filter(visit__in=ids), ["visit"], FOLLOW_UP)
+        versions = _by_key(FinalGrade.objects.filter(visit__in=ids, latest=True), ["visit"], ["reading__protocol_version"])
         for visit_id, person, captured_at, *rest, context in batch:
             cells = [str(visit_id), code_of(person), timezone.localdate(captured_at), *rest]
             cells += map(context.get, CONTEXT)
@@ -49,8 +47,10 @@ def visit_rows(campaign: Campaign) -> Iterator[Row]:
                 cells += eyes.get((visit_id, eye), [None] * len(EYE))
             cells += finals.get((visit_id,), [None] * len(FINAL))
             cells += follow_ups.get((visit_id,), [None] * len(FOLLOW_UP))
+            [version] = versions.get((visit_id,), [None])
+            cells += [version, version and protocol_of(campaign.id, version).scheme.name]
             yield [" ".join(cell) if isinstance(cell, list) else cell for cell in cells]
 
 
-def _by_key(rows: Any, key: Sequence[str], columns: Sequence[str]) -> dict[tuple[object, ...], tuple[object, ...]]:  # noqa: ANN401
+def _by_key(rows: Any, key: Sequence[str], columns: Sequence[str]) -> dict[tuple[object, ...], tuple[Any, ...]]:  # noqa: ANN401
     return {row[: len(key)]: row[len(key) :] for row in rows.values_list(*key, *columns)}

@@ -13,6 +13,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from okulo.audit.log import check_chain, start_chain
 from okulo.campaigns import server_clock
+from okulo.care.carrying_over import carry_over
 from okulo.common.errors import OperatorError
 from okulo.config.data_folder import SITE_SECRET
 from okulo.vault import keys
@@ -45,6 +46,7 @@ def upgrade() -> None:
         if next(check_chain(), None) is None:
             keys.remember_digest_key()
     server_clock.observe()
+    carry_over()
 
 
 def _check_parts_belong_together() -> None:

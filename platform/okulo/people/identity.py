@@ -2,9 +2,11 @@
 
 import unicodedata
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import Any
 from uuid import UUID
 
+from dateutil.relativedelta import relativedelta
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -69,6 +71,12 @@ def correct_identity(user: User, person: Person, identity: Identity) -> None:
     set_identity(person, identity)
     person.save()
     log.record(Action.IDENTITY_CHANGED, user, person.campaign_id, person.id)
+
+
+def age_of(person: Person, on: date) -> int | None:
+    """Gives a person's age in whole years on a day. Readers may know it, since it doesn't say who they are."""
+    born = person.unseal_json("identity").get("date_of_birth")
+    return relativedelta(on, date.fromisoformat(born)).years if born else None
 
 
 def refuse_if_erased(person: Person) -> None:

@@ -58,6 +58,25 @@ class Duplicate(models.Model):
         return f"{self.earlier_id} {self.later_id}"
 
 
+class Merge(HasSealedColumns):
+    """What a merge changed, so that it can be undone."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    kept = models.ForeignKey(Person, models.PROTECT, related_name="merges")
+    alias = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    # Its place among the merges into the same person.
+    number = models.PositiveIntegerField()
+    # The ids of the visits, facts and earlier aliases that the alias brought, and of those that the other had.
+    brought = models.JSONField()
+    had = models.JSONField()
+    kept_was_invited = models.BooleanField()
+    # The kept person's identity, before and after.
+    sealed_identities = models.BinaryField(null=True)
+
+    def __str__(self) -> str:
+        return f"{self.alias_id} into {self.kept_id}"
+
+
 class RosterDraft(HasSealedColumns):
     """An uploaded roster, between its preview and its import."""
 

@@ -20,6 +20,7 @@ from okulo.common.errors import Refusal, RefusedError
 from okulo.people.identity import MATCH_KEYS, Identity, match_keys, set_identity
 from okulo.people.models import Person, RosterDraft
 from okulo.people.roster_file import Roster
+from okulo.people.signals import announce_change
 from okulo.people.withdrawals import withdrawn_rows
 from okulo.vault import keys
 
@@ -109,5 +110,6 @@ def import_roster(administrator: User, draft: RosterDraft, roster: Roster) -> in
             # In the order that a merge locks people in.
             locked = list(batch.select_for_update(no_key=True).order_by("id").values_list("id", flat=True))
             Person.objects.filter(id__in=locked).update(invited=True)
+        announce_change([person.id for person in people])
         log.record(Action.ROSTER_IMPORTED, administrator, campaign.id, draft.id, f"{len(new)} new, {len(known)} known")
     return len(new)

@@ -9,13 +9,14 @@ from okulo.analysis.models import Job, LesionMap, Result, TrialResult
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
-from okulo.care import follow_ups
-from okulo.care.models import FollowUp, Step
-from okulo.care.states import Outcome
+from okulo.care.models import Fact
+from okulo.clinical.record import Happening
+from okulo.grading import workflow
 from okulo.grading.models import KnownCase, Reading
 from okulo.people import withdrawals
 from okulo.people.identity import lock_person, match_keys
-from okulo.people.models import Person
+from okulo.people.models import Merge, Person
+from okulo.people.signals import announce_change
 from okulo.privacy.merging import pairs_of, people_in
 from okulo.screening.models import Capture
 from okulo.vault import store
@@ -42,6 +43,12 @@ def erase(user: User | None, person: Person, why: str) -> None:
 
 def _erase(user: User | None, person: Person, why: str) -> None:
     visits = list(person.visits.select_for_update(no_key=True).order_by("id"))
+    now = timezone.now()
+    # First, while the visits still count, so that what they led to is ended and any hospital is told.
+    last_moment = max([now, *(visit.captured_at for visit in visits), *person.facts.values_list("at", flat=True)])
+    Fact.objects.create(person=person, what=Happening.WITHDRAWN, at=last_moment, by=user)
+    announce_change([person.id])
+
     captures = Capture.objects.filter(visit__in=visits)
     # A worker that died may have written an image without recording it.
     store.delete_after_commit([name for capture in captures for name in {*capture.stored_names, capture.image_name}])
@@ -53,11 +60,10 @@ def _erase(user: User | None, person: Person, why: str) -> None:
     )
     KnownCase.objects.filter(final__visit__in=visits).delete()
     Reading.objects.filter(visit__in=visits).update(sealed_remarks=None)
-    Step.objects.filter(follow_up__visit__in=visits).update(sealed_note=None)
-    person.visits.update(erased=True, unread=False, context={}, content_digest="")
-
+    person.facts.update(sealed_note=None, sealed_retraction=None, acuities={})
+    person.visits.update(erased=True, context={}, content_digest="")
+    workflow.close_erased(visits)
     registrations = Person.objects.filter(Q(id=person.id) | Q(merged_into=person))
-    registrations.update(sealed_identity=None, erased_at=timezone.now(), **match_keys(person.campaign_id, {}))
-    for follow_up in FollowUp.objects.filter(visit__in=visits, outcome=""):
-        follow_ups.close(user, follow_up, Outcome.ERASED)
+    registrations.update(sealed_identity=None, erased_at=now, **match_keys(person.campaign_id, {}))
+    Merge.objects.filter(kept__in=registrations).delete()
     log.record(Action.PERSON_ERASED, user or log.SYSTEM, person.campaign_id, person.id, why)

@@ -1,42 +1,116 @@
-"""Settling whether two registrations are one person."""
+"""Settling whether two registrations are one person, and undoing a merge that was a mistake."""
+
+from collections.abc import Collection
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
-from okulo.care.follow_ups import close_answered
+from okulo.care.models import Fact
 from okulo.common.errors import Refusal, RefusedError
 from okulo.people.identity import lock_people, refuse_if_erased, set_identity
-from okulo.people.models import Duplicate, Person
+from okulo.people.models import Duplicate, Merge, Person
+from okulo.people.signals import announce_change
 from okulo.screening.models import Visit
 
 
 @transaction.atomic
-def merge(user: User, duplicate: Duplicate) -> Person:
-    """The earlier registration takes the other's visits, and any detail that it lacked. Both codes go on working."""
+def merge(user: User, duplicate: Duplicate, details_from_later: Collection[str] = ()) -> Person:
+    """Joins two records under the earlier code. Both codes go on working.
+
+    The earlier registration keeps its details, except those named, and gains any that it lacked.
+    """
     require(user, Ability.follow_up, duplicate.campaign_id)
     kept, alias = lock_people([duplicate.earlier_id, duplicate.later_id])
     refuse_if_erased(kept)
     refuse_if_erased(alias)
-    visits = list(Visit.objects.filter(person__in=(kept, alias)).select_for_update(no_key=True).order_by("id"))
     _settle(duplicate)
     if kept == alias:
         return kept
-    Visit.objects.filter(person=alias).update(person=kept)
+
+    before = kept.unseal_json("identity")
+    other = alias.unseal_json("identity")
+    chosen = {name: value for name, value in other.items() if value and (name in details_from_later or not before.get(name))}
+    _remember(kept, alias, {"before": before, "after": before | chosen})
+    _move(alias.visits.all(), alias.facts.all(), to=kept)
     Person.objects.filter(Q(id=alias.id) | Q(merged_into=alias)).update(merged_into=kept, last_visit_at=None)
-    own = {name: value for name, value in kept.unseal_json("identity").items() if value}
-    set_identity(kept, alias.unseal_json("identity") | own)
-    kept.last_visit_at = max((visit.captured_at for visit in visits), default=None)
+    set_identity(kept, before | chosen)
     kept.invited |= alias.invited
-    kept.save()
+    _save_with_last_visit(kept)
     log.record(Action.PEOPLE_MERGED, user, kept.campaign_id, kept.id, f"with participant {alias.id}")
-    if visit := kept.visits.first():
-        close_answered(user, visit)
+    announce_change([kept.id, alias.id])
     return kept
+
+
+def _remember(kept: Person, alias: Person, identities: dict[str, object]) -> None:
+    record = Merge(
+        kept=kept,
+        alias=alias,
+        number=kept.merges.count(),
+        kept_was_invited=kept.invited,
+        brought=_ids(alias.visits.all(), alias.facts.all(), alias.aliases.all()),
+        had=_ids(kept.visits.all(), kept.facts.all()),
+    )
+    record.seal_json("identities", identities)
+    record.save(force_insert=True)
+
+
+def last_merge(person: Person) -> Merge | None:
+    """Gives the merge that can be undone now. Several are undone in the opposite order to that in which they were made."""
+    return person.merges.order_by("number").last()
+
+
+def added_since(record: Merge) -> tuple[QuerySet[Visit], QuerySet[Fact]]:
+    """Gives the visits and facts that came after a merge, which could belong to either person."""
+    known = [*record.brought, *record.had]
+    return record.kept.visits.exclude(id__in=known).order_by("captured_at"), record.kept.facts.exclude(id__in=known)
+
+
+@transaction.atomic
+def undo_merge(user: User, record: Merge, also_theirs: Collection[UUID] = ()) -> Person:
+    """Gives the merged person their own record back, with whichever later visits and facts are named. Returns them."""
+    require(user, Ability.follow_up, record.kept.campaign_id)
+    [kept] = lock_people([record.kept_id])
+    refuse_if_erased(kept)
+    if kept.id != record.kept_id or last_merge(kept) != record:
+        raise RefusedError(Refusal.stale)
+    theirs = [*record.brought, *also_theirs]
+    alias = Person.objects.select_for_update(no_key=True).get(id=record.alias_id)
+    _move(kept.visits.filter(id__in=theirs), kept.facts.filter(id__in=theirs), to=alias)
+    kept.aliases.filter(id__in=record.brought).update(merged_into=alias)
+    alias.merged_into = None
+    _save_with_last_visit(alias)
+
+    identities = record.unseal_json("identities")
+    now = kept.unseal_json("identity")
+    corrected_since = {name: value for name, value in now.items() if value != identities["after"].get(name)}
+    set_identity(kept, identities["before"] | corrected_since)
+    kept.invited = record.kept_was_invited
+    _save_with_last_visit(kept)
+    record.delete()
+    for person, other in ((kept, alias), (alias, kept)):
+        log.record(Action.MERGE_UNDONE, user, kept.campaign_id, person.id, f"from participant {other.id}")
+    announce_change([kept.id, alias.id])
+    return alias
+
+
+def _move(visits: QuerySet[Visit], facts: QuerySet[Fact], *, to: Person) -> None:
+    visits.update(person=to)
+    facts.update(person=to)
+
+
+def _ids(*rows: QuerySet[Visit] | QuerySet[Fact] | QuerySet[Person]) -> list[str]:
+    return [str(each) for kind in rows for each in kind.values_list("id", flat=True)]
+
+
+def _save_with_last_visit(person: Person) -> None:
+    person.last_visit_at = person.visits.aggregate(at=Max("captured_at"))["at"]
+    person.save()
 
 
 @transaction.atomic

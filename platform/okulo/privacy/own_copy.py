@@ -9,7 +9,7 @@ from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
-from okulo.care.models import FollowUp
+from okulo.care.models import Fact
 from okulo.people.models import Person
 from okulo.pictures.images import jpegs_of
 from okulo.privacy.audit_trail import events_about
@@ -23,12 +23,15 @@ def files_about(administrator: User, person: Person) -> Iterator[tuple[str, byte
 
 
 def _files(person: Person) -> Iterator[tuple[str, bytes]]:
-    registrations, visits = [person, *person.aliases.all()], list(person.visits.order_by("captured_at"))
+    registrations = [person, *person.aliases.all()]
+    visits = list(person.visits.order_by("captured_at"))
     events = events_about(person).order_by("number")
     record = {
         "programme": person.campaign.name,
         "registrations": [{"code": each.code, **each.unseal_json("identity")} for each in registrations],
         "visits": list(map(_visit, visits)),
+        "next_step": _columns(person.next_step, "kind", "reason", "due_on", "status", "facility", "appointment_on"),
+        "history": list(map(_fact, person.facts.all())),
         "who_used_this_record": list(events.values("at", "actor", "action")),
     }
     yield "record.json", json.dumps(record, indent=2, ensure_ascii=False, default=str).encode()
@@ -38,6 +41,7 @@ def _files(person: Person) -> Iterator[tuple[str, bytes]]:
 
 
 def _visit(visit: Visit) -> dict[str, Any]:
+    step = getattr(visit, "step", None)
     return {
         "date": visit.captured_at,
         "consent": visit.consent,
@@ -57,14 +61,13 @@ def _visit(visit: Visit) -> dict[str, Any]:
             }
             for reading in visit.readings.all()
         ],
-        "follow_ups": list(map(_follow_up, visit.follow_ups.all())),
+        "follow_ups": [_columns(step, "kind", "reason", "due_on", "facility", "outcome")] if step else [],
     }
 
 
-def _follow_up(follow_up: FollowUp) -> dict[str, Any]:
-    steps = [
-        {"at": step.at, "what": step.what, "detail": step.detail, "note": step.unseal("note").decode()}
-        for step in follow_up.steps.all()
-    ]
-    names = ("kind", "reason", "due_on", "facility", "outcome")
-    return {name: getattr(follow_up, name) for name in names} | {"history": steps}
+def _fact(fact: Fact) -> dict[str, Any]:
+    return _columns(fact, "at", "what", "day", "facility", "detail", "note", "retracted_at", "retraction")
+
+
+def _columns(row: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in names}

@@ -7,8 +7,7 @@ from django.utils import timezone
 
 from okulo.campaigns import server_clock
 from okulo.campaigns.models import Campaign
-from okulo.care.models import FollowUp
-from okulo.care.rules import REFERRALS
+from okulo.care.models import NextStep
 from okulo.people.identity import lock_person
 from okulo.people.models import Person
 from okulo.privacy.erasure import erase
@@ -21,8 +20,8 @@ def past_retention(campaign: Campaign, years: int) -> QuerySet[Person]:
     """Nobody is erased while a visit is unread or a referral open."""
     limit = timezone.now() - relativedelta(years=years)
     old = Q(last_visit_at__lt=limit) | Q(last_visit_at=None, created_at__lt=limit)
-    waiting = Visit.objects.filter(person=OuterRef("id"), unread=True)
-    referred = FollowUp.objects.filter(visit__person=OuterRef("id"), outcome="", kind__in=REFERRALS)
+    waiting = Visit.objects.filter(person=OuterRef("id"), case__unread=True)
+    referred = NextStep.objects.referrals().filter(person=OuterRef("id"))
     return campaign.people.filter(old, ~Exists(waiting), ~Exists(referred), erased_at=None, merged_into=None)
 
 

@@ -1,27 +1,22 @@
 """Everything that is overdue or stuck. Each list is a query of the present state, so nothing can drop off it unseen."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
-from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
-from okulo.campaigns.access import ROLES, Ability
-from okulo.campaigns.models import Membership, Role
-from okulo.care.models import Delivery, FollowUp, Notice
-from okulo.care.rules import REFERRALS, Kind
-from okulo.care.states import Status
-from okulo.grading.models import Reading
-from okulo.screening.models import AwaitedRead, Priority, Visit
+from okulo.accounts.models import User
+from okulo.campaigns.access import ROLES, Ability, campaigns_for
+from okulo.campaigns.models import Membership
+from okulo.care.models import NEEDS_A_DOCTOR, NextStep, NextStepQuerySet, Notice
+from okulo.clinical.progress import Status
+from okulo.clinical.steps import Kind
+from okulo.grading.models import Case
 
-READ_WITHIN = timedelta(days=21)
-READ_URGENT_WITHIN = timedelta(days=1)
-FINISH_WITHIN = timedelta(days=1)
 BOOK_WITHIN = timedelta(days=14)
 BOOK_URGENT_WITHIN = timedelta(days=2)
 OUTCOME_WITHIN = timedelta(days=30)
@@ -30,91 +25,102 @@ RECALL_AHEAD = timedelta(days=30)
 
 @dataclass(frozen=True)
 class Check:
+    """One list, and what being on it means."""
+
     label: Promise | str
     meaning: Promise | str
     rows: QuerySet[Any]
 
 
-def checks(campaigns: Sequence[UUID]) -> dict[str, Check]:
-    return _of_visits(campaigns) | _of_follow_ups(campaigns)
+def checks(user: User) -> dict[str, Check]:
+    """Gives every list, by name, for the campaigns whose people a user follows up."""
+    steps = NextStep.objects.visible_to(user).for_lists()
+    return _of_cases(user) | _of_referrals(steps.referrals()) | _of_any_step(steps)
 
 
-def _of_visits(campaigns: Sequence[UUID]) -> dict[str, Check]:
-    now = timezone.now()
-    unread = (
-        Visit.objects.filter(campaign__in=campaigns, unread=True).select_related("campaign").order_by("place", "id")
-    )
-    urgent = Q(priority=Priority.URGENT, captured_at__lt=now - READ_URGENT_WITHIN)
-    has_read = Reading.objects.filter(
-        visit=OuterRef(OuterRef("id")), revision=OuterRef(OuterRef("revision")), reader=OuterRef("user")
-    )
-    could_read = Membership.objects.filter(
-        ~Exists(has_read), campaign=OuterRef("campaign"), role=Role.OPHTHALMOLOGIST, user__is_active=True
-    )
+def _of_cases(user: User) -> dict[str, Check]:
+    campaigns = list(campaigns_for(user, Ability.follow_up).values_list("id", flat=True))
+    cases = Case.objects.filter(campaign__in=campaigns).select_related("visit", "campaign").order_by("sort_key", "pk")
     return {
-        "unread": Check(
-            _("Not read"),
-            _("No final grade after 21 days, or after one day at the highest priority."),
-            unread.filter(urgent | Q(captured_at__lt=now - READ_WITHIN)),
-        ),
+        "unread": Check(_("Not read"), _("No final grade after 21 days, or after one day if urgent."), cases.overdue()),
         "no-reader": Check(
             _("No reader left"),
-            _("Another reader is needed, and every ophthalmologist has read it. Add one to the campaign."),
-            unread.filter(~Exists(could_read), turn__in=(AwaitedRead.FURTHER, AwaitedRead.ADJUDICATION)),
+            _("Nobody in the campaign can finish this case. Add an ophthalmologist."),
+            cases.without_reader(),
         ),
         "unfinished": Check(
             _("Not finished"),
             _("The phone never finished this visit. Photographs may still be waiting on it."),
-            unread.filter(finished=False, captured_at__lt=now - FINISH_WITHIN),
+            cases.unfinished(),
         ),
     }
 
 
-def _of_follow_ups(campaigns: Sequence[UUID]) -> dict[str, Check]:
-    now, today = timezone.now(), timezone.localdate()
-    standing = FollowUp.objects.filter(campaign__in=campaigns, outcome="").order_by("due_on", "id")
-    standing = standing.select_related("visit", "campaign", "facility", "owner")
-    referrals = standing.filter(kind__in=REFERRALS)
-    slow = Q(created_at__lt=now - BOOK_WITHIN) | Q(kind=Kind.URGENT, created_at__lt=now - BOOK_URGENT_WITHIN)
-    late = Q(due_on__lt=today)
-    working = Membership.objects.filter(
+def _of_referrals(referrals: NextStepQuerySet) -> dict[str, Check]:
+    now = timezone.now()
+    today = timezone.localdate()
+    is_slow = Q(since__lt=now - BOOK_WITHIN) | Q(kind=Kind.URGENT, since__lt=now - BOOK_URGENT_WITHIN)
+    is_late = Q(due_on__lt=today)
+    is_badly_booked = Q(status=Status.BOOKED) & ~Q(appointment_on__range=(today, F("due_on")))
+    owner_works_here = Membership.objects.filter(
         campaign=OuterRef("campaign"), user=OuterRef("owner"), user__is_active=True, role__in=ROLES[Ability.follow_up]
     )
-    failed = Notice.objects.filter(delivery=Delivery.FAILED).values("follow_up")
     return {
         "not-booked": Check(
             _("Not booked"),
-            _("No appointment after 14 days, or after two if urgent."),
-            referrals.filter(slow | late, status__in=(Status.CREATED, Status.SENT)),
+            _("No appointment after 14 days, or after two if urgent, or since a move to another facility."),
+            referrals.filter(is_slow | is_late | Q(lost_booking=True), status__in=(Status.OPEN, Status.SENT)),
         ),
         "not-attended": Check(
             _("Not attended"),
             _("The appointment was missed, has passed, or is later than the due date."),
-            referrals.filter(
-                Q(status=Status.MISSED) | Q(status=Status.BOOKED) & ~Q(appointment_on__range=(today, F("due_on")))
-            ),
+            referrals.filter(Q(status=Status.MISSED) | is_badly_booked),
         ),
         "no-outcome": Check(
             _("No outcome"),
             _("The person attended, but no outcome has been recorded."),
-            referrals.filter(late | Q(appointment_on__lt=today - OUTCOME_WITHIN), status=Status.ATTENDED),
+            referrals.filter(is_late | Q(appointment_on__lt=today - OUTCOME_WITHIN), status=Status.ATTENDED),
         ),
         "unassigned": Check(
             _("No facility or owner"),
             _("No facility is chosen, or the owner has left the campaign."),
-            referrals.filter(Q(facility=None) | ~Exists(working)),
+            referrals.filter(Q(facility=None) | ~Exists(owner_works_here)),
+        ),
+    }
+
+
+def _of_any_step(steps: NextStepQuerySet) -> dict[str, Check]:
+    today = timezone.localdate()
+    pursued = steps.exclude(status=Status.SET_ASIDE)
+    return {
+        "not-told": Check(
+            _("Not told"),
+            _("A patient or a hospital must hear something, and no message has reached them."),
+            steps.filter(person__in=Notice.objects.undelivered().values("person")),
+        ),
+        "doctor": Check(
+            _("For a doctor"),
+            _("An ophthalmologist must review the record, or sign off setting the person aside."),
+            steps.filter(NEEDS_A_DOCTOR),
+        ),
+        "try-again": Check(
+            _("Try again"),
+            _("They were set aside 90 days ago. Try to reach them again."),
+            steps.filter(status=Status.SET_ASIDE, try_again_on__lte=today),
         ),
         "incomplete": Check(
             _("Incomplete"),
             _("An eye is missing or ungradable, and must be photographed again."),
-            standing.filter(kind=Kind.RETAKE),
+            pursued.filter(kind=Kind.RETAKE),
         ),
         "recall-due": Check(
             _("Recall due"),
             _("The next screening is due within 30 days, or is overdue."),
-            standing.filter(kind=Kind.RECALL, due_on__lte=today + RECALL_AHEAD),
+            pursued.filter(kind=Kind.RECALL, due_on__lte=today + RECALL_AHEAD),
         ),
-        "notice-failed": Check(
-            _("Notice failed"), _("A text message or email could not be delivered."), standing.filter(id__in=failed)
+        "no-news": Check(
+            _("No news from the hospital"),
+            _("The hospital's next review was due, and no report of it has been recorded."),
+            pursued.filter(kind=Kind.HOSPITAL_CARE, due_on__lt=today),
         ),
     }

@@ -7,9 +7,11 @@ from django.db.models import Count, Q
 from django.db.models.functions import TruncMonth
 
 from okulo.campaigns.models import Campaign
-from okulo.care.findings import Stage
-from okulo.care.rules import REFERRALS
-from okulo.care.states import Outcome, Status
+from okulo.care.models import IS_REFERRAL, Fact
+from okulo.clinical.findings import Stage
+from okulo.clinical.progress import Status
+from okulo.clinical.record import Happening
+from okulo.grading.models import Case
 from okulo.reporting.metrics import Figures
 
 MOST_TIMED = 20_000
@@ -24,8 +26,8 @@ def overview(campaign: Campaign) -> Figures:
     return {
         "funnel": _funnel(campaign),
         "visits": sum(count for _, count in months),
-        "unread": campaign.visits.filter(unread=True).count(),
-        "open_referrals": campaign.follow_ups.filter(outcome="", kind__in=REFERRALS).count(),
+        "unread": Case.objects.filter(campaign=campaign, unread=True).count(),
+        "open_referrals": campaign.next_steps.filter(IS_REFERRAL).count(),
         "stages": [stages.get(stage, 0) for stage in Stage],
         "months": [(f"{month:%Y-%m}", count) for month, count in sorted(months)[-MONTHS_SHOWN:]],
         "turnaround": _turnaround(campaign),
@@ -45,15 +47,15 @@ def _funnel(campaign: Campaign) -> dict[str, int]:
     def people(**conditions: Q) -> dict[str, Count]:
         return {name: Count("visit__person", distinct=True, filter=each) for name, each in conditions.items()}
 
-    referrals = campaign.follow_ups.filter(kind__in=REFERRALS).exclude(outcome=Outcome.SUPERSEDED)
+    referrals = campaign.visit_steps.filter(IS_REFERRAL)
+    treatments = Fact.objects.filter(person__campaign=campaign, what=Happening.TREATED, retracted_at=None)
     return {
         **campaign.people.filter(merged_into=None).aggregate(
             on_roster=Count("id", filter=Q(invited=True)), screened=Count("last_visit_at")
         ),
         **campaign.final_grades.filter(latest=True).aggregate(**people(read=Q(), graded=Q(gradable=True))),
-        **referrals.aggregate(
-            **people(referred=Q(), attended=Q(status=Status.ATTENDED), treated=Q(outcome=Outcome.TREATED))
-        ),
+        **referrals.aggregate(**people(referred=Q(), attended=Q(status=Status.ATTENDED))),
+        **treatments.aggregate(treated=Count("person", distinct=True)),
     }
 
 

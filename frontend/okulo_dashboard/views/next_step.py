@@ -1,0 +1,152 @@
+"""One person's next step: its history, and all that can be recorded, corrected or sent about it."""
+
+from collections.abc import Callable
+from uuid import UUID
+
+from django.contrib import messages
+from django.db import transaction
+from django.forms import BaseForm
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from okulo.audit import log
+from okulo.audit.models import Action
+from okulo.campaigns.access import Ability, may
+from okulo.care import facts, notices
+from okulo.care.contact import lock_step, open_contact
+from okulo.care.models import Fact, NextStep, Notice, StepChange
+from okulo.clinical.checks import FOR_HOSPITALS
+from okulo.clinical.record import Happening
+from okulo.clinical.steps import GRADED_KINDS
+from okulo.common.errors import Refusal, RefusedError
+from okulo.people.models import Person
+from okulo_dashboard.care_forms import AssignForm, CorrectionForm, FactForm
+from okulo_dashboard.http import SignedInRequest
+
+# These are put right by retracting them, and recording them afresh.
+NOT_CORRECTABLE = (Happening.ASSIGNED, Happening.CARRIED_OVER, Happening.MOVED_OR_DIED, Happening.REVIEWED)
+
+
+def step_for(request: SignedInRequest, person_id: UUID) -> NextStep:
+    """Gives the next step of the person whom an id now stands for, if the user may see it."""
+    person = get_object_or_404(Person, id=person_id)
+    steps = NextStep.objects.filter(person=person.merged_into_id or person.id).for_lists()
+    if step := steps.visible_to(request.user).first():
+        return step
+    if steps.hidden_from(request.user).exists():
+        message = _("A case of this person's is waiting for your own reading. Their next step is hidden until then.")
+        raise RefusedError(Refusal.conflict, message)
+    raise Http404
+
+
+def detail(request: SignedInRequest, person_id: UUID) -> HttpResponse:
+    step = step_for(request, person_id)
+    if request.method != "POST":
+        return _render(request, step, {})
+    with transaction.atomic():
+        step = lock_step(request.user, step.person)
+        form = FactForm(step, facts.recordable_by(request.user, step), request.POST)
+        if _saved(form, lambda: facts.record_fact(request.user, step.person, form.entry())):
+            return _done(request, step, _("Recorded. If that was a mistake, change it in the history."))
+    return _render(request, step, {"form": form}, form.status)
+
+
+@require_POST
+def assign(request: SignedInRequest, person_id: UUID) -> HttpResponse:
+    with transaction.atomic():
+        step = lock_step(request.user, step_for(request, person_id).person)
+        if not may(request.user, Ability.follow_up, step.campaign_id):
+            raise RefusedError(Refusal.forbidden)
+        form = AssignForm(step, request.POST)
+        if form.is_valid() and not form.has_changed():
+            return _done(request, step, _("Nothing was changed."))
+        if _saved(form, lambda: facts.record_fact(request.user, step.person, form.entry())):
+            return _done(request, step, _("Saved."))
+    return _render(request, step, {"assign_form": form}, form.status)
+
+
+def change_fact(request: SignedInRequest, fact_id: UUID) -> HttpResponse:
+    """Corrects a fact, or retracts it."""
+    fact = get_object_or_404(Fact, id=fact_id)
+    step = step_for(request, fact.person_id)
+    if fact not in facts.retractable_by(request.user, step):
+        raise RefusedError(Refusal.stale, _("This was retracted already, or is not yours to retract."))
+    form = CorrectionForm(step, fact, request.POST or None)
+    if "retract" in request.POST:
+        facts.retract_fact(request.user, fact, request.POST.get("why", ""))
+        return _done(request, step, _("Retracted. The history keeps both."))
+    if _saved(form, lambda: facts.correct_fact(request.user, fact, form.entry(), form.cleaned_data["why"])):
+        return _done(request, step, _("Corrected. The history keeps both."))
+    log.record(Action.FOLLOW_UP_VIEWED, request.user, step.campaign_id, step.person_id)
+    context = {"step": step, "fact": fact, "form": form, "correctable": fact.what not in NOT_CORRECTABLE}
+    return render(request, "dashboard/change_fact.html", context, status=form.status)
+
+
+@require_POST
+def contact(request: SignedInRequest, person_id: UUID) -> HttpResponse:
+    step = step_for(request, person_id)
+    return _render(request, step, {"identity": open_contact(request.user, step.person)})
+
+
+@require_POST
+def notice(request: SignedInRequest, notice_id: UUID) -> HttpResponse:
+    """Sends an undelivered notice again, or dismisses it."""
+    undelivered = get_object_or_404(Notice, id=notice_id)
+    step = step_for(request, undelivered.person_id)
+    if "dismiss" in request.POST:
+        notices.dismiss(request.user, undelivered)
+        return _done(request, step, _("Noted that they have been told."))
+    notices.resend(request.user, undelivered)
+    return _done(request, step, _("It will be sent again."))
+
+
+def _saved(form: BaseForm, save: Callable[[], object]) -> bool:
+    """Calls a service if the form is valid. A refusal is shown on the form, so that nothing typed is lost."""
+    if not form.is_valid():
+        return False
+    try:
+        save()
+    except RefusedError as error:
+        form.add_error(None, _(str(error)))
+        return False
+    return True
+
+
+def _done(request: SignedInRequest, step: NextStep, message: str) -> HttpResponse:
+    messages.success(request, message)
+    is_still_theirs = NextStep.objects.visible_to(request.user).filter(person=step.person_id).exists()
+    return redirect("next-step", step.person_id) if is_still_theirs else redirect("follow-ups")
+
+
+def _render(request: SignedInRequest, step: NextStep, shown: dict[str, object], status: int = 200) -> HttpResponse:
+    user = request.user
+    log.record(Action.FOLLOW_UP_VIEWED, user, step.campaign_id, step.person_id)
+    follows_up = may(user, Ability.follow_up, step.campaign_id)
+    offered = facts.recordable_by(user, step)
+    sent = step.person.notices.select_related("facility").order_by("due_at") if follows_up else Notice.objects.none()
+    context = {
+        "step": step,
+        "form": FactForm(step, offered) if offered else None,
+        "assign_form": AssignForm(step) if follows_up and not step.departure else None,
+        "identity": None,
+        "follows_up": follows_up,
+        "reads": may(user, Ability.grade, step.campaign_id),
+        "has_letters": step.kind in GRADED_KINDS,
+        "history": _history(step, follows_up=follows_up),
+        "changeable": facts.retractable_by(user, step),
+        "notices": sent,
+        "undelivered": {each.message: each for each in sent.undelivered()}.values(),
+    }
+    return render(request, "dashboard/next_step.html", context | shown, status=status)
+
+
+def _history(step: NextStep, *, follows_up: bool) -> list[Fact | StepChange]:
+    """Lists the newest first. Hospital staff see only what happened at their own facility."""
+    recorded = step.person.facts.select_related("by", "retracted_by", "facility", "owner")
+    if not follows_up:
+        return list(recorded.filter(what__in=FOR_HOSPITALS, facility=step.facility_id).order_by("-recorded_at"))
+    changes = StepChange.objects.filter(person__in=[step.person, *step.person.aliases.all()])
+    entries: list[Fact | StepChange] = [*recorded, *changes]
+    return sorted(entries, key=lambda each: each.recorded_at if isinstance(each, Fact) else each.at, reverse=True)
