@@ -12,13 +12,17 @@ from threading import RLock
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 MEGABYTE = 2**20
 # An ordinary photograph needs less than this, and waits for nobody.
-LARGE = 128 * MEGABYTE
+LARGE = 176 * MEGABYTE
 _LARGE_WORK = RLock()
 
 
-def _set(option: int, megabytes: int) -> None:
+def _call_glibc(function: str, *arguments: int) -> None:
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(option, megabytes * MEGABYTE)
+        ctypes.CDLL(None)[function](*arguments)
+
+
+def _set(option: int, megabytes: int) -> None:
+    _call_glibc("mallopt", option, megabytes * MEGABYTE)
 
 
 def keep_freed_memory() -> None:
@@ -44,4 +48,6 @@ def room_for(byte_count: int) -> Iterator[None]:
         yield
         return
     with _LARGE_WORK, returning_freed_memory():
+        # Every thread keeps some freed memory for its next image.
+        _call_glibc("malloc_trim", 0)
         yield

@@ -18,7 +18,7 @@ MAX_SIDE = 30_000
 MAX_PAGES = 512
 # Over all of a file's pages. A dense OCT cube of 500 scans, each 500 by 1,536, has 384 million.
 MAX_TOTAL_PIXELS = 400_000_000
-# What decoding one file may take. With the models, a process then stays under 1 GB.
+# What decoding one file may take. With the models, a process of two threads then stays under 1 GB.
 MAX_MEMORY = 560_000_000
 
 

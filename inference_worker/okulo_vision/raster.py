@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, ImageFile, ImageSequence, JpegImagePlugin, MpoI
 from okulo_vision.bit_depth import sampled, to_eight_bits, white_level
 from okulo_vision.colour import profile_of
 from okulo_vision.photo import MAX_PAGES, Pixels, Side, UnreadableImageError, check_page_count, check_page_sizes
-from okulo_vision.picture import Picture, normalise, reduction
+from okulo_vision.picture import MOST_PIXELS_KEPT, Picture, normalise, reduction
 from okulo_vision.wording import translatable
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "HEIF")
@@ -40,6 +40,8 @@ MEMORY_A_PIXEL = {"JPEG": 2, "MPO": 2, "PNG": 5, "BMP": 5, "TIFF": 9, "HEIF": 10
 MEMORY_A_DEEP_PIXEL = 14
 MEMORY_A_TURNED_TIFF_PIXEL = 12
 MEMORY_AN_ANIMATED_PIXEL = 24
+# Once it is decoded, a picture is copied a few times on its way to the models.
+MEMORY_A_KEPT_PIXEL = 11
 
 pi_heif.register_heif_opener(thumbnails=False)
 # Our own limit is checked before any pixel is decoded, and has a plainer message.
@@ -68,6 +70,9 @@ class RasterPages:
         check_page_sizes([frame.size for frame in self._frames])
         self.count = len(self._frames)
         self.memory = len(data) + round(max(frame.pixels * frame.memory_a_pixel for frame in self._frames))
+        if not isinstance(image, JpegImagePlugin.JpegImageFile):
+            kept = min(MOST_PIXELS_KEPT, max(frame.pixels for frame in self._frames))
+            self.memory = max(self.memory, len(data) + kept * MEMORY_A_KEPT_PIXEL)
         # In these formats each frame is reached through all those before it, so the place is worth keeping.
         self._stack = image if self.count > 1 and image.format in {"TIFF", "PNG", "WEBP"} else None
 

@@ -12,7 +12,7 @@ from okulo.campaigns import server_clock
 from okulo.care import notices
 from okulo.grading.clearance import clear_routine_cases
 from okulo.people import roster
-from okulo.pictures import originals
+from okulo.pictures import damage, originals
 from okulo.privacy import retention
 from okulo.reporting.snapshots import refresh_stale
 from okulo.vault.store import delete_pending
@@ -45,6 +45,7 @@ SECONDS_BETWEEN: dict[Callable[[], None], float] = {
     _clear: 2,
     _send_notices: 3,
     _forget: 60,
+    damage.check_next_batch: 10,
     refresh_stale: 20,
     originals.delete_expired: 600,
 }

@@ -107,6 +107,11 @@ def test_a_body_that_is_too_large_is_refused_before_it_is_sent(system, request_l
     assert answer_until_closed(begin_sending(system, request_line, content_type, length, 0)).startswith(b"HTTP/1.1 413")
 
 
+def test_an_address_with_unescaped_arabic_is_served(system):
+    with begin_sending(system, "GET /sign-in/?next=/عين/", "text/plain", 0, 0) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 200"
+
+
 def test_a_download_that_fails_part_way_does_not_pass_for_whole(phone):
     with pytest.raises(httpx.TransportError):
         phone.get("/broken/")

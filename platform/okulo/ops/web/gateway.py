@@ -109,8 +109,8 @@ def _environ_of(scope: Scope) -> dict[str, Any]:
     environ: dict[str, Any] = {
         "REQUEST_METHOD": scope.method,
         "SCRIPT_NAME": "",
-        "PATH_INFO": scope.path.encode().decode("latin-1"),
-        "QUERY_STRING": scope.query_string,
+        "PATH_INFO": _as_wsgi_text(scope.path),
+        "QUERY_STRING": _as_wsgi_text(scope.query_string),
         "SERVER_NAME": host,
         "SERVER_PORT": port,
         "SERVER_PROTOCOL": f"HTTP/{scope.http_version}",
@@ -127,7 +127,13 @@ def _environ_of(scope: Scope) -> dict[str, Any]:
             key = f"HTTP_{key}"
         # HTTP/2 sends each cookie as a header of its own.
         separator = "; " if name == "cookie" else ","
-        environ[key] = environ[key] + separator + value if key in environ else value
+        text = _as_wsgi_text(value)
+        environ[key] = environ[key] + separator + text if key in environ else text
     if scope.authority:
         environ["HTTP_HOST"] = scope.authority
     return environ
+
+
+def _as_wsgi_text(text: str) -> str:
+    """Returns a character for each byte of the text."""
+    return text.encode().decode("latin-1")
