@@ -10,37 +10,34 @@ from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from okulo.analysis.models import Job, Result
-from okulo.audit.models import Action, Event
+from okulo.audit.models import Event
 from okulo.campaigns import server_clock
-from okulo.care import notices
-from okulo.care.models import Delivery, FollowUp, Notice, Step
-from okulo.care.rules import Reason
+from okulo.care import notices, planning
+from okulo.care.models import Delivery, Fact, NextStep, Notice, StepChange, VisitStep
+from okulo.grading import workflow
 from okulo.grading.models import FinalGrade, Lease, Reading
 from okulo.grading.queue import LEASE
+from okulo.people.identity import lock_people
 from okulo.people.models import Person, RosterDraft
-from okulo.screening.models import Capture, Priority, Visit
-from okulo.screening.priority import LONGEST_WAIT
+from okulo.privacy.audit_trail import as_id
+from okulo.screening.models import Capture, Visit
 from okulo.vault.models import ClockCorrection, PendingDeletion
 from okulo.vault.store import COMMIT_WITHIN
 
-# Each column that the server's clock stamps, with the way from its row to the visit.
+# Each column that the server's clock stamps, with the way from its row to the person.
 STAMPS: tuple[tuple[Any, str, str], ...] = (
-    (Capture, "received_at", "visit"),
-    (Result, "created_at", "capture__visit"),
-    (Reading, "created_at", "visit"),
-    (FinalGrade, "decided_at", "visit"),
-    (FollowUp, "created_at", "visit"),
-    (FollowUp, "closed_at", "visit"),
-    (Step, "at", "follow_up__visit"),
-)
-VISIT_ACTIONS = (
-    Action.CAPTURE_RECEIVED,
-    Action.CAPTURE_ANALYSED,
-    Action.CASE_GRADED,
-    Action.GRADE_AMENDED,
-    Action.FOLLOW_UP_CREATED,
-    Action.FOLLOW_UP_CHANGED,
-    Action.FOLLOW_UP_CLOSED,
+    (Person, "created_at", "id"),
+    (Person, "erased_at", "id"),
+    (Capture, "received_at", "visit__person"),
+    (Result, "created_at", "capture__visit__person"),
+    (Reading, "created_at", "visit__person"),
+    (FinalGrade, "decided_at", "visit__person"),
+    (VisitStep, "created_at", "visit__person"),
+    (Fact, "at", "person"),
+    (Fact, "recorded_at", "person"),
+    (Fact, "retracted_at", "person"),
+    (StepChange, "at", "person"),
+    (NextStep, "since", "person"),
 )
 # Hosts' clocks differ a little, and a row may be written while this runs.
 MARGIN = timedelta(minutes=1)
@@ -60,11 +57,9 @@ def repair() -> None:
 def _end_stretched_waits() -> None:
     """Ends each wait that has longer to run than it could have been given. That is safe whichever clock is right."""
     now = timezone.now()
-    unread = Visit.objects.filter(unread=True)
+    workflow.end_stretched_waits()
     unsent = Notice.objects.filter(delivery=Delivery.WAITING)
     longest_waits: list[tuple[QuerySet[Any], str, timedelta]] = [
-        (unread, "ready_at", LONGEST_WAIT),
-        (unread.filter(priority=Priority.URGENT), "ready_at", timedelta(0)),
         (Job.objects.all(), "due_at", timedelta(seconds=2 * settings.JOB_SECONDS)),
         (Job.objects.all(), "created_at", timedelta(0)),
         (Lease.objects.all(), "until", LEASE),
@@ -87,53 +82,44 @@ def _bring_forward(rows: QuerySet[Any], column: str, latest: datetime, to: datet
 
 
 def _apply(correction: ClockCorrection) -> None:
-    if correction.shift < timedelta(0):
-        _move_back_from_the_future(correction)
+    """Moves the dates, and the next steps that count from them. Anyone who was given a wrong date is told."""
+    is_in_the_future = correction.shift < timedelta(0)
+    if is_in_the_future:
+        # No true record has a date that is still to come.
+        window = (max(correction.starts_at, timezone.now()) + MARGIN, correction.ends_at)
+        touched = _people_stamped_in(window)
     else:
-        _move_up_from_the_past(correction)
+        # True records may have the same dates, so only what the audit log shows was written meanwhile is moved.
+        window = (correction.starts_at, correction.ends_at)
+        touched = _people_in_the_log(correction, window)
+    people = list({person.id for person in lock_people(list(touched))})
+    if is_in_the_future:
+        _move_visits(window, correction.shift)
+    for model, column, to_person in STAMPS:
+        _move(model.objects.filter(**{f"{to_person}__in": [*touched, *people]}), column, window, correction.shift)
+    planning.refresh(people)
 
 
-def _move_back_from_the_future(correction: ClockCorrection) -> None:
-    """Moves every date that is still to come, since no true record has one."""
-    window = (max(correction.starts_at, timezone.now()) + MARGIN, correction.ends_at)
-    shift = correction.shift
-    _move_people(window, shift)
-    visits = Visit.objects.filter(captured_at__range=window)
-    counted_from_the_visit = Q(visit__in=visits) & ~Q(reason=Reason.RETURN)
-    _move_due_dates(FollowUp.objects.filter(counted_from_the_visit | _made_on_return(window)), shift)
-    visits.update(captured_at=F("captured_at") + shift, place=F("place") + shift)
+def _people_stamped_in(window: Window) -> set[UUID]:
+    people: set[UUID] = set()
+    for model, column, to_person in (*STAMPS, (Visit, "captured_at", "person")):
+        people.update(model.objects.filter(**{f"{column}__range": window}).values_list(to_person, flat=True))
+    return people
+
+
+def _people_in_the_log(correction: ClockCorrection, window: Window) -> set[UUID]:
+    events = Event.objects.filter(number__gt=correction.last_trusted_event, at__range=window)
+    subjects = set(filter(None, map(as_id, events.values_list("subject", flat=True))))
+    # Someone from a roster has no event of their own.
+    named = Person.objects.filter(Q(id__in=subjects) | Q(created_at__range=window) | Q(erased_at__range=window))
+    visited = Visit.objects.filter(id__in=subjects)
+    return {*named.values_list("id", flat=True), *visited.values_list("person", flat=True)}
+
+
+def _move_visits(window: Window, shift: timedelta) -> None:
+    workflow.shift_dates(Visit.objects.filter(captured_at__range=window), shift)
     latest = Visit.objects.filter(person=OuterRef("id")).order_by("-captured_at").values("captured_at")[:1]
     Person.objects.filter(last_visit_at__range=window).update(last_visit_at=Subquery(latest))
-    for model, column, _to_visit in STAMPS:
-        _move(model.objects.all(), column, window, shift)
-
-
-def _move_up_from_the_past(correction: ClockCorrection) -> None:
-    """Moves only what the audit log shows was written meanwhile, since true records may have the same dates."""
-    window = (correction.starts_at, correction.ends_at)
-    shift = correction.shift
-    _move_people(window, shift)
-    events = Event.objects.filter(number__gt=correction.last_trusted_event, at__range=window, action__in=VISIT_ACTIONS)
-    visits = set(map(UUID, events.values_list("subject", flat=True)))
-    _move_due_dates(FollowUp.objects.filter(_made_on_return(window), visit__in=visits), shift)
-    for model, column, to_visit in STAMPS:
-        _move(model.objects.filter(**{f"{to_visit}__in": visits}), column, window, shift)
-
-
-def _made_on_return(window: Window) -> Q:
-    """Selects the recalls that count from the day when a hospital sent someone back."""
-    return Q(reason=Reason.RETURN, created_at__range=window)
-
-
-def _move_people(window: Window, shift: timedelta) -> None:
-    for column in ("created_at", "erased_at"):
-        _move(Person.objects.all(), column, window, shift)
-
-
-def _move_due_dates(follow_ups: QuerySet[FollowUp], shift: timedelta) -> None:
-    days = timedelta(days=round(shift / timedelta(days=1)))
-    for identifier, due_on in list(follow_ups.values_list("id", "due_on")):
-        FollowUp.objects.filter(id=identifier).update(due_on=due_on + days)
 
 
 def _move(rows: QuerySet[Any], column: str, window: Window, shift: timedelta) -> None:

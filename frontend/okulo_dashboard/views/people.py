@@ -16,15 +16,15 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, campaigns_for, may, require_anywhere
 from okulo.care.models import NextStep
-from okulo.grading.models import Case, FinalGrade
-from okulo.screening.models import Visit
 from okulo.common.errors import Refusal, RefusedError
 from okulo.common.wording import LANGUAGES
+from okulo.grading.models import Case, FinalGrade
 from okulo.people import matching
 from okulo.people.identity import correct_identity, lock_person, open_identity, refuse_if_erased
 from okulo.people.models import Duplicate, Person
 from okulo.privacy import erasure, merging
 from okulo.screening.context import context_facts
+from okulo.screening.models import Visit
 from okulo_dashboard import stale
 from okulo_dashboard.http import DateInput, SignedInRequest, page_of
 
@@ -45,7 +45,12 @@ class IdentityForm(stale.VersionedForm, forms.Form):
     date_of_birth = forms.DateField(label=gettext_lazy("Date of birth"), required=False, widget=DateInput())
     sex = forms.ChoiceField(
         label=gettext_lazy("Sex"),
-        choices=[("", "—"), ("female", gettext_lazy("Female")), ("male", gettext_lazy("Male")), ("other", gettext_lazy("Other"))],
+        choices=[
+            ("", "—"),
+            ("female", gettext_lazy("Female")),
+            ("male", gettext_lazy("Male")),
+            ("other", gettext_lazy("Other")),
+        ],
         required=False,
     )
     reference = forms.CharField(label=gettext_lazy("Record number"), max_length=500, required=False)
@@ -170,7 +175,9 @@ def undo_merge(request: SignedInRequest, person_id: UUID) -> HttpResponse:
     if request.method != "POST":
         return render(request, "dashboard/undo_merge.html", {"merge": merge, "visits": visits, "facts": facts})
     since = [*visits.values_list("id", flat=True), *facts.values_list("id", flat=True)]
-    other = merging.undo_merge(request.user, merge, [each for each in since if str(each) in request.POST.getlist("theirs")])
+    other = merging.undo_merge(
+        request.user, merge, [each for each in since if str(each) in request.POST.getlist("theirs")]
+    )
     messages.success(request, _("%(code)s is a person of their own again.") % {"code": other.code})
     return redirect("person", merge.kept_id)
 

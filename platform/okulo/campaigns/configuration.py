@@ -21,7 +21,11 @@ def create_campaign(creator: User, name: str, preset: str = DEFAULT_PRESET) -> C
     campaign = Campaign.objects.create(name=name, coordinator=creator)
     protocol = Protocol.from_preset(preset)
     campaign.protocol_versions.create(
-        number=protocol.version, preset=preset, scheme=protocol.scheme.name, rules=protocol.stored_rules(), author=creator
+        number=protocol.version,
+        preset=preset,
+        scheme=protocol.scheme.name,
+        rules=protocol.stored_rules(),
+        author=creator,
     )
     Membership.objects.create(campaign=campaign, user=creator, role=Role.ADMINISTRATOR)
     log.record(Action.CAMPAIGN_CREATED, creator, campaign.id, campaign.id, preset)

@@ -22,7 +22,6 @@ from okulo.clinical import checks
 from okulo.clinical.record import HOSPITAL_REPORTS, Happening
 from okulo.clinical.steps import Kind
 from okulo.common.errors import Refusal, RefusedError
-from okulo.people.identity import lock_person, refuse_if_erased
 from okulo.people.models import Person
 
 AT_A_FACILITY = (Happening.SENT, Happening.BOOKED, Happening.MISSED, Happening.ATTENDED)
@@ -66,7 +65,9 @@ def retractable_by(user: User, step: NextStep) -> list[Fact]:
         return []
     if not may(user, Ability.follow_up, step.campaign_id):
         return list(facts.filter(what__in=checks.FOR_HOSPITALS, facility=step.facility_id))
-    return list(facts if may(user, Ability.adjudicate, step.campaign_id) else facts.exclude(what__in=checks.FOR_DOCTORS))
+    return list(
+        facts if may(user, Ability.adjudicate, step.campaign_id) else facts.exclude(what__in=checks.FOR_DOCTORS)
+    )
 
 
 @transaction.atomic

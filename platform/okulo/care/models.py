@@ -254,7 +254,9 @@ class NoticeQuerySet(models.QuerySet["Notice"]):
         is_in_hand = Q(delivery=Delivery.SENT) | Q(delivery=Delivery.WAITING, attempts=0)
         by_another_channel = Notice.objects.filter(is_in_hand, message=models.OuterRef("message"))
         failed = self.filter(delivery__in=(Delivery.FAILED, Delivery.NO_ADDRESS, Delivery.WAITING))
-        return failed.filter(Q(delivery=Delivery.FAILED) | Q(is_stuck, must_arrive=True), ~models.Exists(by_another_channel))
+        return failed.filter(
+            Q(delivery=Delivery.FAILED) | Q(is_stuck, must_arrive=True), ~models.Exists(by_another_channel)
+        )
 
 
 class Notice(models.Model):

@@ -15,12 +15,12 @@ from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Campaign
 from okulo.common.errors import Refusal, RefusedError
-from okulo.grading.models import Case
 from okulo.exchange.dicom import dicom_files
 from okulo.exchange.fhir import visit_bundle
 from okulo.exchange.research import research_files
 from okulo.exchange.streams import csv_chunks, xlsx_chunks, zip_chunks
 from okulo.exchange.visit_table import visit_rows
+from okulo.grading.models import Case
 from okulo.people.identity import open_identity
 from okulo.screening.models import Visit
 

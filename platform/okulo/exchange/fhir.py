@@ -119,7 +119,10 @@ def _observation(final: FinalGrade, grade: EyeGrade) -> Resource:
     components += [{"code": _concept(name), "valueString": str(text)} for name, text in texts]
     stage = None
     if grade.stage is not None:
-        codings = [(codes.LOINC, codes.LOINC_BY_STAGE[grade.stage]), (codes.SNOMED, codes.SNOMED_BY_STAGE.get(grade.stage))]
+        codings = [
+            (codes.LOINC, codes.LOINC_BY_STAGE[grade.stage]),
+            (codes.SNOMED, codes.SNOMED_BY_STAGE.get(grade.stage)),
+        ]
         stage = _concept(grade.stage_label, *(codings if is_coded else ()))
     return _resource(
         "Observation",

@@ -39,7 +39,9 @@ def visit_rows(campaign: Campaign) -> Iterator[Row]:
         grades = EyeGrade.objects.filter(reading__visit__in=ids, reading__final__latest=True)
         eyes = _by_key(grades, ["reading__visit", "eye"], EYE)
         follow_ups = _by_key(VisitStep.objects.filter(visit__in=ids), ["visit"], FOLLOW_UP)
-        versions = _by_key(FinalGrade.objects.filter(visit__in=ids, latest=True), ["visit"], ["reading__protocol_version"])
+        versions = _by_key(
+            FinalGrade.objects.filter(visit__in=ids, latest=True), ["visit"], ["reading__protocol_version"]
+        )
         for visit_id, person, captured_at, *rest, context in batch:
             cells = [str(visit_id), code_of(person), timezone.localdate(captured_at), *rest]
             cells += map(context.get, CONTEXT)

@@ -35,7 +35,9 @@ def merge(user: User, duplicate: Duplicate, details_from_later: Collection[str] 
 
     before = kept.unseal_json("identity")
     other = alias.unseal_json("identity")
-    chosen = {name: value for name, value in other.items() if value and (name in details_from_later or not before.get(name))}
+    chosen = {
+        name: value for name, value in other.items() if value and (name in details_from_later or not before.get(name))
+    }
     _remember(kept, alias, {"before": before, "after": before | chosen})
     _move(alias.visits.all(), alias.facts.all(), to=kept)
     Person.objects.filter(Q(id=alias.id) | Q(merged_into=alias)).update(merged_into=kept, last_visit_at=None)

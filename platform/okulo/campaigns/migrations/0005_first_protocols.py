@@ -29,7 +29,7 @@ TABLES = {
 DAYS = {1: 30, 3: 90, 6: 180, 12: 365}
 
 
-def add_version(campaign: Any, table: str, *, in_days: bool) -> int:  # noqa: ANN401
+def add_version(campaign: Any, table: str, *, in_days: bool) -> int:
     rules = {
         reason: {"kind": kind, "days": DAYS[months] if in_days else 0, "months": 0 if in_days else months}
         for reason, (kind, months) in TABLES[table].items()
@@ -39,7 +39,7 @@ def add_version(campaign: Any, table: str, *, in_days: bool) -> int:  # noqa: AN
     return number
 
 
-def add_protocols(apps: Any, _editor: object) -> None:  # noqa: ANN401
+def add_protocols(apps: Any, _editor: object) -> None:
     readings = apps.get_model("grading", "Reading").objects
     for campaign in apps.get_model("campaigns", "Campaign").objects.all():
         [other_table] = TABLES.keys() - {campaign.referral_table}

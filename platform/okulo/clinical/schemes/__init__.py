@@ -8,9 +8,7 @@ SCHEMES = {scheme.name: scheme for scheme in (ICDR, ENGLISH)}
 
 _OF_SCHEMES = [reason for scheme in SCHEMES.values() for reason in scheme.reasons]
 # Every reason by its name, gravest first. That is their precedence, where two call for the same step.
-REASONS = {
-    reason.name: reason for reason in sorted([*_OF_SCHEMES, *GENERAL_REASONS], key=lambda each: -each.concern)
-}
+REASONS = {reason.name: reason for reason in sorted([*_OF_SCHEMES, *GENERAL_REASONS], key=lambda each: -each.concern)}
 
 
 def reason_choices() -> list[tuple[str, str]]:
