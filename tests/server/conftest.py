@@ -8,6 +8,7 @@ from PIL import Image
 
 from okulo.ops import installation
 from tests import images
+from tests.server.gateways import emails, texts  # noqa: F401 - fixtures
 from tests.server.world import World
 
 

@@ -58,7 +58,7 @@ def hand_over(merged: NextStep, kept: NextStep) -> None:
 
 
 def queue(step: NextStep, topic: Topic, facility: UUID | None = None, *, must_arrive: bool = False) -> None:
-    """Queues a message to the patient, or to a facility. With no gateway, one that must arrive is listed for a person."""
+    """Queues a message to the patient, or to a facility. With no gateway, one that must arrive is only listed."""
     replaced = _unsent_to(step, facility).filter(topic__in=REPLACES[topic])
     replaced.update(delivery=Delivery.OUTDATED)
     channels = [channel for channel in gateways.channels() if facility is None or channel == Channel.EMAIL]

@@ -9,17 +9,17 @@ from okulo.common.wording import translate
 class Labelled(StrEnum):
     """Each member is written as `NAME = "value", translatable("Label")`."""
 
-    _wording: str
+    wording: str
 
     def __new__(cls, value: str, wording: str = "") -> Self:
         member = str.__new__(cls, value)
         member._value_ = value
-        member._wording = wording
+        member.wording = wording
         return member
 
     @property
     def label(self) -> str:
-        return translate(self._wording)
+        return translate(self.wording)
 
     @classmethod
     def choices(cls) -> list[tuple[str, str]]:
@@ -30,17 +30,17 @@ class Labelled(StrEnum):
 class LabelledNumber(IntEnum):
     """The same, for values that are numbers."""
 
-    _wording: str
+    wording: str
 
     def __new__(cls, value: int, wording: str = "") -> Self:
         member = int.__new__(cls, value)
         member._value_ = value
-        member._wording = wording
+        member.wording = wording
         return member
 
     @property
     def label(self) -> str:
-        return translate(self._wording)
+        return translate(self.wording)
 
     @classmethod
     def choices(cls) -> list[tuple[int, str]]:

@@ -63,7 +63,7 @@ def _remember(kept: Person, alias: Person, identities: dict[str, object]) -> Non
 
 
 def last_merge(person: Person) -> Merge | None:
-    """Gives the merge that can be undone now. Several are undone in the opposite order to that in which they were made."""
+    """Gives the merge that can be undone now. Several are undone one at a time, the newest first."""
     return person.merges.order_by("number").last()
 
 

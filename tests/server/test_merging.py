@@ -1,0 +1,78 @@
+"""Joining two records gives one next step, and can be undone."""
+
+import pytest
+
+from okulo.campaigns.models import Facility, Site
+from okulo.care import notices
+from okulo.care.models import NextStep, Notice
+from okulo.common.errors import RefusedError
+from okulo.people.identity import correct_identity
+from okulo.people.models import Merge
+from okulo.privacy import erasure, merging
+from tests.server.care import in_days, record, screened, state_of, step_of
+from tests.server.world import days_ago
+
+FIRST = {"name": "Esi Test", "phone": "+233205550101"}
+SECOND = {"name": "Essie Test", "phone": "+233205550102", "reference": "T-2"}
+
+
+def merge(world, first, second, **form):
+    pair = merging.propose(world.administrator, first, second)
+    assert "Which details are right" in world.admin.get(f"/people/duplicates/{pair.id}/").text
+    world.admin.post(f"/people/duplicates/{pair.id}/", {"action": "merge"} | form)
+    for person in (first, second):
+        person.refresh_from_db()
+
+
+def test_two_referrals_become_one_and_the_hospital_that_loses_it_is_told(world):
+    other = Facility.objects.create(campaign=world.campaign, name="District")
+    sites = [Site.objects.create(campaign=world.campaign, facility=each).id for each in (world.facility, other)]
+    first = screened(world, 2, identity=FIRST, site=sites[0], captured_at=days_ago(9))
+    second = screened(world, 4, identity=SECOND, site=sites[1])
+    record(world.administrator, first, "sent")
+    record(world.administrator, second, "booked", day=in_days(3))
+    merge(world, first, second, phone="later")
+
+    step = NextStep.objects.get()
+    assert (step.person, step.kind, step.facility, step.appointment_on) == (first, "urgent", other, in_days(3))
+    assert first.unseal_json("identity") == SECOND | {"name": "Esi Test"}
+    assert Notice.objects.get(topic="withdrawal").facility == world.facility
+
+
+def test_two_recalls_become_one_and_nobody_is_sent_old_news(world, texts):
+    first = screened(world, 0, identity=FIRST, captured_at=days_ago(360))
+    second = screened(world, 0, identity=SECOND, captured_at=days_ago(350))
+    notices.send_due()
+    texts.clear()
+    merge(world, first, second)
+    notices.queue_reminders()
+    notices.send_due()
+    assert (NextStep.objects.get().due_on, ["is due" in each["text"] for each in texts]) == (in_days(15), [True])
+
+
+def test_undoing_gives_each_their_own_details_visits_and_step_back(world):
+    first, second = screened(world, 0, identity=FIRST), screened(world, 4, identity=SECOND)
+    merge(world, first, second, name="later")
+    booking = record(world.administrator, first, "booked", day=in_days(3))
+    newer = world.visit(person=second.id)
+    correct_identity(world.administrator, first, first.unseal_json("identity") | {"phone": "+233205550199"})
+
+    url = f"/people/{second.id}/undo-merge/"
+    assert all(str(each.id) in world.admin.get(url).text for each in (booking, newer))
+    world.admin.post(url, {"theirs": [booking.id, newer.id]})
+    for person in (first, second):
+        person.refresh_from_db()
+    assert [state_of(first), state_of(second)] == [("recall", "created"), ("urgent", "booked")]
+    assert (first.visits.count(), second.visits.count(), step_of(second).appointment_on) == (1, 2, in_days(3))
+    assert first.unseal_json("identity") == FIRST | {"phone": "+233205550199"}
+    assert (second.merged_into, second.unseal_json("identity")) == (None, SECOND)
+
+
+def test_erasure_leaves_no_merge_to_bring_a_name_back(world):
+    first, second = screened(world, 0, identity=FIRST), screened(world, 0, identity=SECOND)
+    merge(world, first, second)
+    made = Merge.objects.get()
+    erasure.withdraw_consent(world.administrator, first)
+    assert not Merge.objects.exists()
+    with pytest.raises(RefusedError):
+        merging.undo_merge(world.administrator, made)
