@@ -63,7 +63,7 @@ def test_a_roster_and_a_camera_folder_become_a_treated_patient(system, administr
 
     tabs = [each.get_attribute("href") for each in administrator.get_by_role("navigation").get_by_role("link").all()]
     for page, paths in [
-        (administrator, [*tabs, "/account/", "/referrals/?tab=closed", "/nowhere/"]),
+        (administrator, [*tabs, "/account/", "/referrals/?tab=left", "/nowhere/"]),
         (reader, ["/queue/", "/queue/tests/", "/sign-in/"]),
     ]:
         for path in paths:

@@ -9,7 +9,6 @@ from django.core.files.base import File
 
 from okulo.analysis.models import Job
 from okulo.audit.models import Action, Event
-from okulo.care.models import FollowUp
 from okulo.pictures import damage
 from okulo.vault import store
 from okulo.vault.envelope import UnopenableError
@@ -38,7 +37,7 @@ def test_pages_letters_and_exports_go_on_without_the_image(world, tmp_path, harm
         assert [sum(name.endswith(end) for name in names) for end in (suffix, "left-out.txt")] == [1, 1]
     assert len(names_in(world.admin.post(f"/people/{visit.person_id}/copy/"))) == 2
     assert content_of(world.admin.post(f"/cases/{visit.id}/fhir/")).count(b"image/jpeg") == 1
-    letter = reader.post(f"/referrals/{FollowUp.objects.get().id}/letter/", {"to": "hospital"})
+    letter = reader.post(f"/referrals/{visit.person_id}/letter/", {"to": "hospital"})
     assert content_of(letter).count(b"/DCTDecode") == 1
     assert [reader.get(f"/images/{each.id}/").status_code for each in (lost, whole)] == [409, 200]
     assert "missing or damaged" in reader.get(f"/cases/{visit.id}/").text

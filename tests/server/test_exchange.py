@@ -34,7 +34,7 @@ def export(world, kind):
 
 
 def letter(world, visit, to, **form):
-    response = world.admin.post(f"/referrals/{visit.follow_ups.last().id}/letter/", {"to": to, **form})
+    response = world.admin.post(f"/referrals/{visit.person_id}/letter/", {"to": to, **form})
     return pypdfium2.PdfDocument(content_of(response))
 
 

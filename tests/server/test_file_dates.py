@@ -63,7 +63,7 @@ def test_grading_an_old_or_undated_file_leaves_an_overdue_recall_open(world, cla
     run_jobs()
     world.grade(old, left=0)
     assert old.final_grades.exists()
-    assert screened.follow_ups.get().outcome == ""
+    assert screened.person.next_step.visit == screened
 
 
 def test_a_phone_that_was_offline_for_years_keeps_its_date_and_a_reset_one_does_not(world, later):

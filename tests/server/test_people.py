@@ -96,7 +96,7 @@ def test_withdrawal_erases_identity_images_and_notes_and_leaves_the_chain_whole(
     visit = world.visit(identity=ABENA, context={"pregnant": True})
     world.grade(visit, right=3, left=0)
     world.grade(visit, reason="Abena rang", right=4, left=0)
-    world.admin.post(f"/referrals/{visit.follow_ups.get().id}/", {"what": "note", "note": "Her son is Kofi"})
+    world.admin.post(f"/referrals/{visit.person_id}/", {"what": "note", "note": "Her son is Kofi"})
     world.put_capture(visit.id, "left", healthy())
     in_flight, url = job_queue.lease_next(), f"/people/{visit.person_id}/erase/"
     assert len(sealed_values()) == 4

@@ -23,6 +23,7 @@ from okulo.reporting.health import measure_health
 from okulo.screening.models import Visit
 from okulo.vault import keys, store
 from okulo_worker.clock_repair import repair
+from tests.server.care import step_of
 from tests.server.world import days_ago, signed_in
 
 YEAR = 366
@@ -131,7 +132,7 @@ def test_dates_stored_a_year_ahead_are_moved_back(world, later, confirmed_by_mis
         assert is_about(visit.captured_at, days_ago(5))
         assert visit.person.last_visit_at == visit.captured_at
         assert is_about(visit.final_grades.get().decided_at, timezone.now())
-    assert abs(during.follow_ups.get().due_on - before.follow_ups.get().due_on) <= timedelta(days=3)
+    assert abs(step_of(during.person).due_on - step_of(before.person).due_on) <= timedelta(days=3)
     later(minutes=5)
     assert not world.visit(person=withdrawn.id).erased
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from okulo.campaigns.models import Facility
-from okulo.care.models import FollowUp
+from okulo.care.models import NextStep
 from tests.server.test_accounts import act_on
 
 
@@ -65,15 +65,15 @@ def test_a_stale_identity_does_not_bring_back_an_old_phone_number(world):
 def test_a_stale_referral_page_neither_voids_nor_moves_a_colleagues_booking(world):
     world.grade(world.visit(), right=3, left=0)
     other = Facility.objects.create(campaign=world.campaign, name="Other clinic")
-    address = f"/referrals/{FollowUp.objects.get().id}/"
+    address = f"/referrals/{NextStep.objects.get().pk}/"
     opened = world.admin.get(address)
     day = timezone.localdate() + timedelta(5)
-    assert world.admin.post(address, as_shown(opened) | {"what": "booked", "day": day}).status_code == 302
+    assert world.admin.post(address, as_shown(opened) | {"what": "booked", "appointment": day}).status_code == 302
 
-    step = world.admin.post(address, as_shown(opened) | {"what": "booked", "day": day + timedelta(1), "note": "Rang"})
+    step = world.admin.post(address, as_shown(opened) | {"what": "booked", "appointment": day + timedelta(1), "note": "Rang"})
     assignment = world.admin.post(f"{address}assign/", as_shown(opened, "assign_form") | {"facility": other.id})
     assert (step.status_code, assignment.status_code) == (409, 409)
-    assert FollowUp.objects.values_list("appointment_on", "facility").get() == (day, world.facility.id)
+    assert NextStep.objects.values_list("appointment_on", "facility").get() == (day, world.facility.id)
     assert (as_shown(step)["note"], as_shown(assignment, "assign_form")["facility"]) == ("Rang", str(other.id))
 
 

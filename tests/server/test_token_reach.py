@@ -12,7 +12,6 @@ from rest_framework.views import APIView
 from okulo.api.permissions import DenyAll
 from okulo.campaigns import devices, members
 from okulo.campaigns.models import Role
-from okulo.care.models import FollowUp
 from okulo.common.file_uploads import CameraFile, plan_upload
 from tests.server.world import healthy, run_jobs
 
@@ -77,8 +76,7 @@ def test_a_retake_is_reached_by_whoever_was_given_it(world):
     members.add_member(world.administrator, world.campaign, world.reader.username, Role.FIELD_WORKER)
     other = with_phone_of(world, world.reader)
     assert readable(other, visit) == 0
-    retake = FollowUp.objects.get(kind="retake")
-    world.admin.post(f"/referrals/{retake.id}/assign/", {"owner": world.reader.id})
+    world.admin.post(f"/referrals/{visit.person_id}/assign/", {"owner": world.reader.id})
     assert readable(other, visit) == 4
 
 

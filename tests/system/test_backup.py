@@ -8,7 +8,7 @@ from tests.deployment import Deployment, okulo
 from tests.images import NAME, RETINA, encode, retina
 from tests.services import eventually
 
-TABLES = ("screening_capture", "analysis_result", "grading_eyegrade", "referrals_followup", "audit_event")
+TABLES = ("screening_capture", "analysis_result", "grading_eyegrade", "referrals_nextstep", "audit_event")
 # The backup command, with a change made from another connection each time that it has just taken its snapshot.
 DISTURBED_BACKUP = """
 import subprocess, sys, uuid
