@@ -8,17 +8,16 @@ from typing import Any
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from okulo.care.findings import STAGE_IMPLIED, Lesion, OtherFinding, Stage
+from okulo.analysis.captures import flags_of, without_failed_attempts
+from okulo.clinical.findings import STAGE_IMPLIED, Findings, Lesion, OtherFinding, Stage
 from okulo.common.errors import Refusal, RefusedError
 from okulo.common.wording import translatable
 from okulo.grading.models import FinalGrade, Reading
-from okulo.grading.protocol import Opinion
 from okulo.grading.readings import Submission
 from okulo.pictures.damage import read_stored
 from okulo.pictures.stray_pictures import may_be_deleted
 from okulo.screening.context import context_facts
 from okulo.screening.models import BOTH_EYES, Capture, Eye, Skip, Visit
-from okulo.screening.priority import flags_of, without_failed_attempts
 from okulo_dashboard.grade_form import CaseForm, EyeForm
 
 SCAN_CLASSES = {
@@ -49,7 +48,7 @@ def captures_of(visit: Visit) -> list[Capture]:
 
 
 def eye_forms(
-    captures: Sequence[Capture], data: QueryDict | None = None, initial: Opinion | None = None
+    captures: Sequence[Capture], data: QueryDict | None = None, initial: Findings | None = None
 ) -> dict[Eye, EyeForm]:
     return {
         eye: EyeForm(
@@ -67,7 +66,7 @@ def read_submission(visit: Visit, data: QueryDict) -> Submission:
     form, forms = CaseForm(data), eye_forms(captures_of(visit), data)
     if not form.is_valid():
         raise RefusedError(Refusal.invalid, " ".join(str(each) for errors in form.errors.values() for each in errors))
-    if form.cleaned_data["revision"] != visit.revision:
+    if form.cleaned_data["revision"] != visit.case.revision:
         raise RefusedError(Refusal.stale, _("This visit changed while you had it open. Look again, then save."))
     if problems := [f"{eye.label}: {errors[0]}" for eye, each in forms.items() for errors in each.errors.values()]:
         raise RefusedError(Refusal.invalid, " ".join(problems))
@@ -103,7 +102,7 @@ def describe(visit: Visit, shown: Shown) -> dict[str, Any]:
                 (reading, grade)
                 for reading, _remarks in readings
                 for grade in reading.eyes.all()
-                if grade.eye == eye and reading.revision == visit.revision and not hasattr(reading, "amendment")
+                if grade.eye == eye and reading.revision == visit.case.revision and not hasattr(reading, "amendment")
             ],
             "earlier_images": [each for each in earlier_images if each.eye == eye],
             "earlier_grade": previous and next((each for each in previous.reading.eyes.all() if each.eye == eye), None),

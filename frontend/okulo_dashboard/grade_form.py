@@ -4,8 +4,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext as _
 
-from okulo.care.findings import STAGE_IMPLIED, EyeFinding, Lesion, Oedema, OtherFinding, Scan, Stage
-from okulo.grading.protocol import Opinion
+from okulo.clinical.findings import EyeFinding, Findings, Lesion, Oedema, OtherFinding, Scan, Stage
 from okulo.grading.readings import Submission
 
 MOST_MARKS = 50
@@ -32,29 +31,12 @@ class EyeForm(forms.Form):
     def initial_from(finding: EyeFinding | None) -> dict[str, object]:
         return vars(finding) | {"ungradable": not finding.gradable} if finding else {}
 
-    def clean(self) -> dict[str, Any]:
-        given = self.cleaned_data
-        if self.photographed and given.get("stage") is None and not given.get("ungradable"):
-            raise forms.ValidationError(_("Choose a stage, or mark this eye ungradable."))
-        # Lesions have other causes too, so a lower stage is allowed where another finding refers the person.
-        implied = max((STAGE_IMPLIED[lesion] for lesion in given.get("lesions", ())), default=0)
-        if implied > (given.get("stage") or 0) and not given.get("others"):
-            raise forms.ValidationError(
-                _("The ticked lesions mean a higher stage. Raise it, or tick another finding that explains them.")
-            )
-        return given
-
     def finding(self) -> EyeFinding:
         given = self.cleaned_data
-        stage, oedema = given["stage"], given["oedema"] or Oedema.NONE.value
-        rest = {name: given[name] for name in ("scan", "others", "lesions", "laser")}
-        rest["photographed"] = self.photographed
-        if given["ungradable"] or not self.photographed:
-            # A poor image can show disease, but can't show its absence.
-            return EyeFinding(
-                gradable=False, stage=stage or None, oedema="" if oedema == Oedema.NONE else oedema, **rest
-            )
-        return EyeFinding(gradable=True, stage=stage, oedema=oedema, **rest)
+        rest = {name: given[name] for name in ("stage", "oedema", "scan", "others", "lesions", "laser")}
+        return EyeFinding(
+            gradable=self.photographed and not given["ungradable"], photographed=self.photographed, **rest
+        )
 
 
 class CaseForm(forms.Form):
@@ -64,6 +46,7 @@ class CaseForm(forms.Form):
     note = forms.CharField(max_length=2000, required=False)
     reason = forms.CharField(max_length=500, required=False)
     marks = forms.JSONField(required=False)
+    confirmed = forms.BooleanField(required=False)
 
     def clean_marks(self) -> list[dict[str, object]]:
         try:
@@ -82,11 +65,11 @@ class CaseForm(forms.Form):
             raise forms.ValidationError(_("A case can have 50 marks, each with a note of 200 letters."))
         return marks
 
-    def submission(self, findings: Opinion) -> Submission:
+    def submission(self, findings: Findings) -> Submission:
         given = self.cleaned_data
         seconds = given["seconds"] and min(given["seconds"], LONGEST_READING_SECONDS)
         remarks = {name: given[name] for name in ("note", "reason", "marks")}
-        return Submission(given["revision"], findings, given["seen"], seconds, remarks)
+        return Submission(given["revision"], findings, given["seen"], seconds, remarks, given["confirmed"])
 
 
 def _is_sound(mark: dict[str, Any]) -> bool:

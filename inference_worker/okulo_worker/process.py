@@ -24,7 +24,7 @@ LESION_MAP_WIDTH = 1280
 
 
 def process_next() -> bool:
-    """Returns whether there was a job."""
+    """Does the next job that is due. Returns whether there was one."""
     heartbeat.beat(heartbeat.WORKER)
     job = job_queue.lease_next()
     if job is None:
@@ -50,7 +50,7 @@ def analyser_for(grading_model: str, threshold: float | None) -> Analyser:
 def _analyse_or_give_up(job: Job) -> None:
     results.flag_repeats(job.capture)
     if hasattr(job.capture, "result") and not job.again:
-        results.close(job)
+        results.close_job(job)
         return
     if job.attempts > job_queue.MOST_ATTEMPTS:
         reason = translatable("The analysis failed several times, so the model has no opinion.")
@@ -92,7 +92,7 @@ def _with_image(capture: Capture, analysis: Analysis, data: bytes) -> results.An
 def _do_extra(job: Job) -> None:
     if job.attempts <= job_queue.MOST_ATTEMPTS and (image := read_stored(job.capture, "image")):
         (_map_lesions if job.lane in LESION_LANES else _try_model)(job, image)
-    results.close(job)
+    results.close_job(job)
 
 
 def _map_lesions(job: Job, image: bytes) -> None:

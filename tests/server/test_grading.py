@@ -7,10 +7,10 @@ from django.utils import timezone
 
 from okulo.audit.models import Action, Event
 from okulo.campaigns.models import Role
-from okulo.care.models import FollowUp
+from okulo.care.models import NextStep
 from okulo.grading import queue
 from okulo.grading.models import Lease, Reading
-from okulo.screening.models import Priority, Visit
+from okulo.grading.models import Case, Priority
 from tests import images
 from tests.server.world import days_ago, healthy, run_jobs, signed_in, standing
 

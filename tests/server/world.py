@@ -15,7 +15,10 @@ from okulo.api.wire import SEALED_TYPE
 from okulo.campaigns import devices, members
 from okulo.campaigns.configuration import create_campaign
 from okulo.campaigns.models import Campaign, Facility, Role
-from okulo.care.models import FollowUp
+from okulo.care.models import NextStep
+from okulo.clinical.findings import EyeFinding
+from okulo.clinical.steps import GRADED_KINDS
+from okulo.grading import workflow
 from okulo.screening.models import Visit
 from okulo.vault import keys, store
 from okulo_worker.process import process_next
@@ -40,7 +43,19 @@ def run_jobs():
 
 
 def standing():
-    return list(FollowUp.objects.filter(outcome="").values_list("kind", "reason"))
+    """The kind and reason of each next step that a grade has led to, oldest person first."""
+    steps = NextStep.objects.filter(kind__in=GRADED_KINDS).order_by("person__created_at")
+    return list(steps.values_list("kind", "reason"))
+
+
+def finding(given):
+    """Makes an eye's grade from a stage, "ungradable", or a dict of an `EyeFinding`'s fields and "ungradable"."""
+    if given == "ungradable":
+        return EyeFinding(gradable=False, stage=None)
+    fields = dict(given) if isinstance(given, dict) else {"stage": given}
+    fields["laser"] = bool(fields.get("laser"))
+    gradable = not fields.pop("ungradable", False) and fields.get("photographed", True)
+    return EyeFinding(**{"gradable": gradable, "stage": None} | fields)
 
 
 def days_ago(days):
@@ -123,10 +138,26 @@ class World:
             run_jobs()
         return Visit.objects.get(id=visit_id)
 
-    def grade(self, visit, reader=None, revision=None, reason=None, **eyes):
-        """Each eye is a stage, "ungradable", or the form's fields. With a reason, it is an amendment."""
+    def grade(self, visit, reader=None, revision=None, reason=None, *, confirmed=False, **eyes):
+        """Saves a reading, or with a reason an amendment, and returns it. Each eye is as `finding` takes it."""
         visit.refresh_from_db()
-        form = {"revision": visit.revision if revision is None else revision, "seen": visit.readings.count()}
+        submission = workflow.Submission(
+            revision=visit.case.revision if revision is None else revision,
+            findings={eye: finding(given) for eye, given in eyes.items()},
+            seen=visit.readings.count(),
+            remarks={"reason": reason},
+            confirmed=confirmed,
+        )
+        service = workflow.save_reading if reason is None else workflow.amend_reading
+        try:
+            return service(reader or self.reader, visit, submission)
+        finally:
+            visit.refresh_from_db()
+
+    def post_grades(self, visit, reader=None, revision=None, reason=None, **eyes):
+        """Does the same through the case page. Each eye is a stage, "ungradable", or the form's fields."""
+        visit.refresh_from_db()
+        form = {"revision": visit.case.revision if revision is None else revision, "seen": visit.readings.count()}
         for eye, given in eyes.items():
             fields = (
                 {"ungradable": "on"} if given == "ungradable" else given if type(given) is dict else {"stage": given}

@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from okulo.campaigns.access import Ability, campaigns_for
-from okulo.care.follow_ups import decided
+from okulo.care.models import NextStep
 from okulo.common.errors import Refusal, RefusedError
-from okulo.grading import opinions, queue, readings
+from okulo.grading import opinions, queue, readings, workflow
 from okulo.screening.models import Visit
 from okulo_dashboard.case_page import Shown, describe, model_opinion, read_submission
 from okulo_dashboard.http import SignedInRequest, from_script
@@ -24,7 +24,7 @@ def readable(request: SignedInRequest, visit_id: UUID | str) -> Visit:
 def case(request: SignedInRequest, visit_id: UUID) -> HttpResponse:
     visit = readable(request, visit_id)
     if request.method == "POST":
-        readings.save_reading(request.user, visit, read_submission(visit, request.POST))
+        workflow.save_reading(request.user, visit, read_submission(visit, request.POST))
         return _saved(request, visit)
     return show_case(request, visit)
 
@@ -34,11 +34,11 @@ def show_case(
 ) -> HttpResponse:
     reader = request.user
     held = queue.open_case(reader, visit, ticket)
-    visit.refresh_from_db(fields=["revision", "unread", "turn"])
+    visit.case.refresh_from_db()
     shown = Shown(bool(held), opinions.may_see_model(reader, visit), opinions.may_see_readings(reader, visit))
     context = describe(visit, shown) | {"action": reverse("case", args=[visit.id]), "leased": held}
     if not held:
-        context["follow_up"] = decided(visit) if shown.readings else None
+        context["follow_up"] = _next_step(request, visit) if shown.readings else None
         context["has_read"], context["amendable"] = queue.has_read(reader, visit), readings.amendable(reader, visit)
     return render(request, template, context)
 
@@ -46,7 +46,7 @@ def show_case(
 def amend(request: SignedInRequest, visit_id: UUID) -> HttpResponse:
     visit = readable(request, visit_id)
     if request.method == "POST":
-        readings.amend(request.user, visit, read_submission(visit, request.POST))
+        workflow.amend_reading(request.user, visit, read_submission(visit, request.POST))
         return _saved(request, visit)
     amended = readings.amendable(request.user, visit)
     if amended is None:
@@ -56,15 +56,19 @@ def amend(request: SignedInRequest, visit_id: UUID) -> HttpResponse:
     return render(request, "dashboard/case.html", describe(visit, shown) | {"action": request.path})
 
 
+def _next_step(request: SignedInRequest, visit: Visit) -> NextStep | None:
+    return NextStep.objects.visible_to(request.user).filter(person=visit.person_id).first()
+
+
 def _saved(request: SignedInRequest, visit: Visit) -> HttpResponse:
     if not from_script(request):
         return redirect("case", visit.id)
-    visit.refresh_from_db(fields=["unread"])
+    visit.case.refresh_from_db()
     said = [
         (each.get_eye_display(), model_opinion(each.result.summary))
         for each in visit.captures.exclude(result=None).select_related("result")
     ]
-    context = {"visit": visit, "follow_up": decided(visit), "opinions": [each for each in said if each[1]]}
+    context = {"visit": visit, "follow_up": _next_step(request, visit), "opinions": [each for each in said if each[1]]}
     return JsonResponse(
         {"url": reverse("case", args=[visit.id]), "outcome": render_to_string("dashboard/saved.html", context)}
     )

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 from okulo.campaigns.access import Ability, campaigns_for
 from okulo.common.errors import Refusal, RefusedError
 from okulo.grading import opinions
-from okulo.pictures import images, originals, stray_pictures
+from okulo.pictures import images, originals, sides, stray_pictures
 from okulo.screening.models import BOTH_EYES, Capture, Eye
 from okulo_dashboard.http import SignedInRequest, download
 from okulo_vision.file_types import suffix_of
@@ -46,7 +46,7 @@ def side(request: SignedInRequest, capture_id: UUID) -> HttpResponse:
     capture = _capture(request, capture_id)
     if request.POST.get("eye") not in BOTH_EYES:
         raise RefusedError(Refusal.invalid)
-    images.correct_side(request.user, capture, Eye(request.POST["eye"]))
+    sides.correct_side(request.user, capture, Eye(request.POST["eye"]))
     return redirect("case", capture.visit_id)
 
 

@@ -18,7 +18,13 @@ MOST_ATTEMPTS = 3
 about_to_lease = Signal()
 
 
+def on_capture_received(capture: Capture, *, bulk: bool, **_signal: object) -> None:
+    """Queues the analysis of a new capture."""
+    enqueue(capture, Lane.BULK if bulk else Lane.LIVE)
+
+
 def enqueue(capture: Capture, lane: Lane, grading_model: str = "") -> None:
+    """Adds a job in its campaign's next round, and wakes a worker once it is committed."""
     campaign_id = capture.visit.campaign_id
     rounds = Job.objects.filter(lane=lane).order_by("round").values_list("round", flat=True)
     last_own = rounds.filter(campaign=campaign_id).last()
@@ -41,7 +47,7 @@ def due_jobs() -> QuerySet[Job]:
 
 
 def lease_next() -> Job | None:
-    """The attempt is committed before any work, so an image that kills its worker is still counted."""
+    """Takes the next job. The attempt is committed first, so an image that kills its worker is still counted."""
     while job_id := due_jobs().values_list("id", flat=True).first():
         # A little longer than a worker is allowed to run, so two never hold one job.
         until = timezone.now() + timedelta(seconds=settings.JOB_SECONDS * 1.1)
@@ -57,4 +63,5 @@ def end_lease(job_id: int, until: datetime) -> None:
 
 
 def forgive_attempt(job: Job) -> None:
+    """Takes back an attempt that failed through no fault of the image."""
     Job.objects.filter(id=job.id).update(attempts=F("attempts") - 1)

@@ -1,8 +1,11 @@
 """Jobs, and what the models made of each capture."""
 
+from functools import cached_property
+
 from django.db import models
 
 from okulo.campaigns.models import Campaign
+from okulo.clinical.model_results import LesionResult, ModelResult
 from okulo.screening.models import Capture
 from okulo.vault.sealed_columns import HasSealedColumns
 
@@ -18,9 +21,8 @@ class Lane(models.IntegerChoices):
 
 
 LESIONS_AFTER = {Lane.LIVE: Lane.LIVE_LESIONS, Lane.BULK: Lane.BULK_LESIONS}
-
-
-ANALYSIS_LANES, LESION_LANES = tuple(LESIONS_AFTER), tuple(LESIONS_AFTER.values())
+ANALYSIS_LANES = tuple(LESIONS_AFTER)
+LESION_LANES = tuple(LESIONS_AFTER.values())
 
 
 class Job(models.Model):
@@ -65,8 +67,14 @@ class Result(HasSealedColumns):
     def __str__(self) -> str:
         return str(self.capture_id)
 
+    @cached_property
+    def model_result(self) -> ModelResult:
+        return ModelResult.from_summary(self.summary)
+
 
 class LesionMap(HasSealedColumns):
+    """Where the lesions are in a photograph."""
+
     capture = models.OneToOneField(Capture, models.PROTECT, primary_key=True, related_name="lesion_map")
     summary = models.JSONField()
     # A PNG with one bit of each pixel for each kind of lesion.
@@ -75,9 +83,13 @@ class LesionMap(HasSealedColumns):
     def __str__(self) -> str:
         return str(self.capture_id)
 
+    @cached_property
+    def lesion_result(self) -> LesionResult:
+        return LesionResult(**self.summary)
+
 
 class InstalledModel(models.Model):
-    """Its weights are in the store, where every worker can reach them."""
+    """A grading model that a campaign has added. Its weights are in the store, where every worker can reach them."""
 
     campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="grading_models")
     bundle = models.CharField(max_length=120)
@@ -108,6 +120,10 @@ class TrialResult(models.Model):
 
     def __str__(self) -> str:
         return f"{self.grading_model} {self.capture_id}"
+
+    @cached_property
+    def model_result(self) -> ModelResult:
+        return ModelResult.from_summary(self.summary)
 
 
 class Heartbeat(models.Model):

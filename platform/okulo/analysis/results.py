@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from uuid import uuid5
 
@@ -11,8 +12,10 @@ from okulo.analysis.job_queue import enqueue
 from okulo.analysis.models import ANALYSIS_LANES, LESIONS_AFTER, Job, Lane, LesionMap, Result
 from okulo.audit import log
 from okulo.audit.models import Action
+from okulo.clinical.model_results import Modality, ModelResult, Triage
+from okulo.screening.locks import lock_visit
 from okulo.screening.models import Capture, Visit
-from okulo.screening.priority import lock_visit, reprioritise
+from okulo.screening.signals import Change, announce_visit_change
 from okulo.vault import keys, store
 from okulo_vision.kept_image import KeptImage
 
@@ -27,6 +30,10 @@ class AnalysedPage:
     image: KeptImage
     # False where an earlier analysis stored this very image.
     image_is_new: bool = True
+
+    @cached_property
+    def model_result(self) -> ModelResult:
+        return ModelResult.from_summary(self.summary)
 
 
 def enqueue_again(holder: Capture) -> bool:
@@ -93,35 +100,35 @@ def save_results(job: Job, pages: Sequence[AnalysedPage], seconds: Mapping[str, 
         return
     changes = [_save_page(job, page, seconds) for page in pages]
     # A reader who graded this visit before now can't have seen a new image.
-    reprioritise(visit, news=any(changes))
+    announce_visit_change(visit, Change.PICTURES if any(changes) else Change.DETAILS)
     for page in pages:
-        detail = f"capture {page.capture.id} {page.summary['bundle']}"
+        detail = f"capture {page.capture.id} {page.model_result.bundle}"
         log.record(Action.CAPTURE_ANALYSED, log.SYSTEM, visit.campaign_id, visit.id, detail)
 
 
 def _save_page(job: Job, page: AnalysedPage, seconds: Mapping[str, float]) -> bool:
-    """Returns whether there is something new for a reader to see."""
+    """Stores one page's result. Returns whether there is something new for a reader to see."""
     capture = page.capture
-    summary = page.summary
+    found = page.model_result
     earlier_triage = _forget_result(capture) if job.again else None
     if page.image_is_new:
-        _keep(capture, page.image, covered=summary["modality"] == "other")
-    result = Result(capture=capture, bundle=summary["bundle"], summary=summary, seconds_by_stage=seconds)
+        _keep(capture, page.image, covered=found.modality == Modality.OTHER)
+    result = Result(capture=capture, bundle=found.bundle, summary=page.summary, seconds_by_stage=seconds)
     result.seal("heat_map", page.heat_map)
     result.save(force_insert=True)
-    if summary["modality"] == "fundus" and (summary["referable"] or summary["grade"] or summary["doubtful"]):
+    if found.photograph and (found.photograph.referable or found.photograph.stage or found.doubtful):
         enqueue(capture, LESIONS_AFTER[Lane(job.lane)])
-    return page.image_is_new or summary["triage"] != earlier_triage
+    return page.image_is_new or found.triage != earlier_triage
 
 
-def _forget_result(capture: Capture) -> str | None:
+def _forget_result(capture: Capture) -> Triage | None:
     """Deletes all that the models have said of a capture. Returns the triage that it had."""
     results = Result.objects.filter(capture=capture)
-    summary = results.values_list("summary", flat=True).first()
+    earlier = results.only("summary").first()
     results.delete()
     LesionMap.objects.filter(capture=capture).delete()
     capture.trials.all().delete()
-    return summary["triage"] if summary else None
+    return earlier.model_result.triage if earlier else None
 
 
 @transaction.atomic
@@ -133,19 +140,20 @@ def save_failure(job: Job, reason: str) -> None:
     pages = [job.capture, *job.capture.further_pages.all()]
     Result.objects.filter(capture__in=pages, bundle="").update(error=reason)
     unanalysed = Capture.objects.filter(id__in=[page.id for page in pages], result=None)
-    failures = [Result(capture=page, error=reason, summary={"triage": "retake"}) for page in unanalysed]
+    failures = [Result(capture=page, error=reason, summary={"triage": Triage.RETAKE}) for page in unanalysed]
     Result.objects.bulk_create(failures)
-    reprioritise(visit, news=bool(failures))
+    announce_visit_change(visit, Change.PICTURES if failures else Change.DETAILS)
     log.record(Action.ANALYSIS_FAILED, log.SYSTEM, visit.campaign_id, visit.id, f"capture {job.capture_id}")
 
 
 def _end(job: Job) -> bool:
-    """Returns False if another worker has ended the job already, so that there is exactly one result."""
+    """Ends a job. Returns False if another worker has done so already, so that there is exactly one result."""
     return bool(Job.objects.filter(id=job.id).delete()[0])
 
 
 @transaction.atomic
 def save_lesion_map(capture: Capture, summary: dict[str, Any], layers: bytes) -> None:
+    """Stores a lesion map, unless its photograph has been erased or deleted meanwhile."""
     if not lock_visit(capture.visit).erased and Capture.objects.contains(capture):
         lesion_map = LesionMap(capture=capture, summary=summary)
         lesion_map.seal("layers", layers)
@@ -153,7 +161,7 @@ def save_lesion_map(capture: Capture, summary: dict[str, Any], layers: bytes) ->
 
 
 def flag_repeats(capture: Capture) -> None:
-    """The same photograph for another eye or person means that somebody's eye was not screened."""
+    """Flags a photograph that was also given for another eye or person, since somebody's eye was not screened."""
     same = Capture.objects.filter(image_digest=capture.image_digest, visit__campaign=capture.visit.campaign_id)
     if not capture.image_digest or not same.exclude(visit=capture.visit, eye=capture.eye).exists():
         return
@@ -161,10 +169,11 @@ def flag_repeats(capture: Capture) -> None:
         with transaction.atomic():
             locked = lock_visit(visit)
             if same.filter(visit=visit, repeated=False).update(repeated=True):
-                reprioritise(locked, news=True)
+                announce_visit_change(locked, Change.PICTURES)
 
 
 @transaction.atomic
-def close(job: Job) -> None:
+def close_job(job: Job) -> None:
+    """Ends a job that has no result to store."""
     lock_visit(job.capture.visit)
     _end(job)

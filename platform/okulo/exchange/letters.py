@@ -9,6 +9,7 @@ from django.utils import formats, timezone, translation
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
+from okulo.analysis.captures import without_failed_attempts
 from okulo.campaigns.protocols import protocol_of
 from okulo.care.contact import lock_step, note_letter, open_contact
 from okulo.care.models import NextStep
@@ -24,7 +25,6 @@ from okulo.people.models import Person
 from okulo.pictures.images import jpegs_of
 from okulo.screening.context import context_facts
 from okulo.screening.models import Capture, Eye, Visit
-from okulo.screening.priority import without_failed_attempts
 
 WHAT_TO_DO = {
     Kind.URGENT: translatable("Please see an eye doctor as soon as you can, and by %(date)s at the latest."),

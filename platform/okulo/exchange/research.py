@@ -5,21 +5,25 @@ import secrets
 from collections.abc import Iterator
 from uuid import UUID
 
+from okulo.analysis.captures import model_result_of, without_failed_attempts
 from okulo.campaigns.models import Campaign
-from okulo.care.findings import Oedema
+from okulo.clinical.findings import Oedema
+from okulo.clinical.model_results import Modality
 from okulo.exchange.streams import Row, csv_chunks
 from okulo.grading.known_cases import human_finals
 from okulo.grading.models import EyeGrade
 from okulo.pictures.images import jpegs_of
 from okulo.screening.models import Capture, Eye
-from okulo.screening.priority import without_failed_attempts
 from okulo_vision.outputs import FINDINGS
 
 HEADER = ("file", "patient", "eye", "grade", "dme_risk", "quality", *FINDINGS, "graded_by")
 
 
 def research_files(campaign: Campaign) -> Iterator[tuple[str, bytes]]:
-    """No code, date, site or id leaves. The pseudonyms' key is thrown away, so two exports can't be joined by them."""
+    """Yields the name and content of each file. No code, date, site or id leaves.
+
+    The pseudonyms' key is thrown away, so two exports can't be joined by them.
+    """
     key = secrets.token_bytes(32)
 
     def pseudonym(identifier: UUID) -> str:
@@ -46,9 +50,10 @@ def research_files(campaign: Campaign) -> Iterator[tuple[str, bytes]]:
 
 
 def _is_a_retina(capture: Capture) -> bool:
-    """Anything else could be a face. A repeated photograph may carry another eye's grade."""
-    modality = hasattr(capture, "result") and capture.result.summary.get("modality")
-    return bool(capture.image) and modality == "fundus" and not capture.repeated
+    """Says whether a picture may leave. Any other could be a face, and a repeated one may carry another's grade."""
+    result = model_result_of(capture)
+    is_fundus = result is not None and result.modality == Modality.FUNDUS
+    return is_fundus and bool(capture.image) and not capture.repeated
 
 
 def _labels(grade: EyeGrade) -> Row:
@@ -58,7 +63,7 @@ def _labels(grade: EyeGrade) -> Row:
     return (
         eye,
         grade.stage,
-        Oedema.values.index(grade.oedema),
+        list(Oedema).index(grade.oedema),
         "good",
         *(int(name in grade.others) for name in FINDINGS),
     )

@@ -1,5 +1,6 @@
 """Letting the model clear routine cases, for only as long as its local record earns that."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -9,20 +10,26 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
+from okulo.analysis.captures import captures_with_results, model_result_of, without_failed_attempts
 from okulo.analysis.grading_models import models_in_use
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Campaign
-from okulo.care.findings import EyeFinding, Oedema
+from okulo.clinical.findings import EyeFinding, Oedema, Stage
+from okulo.clinical.record import HOSPITAL_REPORTS
+from okulo.clinical.rules import model_may_clear
+from okulo.clinical.steps import REFERRALS
 from okulo.common.errors import Refusal, RefusedError
 from okulo.common.proportions import wilson_interval
-from okulo.grading import readings
-from okulo.grading.models import FinalGrade, Lease, Reading, ReadingType
-from okulo.grading.protocol import is_sampled
-from okulo.screening.models import AwaitedRead, Clearance, Priority, Visit
-from okulo.screening.priority import without_failed_attempts
+from okulo.grading import sampling, workflow
+from okulo.grading.models import AwaitedRead, Case, Clearance, Lease, Priority, Reading
+from okulo.people.models import Person
+from okulo.screening.context import circumstances_of
+from okulo.screening.locks import lock_visit
+from okulo.screening.models import Capture, Visit
 
+NORMAL_EYE = EyeFinding(gradable=True, stage=Stage.NONE, oedema=Oedema.NONE)
 LEAST_LOWER_BOUND = 0.9
 LEAST_CASES = 50
 # Recent cases only, so that a long good past can't hide a bad present.
@@ -45,6 +52,7 @@ class Record:
 
 
 def record_of(campaign: Campaign) -> Record:
+    """Measures the present models against a campaign's recent referable cases."""
     finals = campaign.final_grades.filter(
         # A reader who saw the model's alarm first is no proof that it was right. A miss counts however it was found.
         Q(independent=True) | Q(model_routine=True),
@@ -65,6 +73,7 @@ def record_of(campaign: Campaign) -> Record:
 
 @transaction.atomic
 def switch(administrator: User, campaign: Campaign, *, on: bool) -> None:
+    """Turns a campaign's clearance of routine cases on or off."""
     require(administrator, Ability.administer, campaign.id)
     campaign = Campaign.objects.select_for_update(no_key=True).get(id=campaign.id)
     if on and not record_of(campaign).good_enough:
@@ -75,13 +84,13 @@ def switch(administrator: User, campaign: Campaign, *, on: bool) -> None:
 
 
 def clear_routine_cases() -> None:
+    """Offers the waiting routine cases to the model, in each campaign that allows it."""
     for campaign in Campaign.objects.exclude(cleared_by=""):
         if _still_earned(campaign):
-            offered = campaign.visits.filter(
-                unread=True, turn=AwaitedRead.FIRST, priority=Priority.ROUTINE, finished=True, clearance=""
-            )
-            for visit in offered.order_by("place")[:BATCH]:
-                _offer(visit)
+            unread = campaign.cases.filter(unread=True, awaited_read=AwaitedRead.FIRST, visit__finished=True)
+            offered = unread.filter(priority=Priority.ROUTINE, clearance="").select_related("visit")
+            for case in offered.in_queue_order()[:BATCH]:
+                _offer(case)
 
 
 @transaction.atomic
@@ -96,25 +105,49 @@ def _still_earned(campaign: Campaign) -> bool:
 
 
 @transaction.atomic
-def _offer(visit: Visit) -> None:
-    revision, visit = visit.revision, readings.lock_with_person(visit)
-    if not visit.unread or visit.revision != revision or not visit.campaign.cleared_by:
+def _offer(offered: Case) -> None:
+    visit = lock_visit(offered.visit)
+    if visit.case.has_been_read or visit.case.revision != offered.revision or not visit.campaign.cleared_by:
         return
-    captures = without_failed_attempts(list(visit.captures.select_related("result")))
-    known_disease = FinalGrade.objects.filter(Q(referable=True) | Q(stage__gt=0), visit__person=visit.person_id)
-    if (
-        any(each.result.bundle != visit.campaign.cleared_by or each.result.summary["grade"] != 0 for each in captures)
-        or visit.context.get("pregnant")
-        or visit.readings.exists()
-        or known_disease.exists()
-        or Lease.objects.filter(visit=visit, until__gt=timezone.now()).exists()
-    ):
-        visit.clearance = Clearance.UNSUITABLE
+    captures = without_failed_attempts(captures_with_results(visit))
+    findings = {capture.eye: NORMAL_EYE for capture in captures}
+    is_suitable = (
+        _all_are_normal(captures, visit.campaign.cleared_by)
+        and model_may_clear(findings, circumstances_of(visit))
+        and not _has_a_reader(visit)
+        and not _has_a_history(visit.person)
+    )
+    if not is_suitable:
+        workflow.withhold_from_model(visit, Clearance.UNSUITABLE)
+    elif sampling.is_sampled("spot check", visit.id):
+        workflow.withhold_from_model(visit, Clearance.SPOT_CHECK)
     else:
-        visit.clearance = Clearance.SPOT_CHECK if is_sampled("spot check", visit.id) else Clearance.CLEARED
-    visit.save(update_fields=["clearance"])
-    if visit.clearance == Clearance.CLEARED:
-        findings = {each.eye: EyeFinding(gradable=True, stage=0, oedema=Oedema.NONE) for each in captures}
-        reading = Reading(visit=visit, part=ReadingType.CLEARANCE, assisted=True)
-        readings.write(reading, readings.Submission(visit.revision, findings))
-        log.record(Action.CASE_CLEARED, log.SYSTEM, visit.campaign_id, visit.id, visit.campaign.cleared_by)
+        workflow.clear_by_model(visit, findings)
+
+
+def _all_are_normal(captures: Sequence[Capture], trusted_models: str) -> bool:
+    for capture in captures:
+        result = model_result_of(capture)
+        if not (capture.is_viewable and result and result.photograph and result.bundle == trusted_models):
+            return False
+        if result.photograph.stage != Stage.NONE:
+            return False
+    return bool(captures)
+
+
+def _has_a_reader(visit: Visit) -> bool:
+    return visit.readings.exists() or Lease.objects.filter(visit=visit, until__gt=timezone.now()).exists()
+
+
+def _has_a_history(person: Person) -> bool:
+    """Says whether a person has ever had disease, treatment or a referral."""
+    readings = Reading.objects.filter(visit__person=person, amendment=None).select_related("visit")
+    for reading in readings.prefetch_related("eyes"):
+        if reading.is_referable or any(eye.stage or eye.laser for eye in reading.findings().values()):
+            return True
+    return (
+        any(circumstances_of(visit).context.treated_before for visit in person.visits.all())
+        or person.visits.filter(step__kind__in=REFERRALS).exists()
+        or person.step_changes.filter(kind__in=REFERRALS).exists()
+        or person.facts.filter(what__in=HOSPITAL_REPORTS, retracted_at=None).exists()
+    )

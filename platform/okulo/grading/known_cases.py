@@ -12,24 +12,24 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Campaign
-from okulo.care.findings import Stage
+from okulo.campaigns.protocols import present_protocol
+from okulo.clinical.findings import Findings, Stage
 from okulo.common.errors import Refusal, RefusedError
 from okulo.grading.models import Basis, FinalGrade, KnownCase, TestAnswer, TestSet
-from okulo.grading.protocol import Opinion
 from okulo.grading.readings import check_findings
-from okulo.screening.priority import lock_visit
+from okulo.screening.locks import lock_visit
 
 RECENT = 2000
 
 
 def human_finals(campaign: Campaign) -> QuerySet[FinalGrade]:
-    """Final grades by people, of visits that still have exactly the images that were graded."""
-    finals = campaign.final_grades.filter(latest=True, visit__erased=False, revision=F("visit__revision"))
+    """Lists the final grades by people, of visits that still have exactly the images that were graded."""
+    finals = campaign.final_grades.filter(latest=True, visit__erased=False, revision=F("visit__case__revision"))
     return finals.exclude(basis=Basis.MODEL)
 
 
 def best_known(campaign: Campaign, count: int) -> list[FinalGrade]:
-    """From recent cases, dealt evenly over the stages, and those that several readers saw first."""
+    """Picks recent cases, dealt evenly over the stages. Those that several readers saw come first."""
     recent = human_finals(campaign).filter(gradable=True).order_by("-decided_at")[:RECENT]
     by_trust = sorted(recent, key=lambda final: final.basis == Basis.SINGLE)
     by_stage = ([final for final in by_trust if final.stage == stage] for stage in Stage)
@@ -38,6 +38,7 @@ def best_known(campaign: Campaign, count: int) -> list[FinalGrade]:
 
 @transaction.atomic
 def make_test_set(administrator: User, campaign: Campaign, name: str, size: int) -> TestSet:
+    """Makes a test set of a campaign's best known cases."""
     require(administrator, Ability.administer, campaign.id)
     finals = best_known(campaign, size)
     if not finals:
@@ -49,18 +50,19 @@ def make_test_set(administrator: User, campaign: Campaign, name: str, size: int)
 
 
 def unanswered(reader: User, test_set: TestSet) -> QuerySet[KnownCase]:
-    """In the order of their random ids, which says nothing of the stage. A reader's own cases are left out."""
+    """Lists the cases that a reader has yet to answer, other than their own. The order says nothing of the stage."""
     cases = test_set.cases.filter(final__in=human_finals(test_set.campaign)).order_by("id")
     return cases.exclude(answers__reader=reader).exclude(final__visit__readings__reader=reader)
 
 
 @transaction.atomic
-def answer(reader: User, case: KnownCase, findings: Opinion) -> None:
+def answer(reader: User, case: KnownCase, findings: Findings) -> None:
+    """Records a reader's grades of a known case."""
     require(reader, Ability.grade, case.test_set.campaign_id)
     visit = lock_visit(case.final.visit)
     if not unanswered(reader, case.test_set).contains(case):
         raise RefusedError(Refusal.stale, _("This case has already been graded. Nothing was changed."))
-    check_findings(list(visit.captures.all()), findings)
+    findings = check_findings(list(visit.captures.all()), findings, present_protocol(visit.campaign).scheme)
     TestAnswer.objects.bulk_create(
         TestAnswer(case=case, reader=reader, eye=eye, **asdict(finding)) for eye, finding in findings.items()
     )

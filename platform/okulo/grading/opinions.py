@@ -5,16 +5,19 @@ from django.utils.translation import gettext as _
 from okulo.accounts.models import User
 from okulo.campaigns.access import Ability, require
 from okulo.common.errors import Refusal, RefusedError
+from okulo.grading.models import AwaitedRead
 from okulo.grading.queue import has_read
-from okulo.screening.models import AwaitedRead, Capture, Visit
+from okulo.screening.models import Capture, Visit
 
 
 def may_see_model(reader: User, visit: Visit) -> bool:
-    return visit.campaign.assisted or not visit.unread or has_read(reader, visit)
+    """Says whether a reader may see what the model made of a visit."""
+    return visit.campaign.assisted or not visit.case.unread or has_read(reader, visit)
 
 
 def may_see_readings(reader: User, visit: Visit) -> bool:
-    return not visit.unread or visit.turn == AwaitedRead.ADJUDICATION or has_read(reader, visit)
+    """Says whether a reader may see colleagues' readings of a visit."""
+    return not visit.case.unread or visit.case.awaited_read == AwaitedRead.ADJUDICATION or has_read(reader, visit)
 
 
 def open_heat_map(reader: User, capture: Capture) -> bytes:

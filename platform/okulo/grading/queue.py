@@ -5,36 +5,53 @@ from datetime import timedelta
 from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.campaigns.access import Ability, campaigns_for, require
-from okulo.campaigns.models import Campaign
-from okulo.grading.models import ClosedPage, Lease, Reading
-from okulo.screening.models import AwaitedRead, Visit
-from okulo.screening.priority import lock_visit
+from okulo.campaigns.access import Ability, require
+from okulo.grading.models import AwaitedRead, Case, CaseQuerySet, ClosedPage, Lease, Priority
+from okulo.screening.locks import lock_visit
+from okulo.screening.models import Visit
 
 LEASE = timedelta(minutes=10)
 Filters = Mapping[str, object]
 
 
-def waiting_for(reader: User, filters: Filters | None = None) -> QuerySet[Visit]:
-    """Nobody reads a case twice, or adjudicates one that they have read."""
-    campaigns = list(campaigns_for(reader, Ability.grade).values_list("id", flat=True))
-    read = Reading.objects.filter(visit=OuterRef("id"), revision=OuterRef("revision"), reader=reader)
-    visits = Visit.objects.filter(campaign__in=campaigns, unread=True, ready_at__lte=timezone.now())
-    return visits.filter(Q(turn=AwaitedRead.FIRST) | ~Exists(read), **filters or {}).order_by("place", "id")
+def waiting_for(reader: User, filters: Filters | None = None) -> CaseQuerySet:
+    """Lists the cases that a reader could take now, in the order that they would get them."""
+    return Case.objects.offered_to(reader).ready().filter(**filters or {}).in_queue_order()
 
 
-def arriving(campaigns: list[Campaign]) -> QuerySet[Visit]:
-    """Visits that are still being photographed or analysed."""
-    return Visit.objects.filter(campaign__in=campaigns, unread=True, ready_at__gt=timezone.now())
+def may_read(reader: User, visit: Visit) -> bool:
+    """Says whether a case is waiting for a read that this reader can give."""
+    return Case.objects.offered_to(reader).filter(visit=visit).exists()
+
+
+def has_read(reader: User, visit: Visit) -> bool:
+    """Says whether a reader has read a visit as it now is."""
+    return visit.readings.filter(revision=visit.case.revision, reader=reader).exists()
+
+
+def urgent_ahead_of(reader: User, visit: Visit, filters: Filters | None = None) -> bool:
+    """Says whether an urgent case, which nobody holds, should come before the one that a reader has fetched."""
+    if visit.case.priority == Priority.URGENT:
+        return False
+    held = Lease.objects.filter(until__gt=timezone.now()).values_list("visit", flat=True)
+    urgent = waiting_for(reader, filters).filter(priority=Priority.URGENT)
+    return _first_of(urgent.exclude(visit__in=list(held))) is not None
+
+
+def _first_of(cases: CaseQuerySet) -> Case | None:
+    """Finds the first of some cases. Asking for each awaited read apart skips, by index, those that are for others."""
+    firsts = [case for awaited in AwaitedRead if (case := cases.filter(awaited_read=awaited).first())]
+    return min(firsts, key=lambda case: (case.sort_key, case.visit_id), default=None)
 
 
 def held_by_others(reader: User) -> QuerySet[Lease]:
+    """Lists the leases that keep this reader off a case."""
     return Lease.objects.filter(until__gt=timezone.now()).exclude(reader=reader)
 
 
@@ -43,11 +60,11 @@ def take_next(
 ) -> Visit | None:
     """Leases the next case. With `beside`, the page named by `ticket` keeps that one, and fetches this ahead."""
     ticket = ticket or uuid4()
-    free = waiting_for(reader, filters).exclude(id__in=[beside.id] if beside else [])
-    while visit := free.exclude(id__in=list(held_by_others(reader).values_list("visit", flat=True))).first():
+    free = waiting_for(reader, filters).exclude(visit__in=[beside.id] if beside else [])
+    while case := _first_of(free.exclude(visit__in=list(held_by_others(reader).values_list("visit", flat=True)))):
         # Another reader may have been given the same one. The lock decides, and the loser looks again.
         with transaction.atomic():
-            visit = lock_visit(visit)
+            visit = lock_visit(case.visit)
             if _has_closed(reader, ticket):
                 return None
             if _lease(reader, visit, ticket):
@@ -100,12 +117,8 @@ def _lock_reader(reader: User) -> None:
     User.objects.select_for_update(no_key=True).only("id").get(id=reader.id)
 
 
-def has_read(reader: User, visit: Visit) -> bool:
-    return visit.readings.filter(revision=visit.revision, reader=reader).exists()
-
-
 def _lease(reader: User, visit: Visit, ticket: UUID) -> bool:
-    if not visit.unread or has_read(reader, visit) or held_by_others(reader).filter(visit=visit).exists():
+    if not may_read(reader, visit) or held_by_others(reader).filter(visit=visit).exists():
         return False
     Lease.objects.update_or_create(
         visit=visit, defaults={"reader": reader, "ticket": ticket, "until": timezone.now() + LEASE}

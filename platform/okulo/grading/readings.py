@@ -1,123 +1,113 @@
-"""Saving and amending a reader's grades."""
+"""A reader's grades: checking them, storing them, and finding those that stand."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
-from django.db import transaction
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
-from okulo.audit import log
-from okulo.audit.models import Action
-from okulo.campaigns.access import Ability, require
-from okulo.care.findings import EyeFinding, Scan
-from okulo.care.follow_ups import already_retaken
-from okulo.care.rules import decide
+from okulo.campaigns.access import Ability, may
+from okulo.clinical.findings import EyeFinding, Findings, Scan
+from okulo.clinical.grade_checks import UnsoundGradeError, checked_finding
+from okulo.clinical.rules import decide
+from okulo.clinical.schemes.scheme import Scheme
 from okulo.common.errors import Refusal, RefusedError
-from okulo.grading import settling
-from okulo.grading.models import EyeGrade, Lease, Reading, ReadingType
-from okulo.grading.protocol import Opinion
-from okulo.grading.queue import has_read, held_by_others
-from okulo.people.identity import lock_person
-from okulo.screening.models import AwaitedRead, Capture, Eye, Skip, Visit
-from okulo.screening.priority import missing_eyes
+from okulo.grading.models import EyeGrade, Reading, ReadingType
+from okulo.screening.context import circumstances_of
+from okulo.screening.models import Capture, Eye, Visit
 
 
 @dataclass(frozen=True)
 class Submission:
-    """`revision` and `seen` say what was on the reader's screen: which images, and how many readings."""
+    """What a reader sends. `revision` and `seen` say what was on their screen: which images, and how many readings."""
 
     revision: int
-    findings: Opinion
+    findings: Findings
     seen: int | None = None
     seconds: int | None = None
+    # Any of "note", "marks" and, for an amendment, "reason".
     remarks: Mapping[str, object] = field(default_factory=dict)
+    # Whether the reader stands by these grades if the model, or a grader, found more.
+    confirmed: bool = False
 
 
-@transaction.atomic
-def save_reading(reader: User, visit: Visit, submission: Submission) -> Reading:
-    require(reader, Ability.grade, visit.campaign_id)
-    visit = lock_with_person(visit)
-    if not visit.unread or has_read(reader, visit):
-        raise RefusedError(Refusal.stale, _("This case has already been graded. Nothing was changed."))
-    if held_by_others(reader).filter(visit=visit).exists():
-        raise RefusedError(Refusal.stale, _("A colleague has this case open. Your grades were not saved."))
-    part = ReadingType.ADJUDICATION if visit.turn == AwaitedRead.ADJUDICATION else ReadingType.READ
-    # A blind read mustn't count as the adjudication, nor an adjudication stand over a read that it didn't see.
-    if part == ReadingType.ADJUDICATION and submission.seen != visit.readings.count():
-        raise RefusedError(Refusal.stale, _("This visit changed while you had it open. Look again, then save."))
-    assisted = visit.campaign.assisted or visit.readings.filter(reader=reader).exists()
-    Lease.objects.filter(visit=visit).delete()
-    reading = write(Reading(visit=visit, reader=reader, part=part, assisted=assisted), submission)
-    log.record(Action.CASE_GRADED, reader, visit.campaign_id, visit.id, f"reading {reading.id}")
-    return reading
+def changed_meanwhile() -> RefusedError:
+    """Makes the refusal for grades of a visit that is no longer as the reader saw it."""
+    return RefusedError(Refusal.stale, _("This visit changed while you had it open. Look again, then save."))
+
+
+def standing_readings(visit: Visit) -> list[Reading]:
+    """Lists the readings of the visit as it now is that no amendment has replaced, oldest first."""
+    return list(visit.readings.filter(revision=visit.case.revision, amendment=None).prefetch_related("eyes"))
 
 
 def amendable(reader: User, visit: Visit) -> Reading | None:
-    """The reader's own grade, unless another has adjudicated; or the final grade, for one who had no part in it."""
-    standing = settling.standing_readings(visit)
+    """Finds the reading that a reader may amend.
+
+    That is their own, unless another has adjudicated; or, for an ophthalmologist who had no part in it, the final one.
+    """
+    standing = standing_readings(visit)
     if visit.erased or not standing:
         return None
-    ruling = next((each for each in reversed(standing) if each.part == ReadingType.ADJUDICATION), None)
+    ruling = next((each for each in reversed(standing) if each.type == ReadingType.ADJUDICATION), None)
     if own := next((each for each in standing if each.reader_id == reader.id), None):
         return own if ruling in {None, own} else None
-    return None if visit.unread or has_read(reader, visit) else ruling or standing[-1]
+    has_read = visit.readings.filter(revision=visit.case.revision, reader=reader).exists()
+    if visit.case.unread or has_read or not may(reader, Ability.adjudicate, visit.campaign_id):
+        return None
+    return visit.final_grades.get(revision=visit.case.revision).reading
 
 
-@transaction.atomic
-def amend(reader: User, visit: Visit, submission: Submission) -> Reading:
-    require(reader, Ability.grade, visit.campaign_id)
-    visit = lock_with_person(visit)
-    amended = amendable(reader, visit)
-    if amended is None or submission.seen != visit.readings.count():
-        raise RefusedError(Refusal.stale, _("This visit changed while you had it open. Look again, then save."))
-    if not submission.remarks.get("reason"):
-        raise RefusedError(Refusal.invalid, _("Give the reason for the amendment."))
-    part = amended.part if amended.reader_id == reader.id else ReadingType.ADJUDICATION
-    reading = write(Reading(visit=visit, reader=reader, part=part, amends=amended, assisted=True), submission)
-    log.record(Action.GRADE_AMENDED, reader, visit.campaign_id, visit.id, f"reading {amended.id} by {reading.id}")
-    return reading
+def check_findings(captures: Sequence[Capture], findings: Findings, scheme: Scheme) -> dict[str, EyeFinding]:
+    """Gives a reader's grades as they are stored. Refuses any that are unsound, or claim more than was shown."""
+    if set(findings) != {capture.eye for capture in captures}:
+        raise changed_meanwhile()
+    checked = {}
+    for eye, finding in findings.items():
+        try:
+            checked[eye] = _check_eye([capture for capture in captures if capture.eye == eye], finding, scheme)
+        except UnsoundGradeError as error:
+            raise RefusedError(Refusal.invalid, f"{Eye(eye).label}: {error}") from error
+    return checked
 
 
-def lock_with_person(visit: Visit) -> Visit:
-    """Grades can close the recalls of the person's other visits, so all of those are locked."""
-    person = lock_person(Visit.objects.values_list("person", flat=True).get(id=visit.id))
-    visits = Visit.objects.filter(person=person).select_for_update(no_key=True).order_by("id")
-    return {each.id: each for each in visits}[visit.id]
+def _check_eye(captures: Sequence[Capture], finding: EyeFinding, scheme: Scheme) -> EyeFinding:
+    photographs = [capture for capture in captures if not capture.slices]
+    scans = [capture for capture in captures if capture.slices]
+    if finding.gradable and not any(capture.is_viewable for capture in photographs):
+        raise UnsoundGradeError(_("There is no image to see, so mark it ungradable."))
+    if scans and not finding.scan:
+        raise UnsoundGradeError(_("Grade the OCT scan."))
+    if scans and finding.scan == Scan.NORMAL and not any(capture.is_viewable for capture in scans):
+        raise UnsoundGradeError(_("The OCT scan can't be shown, so mark it unreadable."))
+    return checked_finding(replace(finding, photographed=bool(photographs)), scheme)
 
 
-def write(reading: Reading, submission: Submission) -> Reading:
-    """Call with the person locked."""
-    visit, findings = reading.visit, submission.findings
-    captures = list(visit.captures.select_related("result"))
-    if submission.revision != visit.revision:
-        raise RefusedError(Refusal.stale, _("This visit changed while you had it open. Look again, then save."))
-    check_findings(captures, findings)
-    missing = missing_eyes(visit, captures)
-    # A retina that the field worker couldn't see is an ungradable eye, not one that was left out.
-    unseen = [EyeFinding(gradable=False, stage=None) for eye in missing if visit.skipped_eyes.get(eye) == Skip.NO_VIEW]
-    decision = decide(
-        [*findings.values(), *unseen],
-        visit.campaign.referral_table,
-        complete=len(missing) == len(unseen),
-        already_retaken=already_retaken(visit),
-    )
-    reading.kind, reading.months, reading.reason = decision.kind, decision.months, decision.reason
-    reading.revision, reading.seconds = visit.revision, submission.seconds
+def lowers_a_referral(amended: Reading, findings: Findings) -> bool:
+    """Says whether other grades in place of a reading's would cancel its referral, or put it off."""
+    visit = amended.visit
+    circumstances = circumstances_of(visit)
+    before = decide(amended.findings(), circumstances, amended.protocol)
+    after = decide(findings, circumstances, amended.protocol)
+    if before.kind.is_referral:
+        return after.kind.rank > before.kind.rank or after.due_on > before.due_on
+    # The rest of the person's record can make a referral of an ungradable eye.
+    return after.kind.rank > before.kind.rank and hasattr(visit, "step") and visit.step.is_referral
+
+
+def changes_nothing(amended: Reading, submission: Submission) -> bool:
+    """Says whether an amendment repeats the grades, the note and the marks of the reading that it would replace."""
+    remarks = amended.unseal_json("remarks")
+    same_remarks = all((submission.remarks.get(name) or None) == remarks.get(name) for name in ("note", "marks"))
+    return same_remarks and submission.findings == amended.findings()
+
+
+def store_reading(reading: Reading, submission: Submission) -> None:
+    """Saves a new reading, with its grades and its sealed remarks."""
+    reading.revision = submission.revision
+    reading.protocol_version = reading.visit.campaign.protocol_version
+    reading.seconds = submission.seconds
     reading.seal_json("remarks", {name: value for name, value in submission.remarks.items() if value})
     reading.save(force_insert=True)
-    EyeGrade.objects.bulk_create(EyeGrade(reading=reading, eye=eye, **asdict(each)) for eye, each in findings.items())
-    settling.settle(reading, captures)
-    return reading
-
-
-def check_findings(captures: Sequence[Capture], findings: Opinion) -> None:
-    if set(findings) != {capture.eye for capture in captures}:
-        raise RefusedError(Refusal.stale, _("This visit changed while you had it open. Look again, then save."))
-    for eye, finding in findings.items():
-        shown = [capture for capture in captures if capture.eye == eye and capture.image]
-        if finding.gradable and all(capture.slices for capture in shown):
-            message = _("%(eye)s: there is no image to see, so mark it ungradable.")
-            raise RefusedError(Refusal.invalid, message % {"eye": Eye(eye).label})
-        if any(capture.slices for capture in shown) and finding.scan not in Scan.values:
-            raise RefusedError(Refusal.invalid, _("%(eye)s: grade the OCT scan.") % {"eye": Eye(eye).label})
+    grades = [EyeGrade(reading=reading, eye=eye, **asdict(each)) for eye, each in submission.findings.items()]
+    EyeGrade.objects.bulk_create(grades)

@@ -9,8 +9,8 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.ops.stored import describe_damaged_model, describe_damaged_value, in_batches, sealed_values
 from okulo.pictures import damage
+from okulo.screening.locks import lock_visit
 from okulo.screening.models import Capture
-from okulo.screening.priority import lock_visit
 from okulo.vault import keys, store
 from okulo.vault.envelope import UnopenableError
 from okulo.vault.sealed_columns import PREFIX, HasSealedColumns

@@ -10,8 +10,8 @@ from django.db.models import QuerySet
 from okulo.analysis.results import enqueue_again
 from okulo.audit import log
 from okulo.audit.models import Action
+from okulo.screening.locks import lock_visit
 from okulo.screening.models import Capture, Damage
-from okulo.screening.priority import lock_visit
 from okulo.vault import store
 from okulo.vault.envelope import UnopenableError
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from django.db import transaction
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
@@ -11,8 +10,7 @@ from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.common.errors import Refusal, RefusedError
 from okulo.pictures.damage import read_stored
-from okulo.screening.models import Capture, Eye
-from okulo.screening.priority import lock_visit, reprioritise
+from okulo.screening.models import Capture
 from okulo.vault import store
 from okulo_vision.kept_image import unpack
 
@@ -45,21 +43,6 @@ def _stored_jpegs(capture: Capture) -> list[bytes]:
     if content is None:
         return []
     return list(unpack(content)) if capture.slices else [content]
-
-
-@transaction.atomic
-def correct_side(reader: User, capture: Capture, eye: Eye) -> None:
-    require(reader, Ability.grade, capture.visit.campaign_id)
-    visit = lock_visit(capture.visit)
-    if not visit.captures.contains(capture):
-        raise RefusedError(Refusal.stale)
-    capture.refresh_from_db()
-    if capture.eye != eye:
-        detail = f"capture {capture.id} from {capture.eye} to {eye}"
-        capture.eye = eye
-        capture.save(update_fields=["eye"])
-        reprioritise(visit, news=True)
-        log.record(Action.SIDE_CORRECTED, reader, visit.campaign_id, visit.id, detail)
 
 
 def damage_to(capture: Capture) -> str | None:

@@ -18,8 +18,8 @@ from okulo.campaigns import server_clock
 from okulo.campaigns.access import Ability, require
 from okulo.common.errors import Refusal, RefusedError
 from okulo.pictures.damage import read_stored
+from okulo.screening.locks import lock_visit
 from okulo.screening.models import Capture, Damage
-from okulo.screening.priority import lock_visit
 from okulo.vault import store
 
 KEPT_AFTER_GRADING = timedelta(days=90)
@@ -74,7 +74,7 @@ def delete_expired() -> None:
 
 def _expired() -> QuerySet[Capture]:
     limit = timezone.now() - KEPT_AFTER_GRADING
-    graded = Capture.objects.filter(received_at__lt=limit, visit__unread=False, image_damage="", jobs=None)
+    graded = Capture.objects.filter(received_at__lt=limit, visit__case__unread=False, image_damage="", jobs=None)
     copied = graded.exclude(upload="").exclude(image="").exclude(further_pages__image="")
     whole = copied.exclude(further_pages__image_damage__in=Damage.values)
     return whole.exclude(visit__readings__created_at__gte=limit)

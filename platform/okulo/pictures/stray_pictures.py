@@ -10,14 +10,15 @@ from okulo.audit.models import Action, Event
 from okulo.campaigns.access import Ability, require
 from okulo.common.errors import Refusal, RefusedError
 from okulo.pictures.originals import discard_original
+from okulo.screening.locks import lock_visit
 from okulo.screening.models import Capture, DeletedCapture, Visit
-from okulo.screening.priority import lock_visit, reprioritise
+from okulo.screening.signals import Change, announce_visit_change
 from okulo.vault import store
 
 
 def may_be_deleted(capture: Capture) -> bool:
     """Says whether the model has looked at a picture, and has not passed it as a readable retina."""
-    return hasattr(capture, "result") and not capture.result.summary.get("gradable")
+    return hasattr(capture, "result") and not capture.result.model_result.gradable
 
 
 @transaction.atomic
@@ -42,12 +43,12 @@ def delete_picture(reader: User, capture: Capture) -> None:
     Result.objects.filter(capture=capture).delete()
     tombstone = DeletedCapture.objects.create(id=capture.id)
     capture.delete()
-    reprioritise(visit, news=visit.unread)
+    announce_visit_change(visit, Change.STRAY_DELETED)
     log.record(Action.PICTURE_DELETED, reader, visit.campaign_id, visit.id, f"capture {tombstone.id}")
 
 
 def _lock_once_seen(reader: User, capture: Capture) -> tuple[Visit, Capture]:
-    """A blood-filled eye can be taken for no retina, so nobody decides on a picture that they haven't seen."""
+    """Locks a picture's visit, if the reader has looked at it. A blood-filled eye can be taken for no retina."""
     require(reader, Ability.grade, capture.visit.campaign_id)
     visit = lock_visit(capture.visit)
     present = visit.captures.filter(id=capture.id).first()

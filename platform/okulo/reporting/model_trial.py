@@ -14,7 +14,6 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Campaign
-from okulo.care.rules import is_referable
 from okulo.common.errors import Refusal, RefusedError
 from okulo.common.proportions import wilson_interval
 from okulo.grading.known_cases import best_known
@@ -101,8 +100,14 @@ def _scored(eyes: list[tuple[EyeGrade, list[dict[str, Any]]]], threshold: float)
     ]
     return agreement(rows) | {
         "n": len(eyes),
-        "sensitivity": share([not cleared(fields) for grade, fields in eyes if is_referable(grade.finding())]),
+        "sensitivity": share(
+            [not cleared(fields) for grade, fields in eyes if grade.scheme.is_referable(grade.finding())]
+        ),
         "specificity": share(
-            [cleared(fields) for grade, fields in eyes if grade.stage == 0 and not is_referable(grade.finding())]
+            [
+                cleared(fields)
+                for grade, fields in eyes
+                if grade.stage == 0 and not grade.scheme.is_referable(grade.finding())
+            ]
         ),
     }

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from okulo.campaigns.models import Campaign
-from okulo.care.findings import EyeFinding
-from okulo.care.rules import is_referable
+from okulo.clinical.findings import EyeFinding
+from okulo.clinical.schemes.icdr import ICDR
 from okulo.grading.models import Basis, EyeGrade, Reading, ReadingType, TestAnswer, TestSet
 from okulo.reporting.metrics import Figures, confusion, quadratic_kappa, ratio
 
@@ -21,8 +21,8 @@ Pair = tuple[EyeFinding, EyeFinding]
 def compare(pairs: Sequence[Pair]) -> Figures:
     """Each pair is the reference, then the reader's grade."""
     staged = np.array([(a.stage, b.stage) for a, b in pairs if a.gradable and b.gradable], int).reshape(-1, 2)
-    ill = [is_referable(given) for truth, given in pairs if is_referable(truth)]
-    well = [not is_referable(given) for truth, given in pairs if truth.gradable and not is_referable(truth)]
+    ill = [ICDR.is_referable(given) for truth, given in pairs if ICDR.is_referable(truth)]
+    well = [not ICDR.is_referable(given) for truth, given in pairs if truth.gradable and not ICDR.is_referable(truth)]
     return {
         "eyes": len(pairs),
         "exact": ratio(sum((a.gradable, a.stage) == (b.gradable, b.stage) for a, b in pairs), len(pairs)),
@@ -35,7 +35,7 @@ def compare(pairs: Sequence[Pair]) -> Figures:
 def reader_quality(campaign: Campaign) -> Figures:
     """From first, blind grades. A lone reader's grade is its own final grade, so those cases prove nothing."""
     recent = campaign.final_grades.order_by("-decided_at")[:MOST_CASES]
-    reads = Reading.objects.filter(visit__in=recent.values("visit"), part=ReadingType.READ, amends=None)
+    reads = Reading.objects.filter(visit__in=recent.values("visit"), type=ReadingType.READ, amends=None)
     seconds: dict[str, list[int | None]] = defaultdict(list)
     for reader, taken in reads.values_list("reader__username", "seconds"):
         seconds[reader].append(taken)
@@ -57,7 +57,7 @@ def _pairs(visits: Any) -> tuple[dict[str, list[Pair]], dict[tuple[str, str], li
     for grade in EyeGrade.objects.filter(reading__visit__in=visits).select_related("reading__reader", "reading__final"):
         reading = grade.reading
         key = (reading.visit_id, reading.revision, grade.eye)
-        if reading.reader and reading.part == ReadingType.READ and not reading.amends_id:
+        if reading.reader and reading.type == ReadingType.READ and not reading.amends_id:
             given[key][reading.reader.username] = grade.finding()
         if hasattr(reading, "final") and reading.final.basis != Basis.SINGLE:
             finals[key] = grade.finding()

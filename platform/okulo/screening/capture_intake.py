@@ -7,14 +7,13 @@ from uuid import UUID
 
 from django.db import transaction
 
-from okulo.analysis.job_queue import enqueue
-from okulo.analysis.models import Lane
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.common.errors import Refusal, RefusedError
 from okulo.screening.intake import Sender
+from okulo.screening.locks import lock_visit
 from okulo.screening.models import Capture, DeletedCapture, Visit
-from okulo.screening.priority import lock_visit, reprioritise
+from okulo.screening.signals import Change, announce_visit_change, capture_received
 from okulo.vault import store
 from okulo.vault.keys import keyed_digest
 from okulo.vault.models import PendingDeletion
@@ -22,6 +21,8 @@ from okulo.vault.models import PendingDeletion
 
 @dataclass(frozen=True)
 class Arrival:
+    """A picture as its sender gave it."""
+
     id: UUID
     visit_id: UUID
     image: bytes
@@ -43,11 +44,12 @@ class Arrival:
 
 
 def receive_capture(sender: Sender, visit: Visit, arrival: Arrival) -> bool:
-    """Returns whether the server already had it.
+    """Adds a picture to a visit. Returns whether the server already had it.
 
     A photograph that was erased or deleted here is acknowledged and dropped, so that the phone deletes it too.
     """
-    capture, created = Capture.objects.filter(id=arrival.id).first(), False
+    capture = Capture.objects.filter(id=arrival.id).first()
+    created = False
     if capture is None and not visit.erased:
         staged = arrival.stage()
         with transaction.atomic():
@@ -60,17 +62,18 @@ def receive_capture(sender: Sender, visit: Visit, arrival: Arrival) -> bool:
 def record_capture(
     sender: Sender, visit: Visit, arrival: Arrival, staged: PendingDeletion
 ) -> tuple[Capture | None, bool]:
-    """Call with the visit locked. Returns the capture that has this id, and whether it is new."""
+    """Records a staged picture in a locked visit. Returns the capture that has this id, and whether it is new."""
     fields = {name: getattr(arrival, name) for name in ("eye", "field", "content_digest", "image_digest")}
-    capture, created = None, False
+    capture = None
+    created = False
     if not visit.erased and not DeletedCapture.objects.filter(id=arrival.id).exists():
         capture, created = Capture.objects.get_or_create(
             id=arrival.id, defaults=fields | {"visit": visit, "upload": staged.name}
         )
     if capture and created:
         store.commit(staged)
-        enqueue(capture, Lane.BULK if arrival.bulk else Lane.LIVE)
-        reprioritise(visit, news=True)
+        capture_received.send(Capture, capture=capture, bulk=arrival.bulk)
+        announce_visit_change(visit, Change.PICTURES)
         log.record(Action.CAPTURE_RECEIVED, sender.user, visit.campaign_id, visit.id, f"capture {capture.id}")
     else:
         transaction.on_commit(lambda: store.delete_pending([staged]), robust=True)

@@ -1,10 +1,9 @@
 """Taking in a camera's file, with its person and visit, all or nothing."""
 
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Max
 from django.utils import timezone
 
 from okulo.audit import log
@@ -15,15 +14,15 @@ from okulo.common.file_uploads import Upload
 from okulo.screening.capture_intake import Arrival, record_capture
 from okulo.screening.clock import date_file
 from okulo.screening.intake import Sender, VisitStart, open_visit
-from okulo.screening.models import Capture, Consent, Visit
-from okulo.screening.priority import lock_visit
+from okulo.screening.locks import lock_visit
+from okulo.screening.models import Capture, Consent
 from okulo.vault import keys
 from okulo.vault.models import PendingDeletion
 
 
 @keys.one_key()
 def receive_file(sender: Sender, upload: Upload, *, bulk: bool, device_now: datetime | None = None) -> bool:
-    """Returns whether the server already had it. A copy may have another name and date, and is still the same file."""
+    """Takes in a file. Returns whether the server already had it, perhaps under another name and date."""
     now = server_clock.best_estimate(timezone.now(), device_now)
     own_date = date_file(upload.captured_at, device_now, now)
     upload = replace(upload, captured_at=own_date or now)
@@ -37,13 +36,15 @@ def receive_file(sender: Sender, upload: Upload, *, bulk: bool, device_now: date
 
 @transaction.atomic
 def _record(sender: Sender, upload: Upload, arrival: Arrival, staged: PendingDeletion, *, undated: bool) -> bool:
-    start = VisitStart(upload.person, Consent.HELD_BY_SENDER, upload.captured_at, upload.identity)
-    visit, is_new = open_visit(sender, upload.visit, start)
-    visit = visit if is_new else lock_visit(visit)
-    if is_new and undated:
-        _date_before_last_visit(visit)
-    # Finished here, so that recording the capture ranks the visit once and not twice.
-    was_finished, visit.finished = visit.finished, True
+    start = VisitStart(upload.person, Consent.HELD_BY_SENDER, upload.captured_at, upload.identity, undated=undated)
+    # Finished from the start, so that recording the capture ranks the visit once and not twice.
+    visit, is_new = open_visit(sender, upload.visit, start, finished=True)
+    if not is_new:
+        visit = lock_visit(visit)
+    was_finished = visit.finished and not is_new
+    if not visit.finished:
+        visit.finished = True
+        visit.save(update_fields=["finished"])
     _, created = record_capture(sender, visit, arrival, staged)
     if created and not was_finished:
         log.record(Action.VISIT_FINISHED, sender.user, visit.campaign_id, visit.id)
@@ -51,14 +52,6 @@ def _record(sender: Sender, upload: Upload, arrival: Arrival, staged: PendingDel
         # A copy got in first, so this one must leave no empty visit.
         transaction.set_rollback(True)
     return created
-
-
-def _date_before_last_visit(visit: Visit) -> None:
-    """Keeps a file of unknown age from counting as the person's latest screening, which would close their recall."""
-    last = visit.person.visits.exclude(id=visit.id).aggregate(at=Max("captured_at"))["at"]
-    if last:
-        visit.captured_at = min(visit.captured_at, last - timedelta(seconds=1))
-        visit.save(update_fields=["captured_at"])
 
 
 def _check_same_file(sender: Sender, arrival: Arrival) -> None:

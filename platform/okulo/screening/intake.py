@@ -3,11 +3,11 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.utils import timezone
+from django.db.models import Max
 
 from okulo.accounts.models import User
 from okulo.audit import log
@@ -17,13 +17,16 @@ from okulo.common.errors import Refusal, RefusedError
 from okulo.people import matching
 from okulo.people.identity import Identity, lock_person, match_keys, set_identity
 from okulo.people.models import Person
+from okulo.screening.locks import lock_visit
 from okulo.screening.models import Consent, Visit
-from okulo.screening.priority import LONGEST_WAIT, lock_visit, reprioritise
+from okulo.screening.signals import Change, announce_visit_change, visit_opened
 from okulo.vault.keys import keyed_digest
 
 
 @dataclass(frozen=True)
 class Sender:
+    """Who is sending visits to a campaign, and from which device."""
+
     user: User
     campaign_id: UUID
     device: Device | None = None
@@ -31,7 +34,7 @@ class Sender:
 
 @dataclass(frozen=True)
 class VisitStart:
-    """A returning person needs no identity."""
+    """What is known of a visit before its pictures come. A returning person needs no identity."""
 
     person: UUID
     consent: str
@@ -40,16 +43,18 @@ class VisitStart:
     context: Mapping[str, object] = field(default_factory=dict)
     site: UUID | None = None
     camera: UUID | None = None
+    # True for a file whose own date can't be right.
+    undated: bool = False
 
 
 @transaction.atomic
 def start_visit(sender: Sender, visit_id: UUID, start: VisitStart) -> bool:
-    """Returns whether the server already had it."""
+    """Starts a visit. Returns whether the server already had it."""
     return not open_visit(sender, visit_id, start)[1]
 
 
-def open_visit(sender: Sender, visit_id: UUID, start: VisitStart) -> tuple[Visit, bool]:
-    """Call in a transaction. Returns the visit, and whether it is new."""
+def open_visit(sender: Sender, visit_id: UUID, start: VisitStart, *, finished: bool = False) -> tuple[Visit, bool]:
+    """Finds or makes a visit, inside a transaction, and locks its person. Returns it, and whether it is new."""
     campaign_id = sender.campaign_id
     content = [campaign_id, start.person, start.identity, start.consent, start.context]
     digest = keyed_digest("visit", json.dumps(content, default=str, sort_keys=True).encode())
@@ -68,17 +73,17 @@ def open_visit(sender: Sender, visit_id: UUID, start: VisitStart) -> tuple[Visit
             "consent": start.consent,
             "context": {} if withdrawn else start.context,
             "content_digest": digest,
-            "captured_at": start.captured_at,
-            "place": start.captured_at,
-            "ready_at": timezone.now() + LONGEST_WAIT,
+            "captured_at": _before_last_visit(person, start.captured_at) if start.undated else start.captured_at,
+            "finished": finished,
             "erased": withdrawn,
-            "unread": not withdrawn,
         },
     )
     if person.campaign_id != campaign_id or (visit.content_digest != digest and not visit.erased):
         raise RefusedError(Refusal.conflict)
     if created and not withdrawn:
         _note_visit(person, start)
+    if created:
+        visit_opened.send(Visit, visit=visit)
     if registered:
         log.record(Action.PERSON_REGISTERED, sender.user, campaign_id, start.person)
         matching.flag_duplicates(person, start.identity, name_is_enough=start.consent == Consent.GIVEN)
@@ -87,8 +92,14 @@ def open_visit(sender: Sender, visit_id: UUID, start: VisitStart) -> tuple[Visit
     return visit, created
 
 
+def _before_last_visit(person: Person, latest: datetime) -> datetime:
+    """Dates a file of unknown age so that it doesn't count as the person's latest screening, and end their recall."""
+    last = person.visits.aggregate(at=Max("captured_at"))["at"]
+    return min(latest, last - timedelta(seconds=1)) if last else latest
+
+
 def _register(campaign_id: UUID, start: VisitStart) -> bool:
-    """An unknown id with no identity is still taken: refusing it would strand the photographs on the phone."""
+    """Registers a new person, even with no identity: refusing would strand their photographs on the phone."""
     person, created = Person.objects.get_or_create(id=start.person, defaults={"campaign_id": campaign_id})
     if created:
         set_identity(person, start.identity)
@@ -114,12 +125,16 @@ def _note_visit(person: Person, start: VisitStart) -> None:
 
 @transaction.atomic
 def finish_visit(sender: Sender, visit: Visit, absent_eyes: list[str], skipped_eyes: Mapping[str, str]) -> bool:
-    """Returns whether the server already knew."""
-    visit, absent_eyes = lock_visit(visit), sorted(set(absent_eyes))
-    news = (visit.absent_eyes, visit.skipped_eyes) != (absent_eyes, skipped_eyes)
-    if visit.erased or (visit.finished and not news):
+    """Notes that no more pictures are coming, and why any eye has none. Returns whether the server already knew."""
+    visit = lock_visit(visit)
+    absent_eyes = sorted(set(absent_eyes))
+    is_news = (visit.absent_eyes, visit.skipped_eyes) != (absent_eyes, skipped_eyes)
+    if visit.erased or (visit.finished and not is_news):
         return True
-    visit.finished, visit.absent_eyes, visit.skipped_eyes = True, absent_eyes, skipped_eyes
-    reprioritise(visit, news=news)
+    visit.finished = True
+    visit.absent_eyes = absent_eyes
+    visit.skipped_eyes = skipped_eyes
+    visit.save(update_fields=["finished", "absent_eyes", "skipped_eyes"])
+    announce_visit_change(visit, Change.MISSING_EYES if is_news else Change.DETAILS)
     log.record(Action.VISIT_FINISHED, sender.user, visit.campaign_id, visit.id)
     return False

@@ -1,6 +1,6 @@
 """Visits, and the pictures taken at them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -24,13 +24,6 @@ class Consent(models.TextChoices):
     HELD_BY_SENDER = "held_by_sender", _("Held by the clinic that sent the files")
 
 
-class Diabetes(models.TextChoices):
-    TYPE_1 = "type_1", _("Type 1")
-    TYPE_2 = "type_2", _("Type 2")
-    GESTATIONAL = "gestational", _("Gestational")
-    OTHER = "other", _("Other")
-
-
 class Skip(models.TextChoices):
     """Why an eye has no photograph."""
 
@@ -46,30 +39,9 @@ class RetinalField(models.TextChoices):
     OTHER = "other", _("Other")
 
 
-class Priority(models.IntegerChoices):
-    URGENT = 0, _("Highest")
-    REFER = 1, _("High")
-    UNCERTAIN = 2, _("Raised")
-    ROUTINE = 3, _("Standard")
-
-
-class AwaitedRead(models.TextChoices):
-    """What a visit is waiting for."""
-
-    FIRST = "first", _("First read")
-    FURTHER = "further", _("Further read")
-    ADJUDICATION = "adjudication", _("Adjudication")
-
-
-class Clearance(models.TextChoices):
-    """What came of offering a routine visit to the model."""
-
-    CLEARED = "cleared"
-    SPOT_CHECK = "spot_check"
-    UNSUITABLE = "unsuitable"
-
-
 class Visit(models.Model):
+    """One occasion on which a person was photographed. Where its reading stands is in `grading.models.Case`."""
+
     id = models.UUIDField(primary_key=True)
     campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="visits")
     person = models.ForeignKey(Person, models.PROTECT, related_name="visits")
@@ -85,29 +57,7 @@ class Visit(models.Model):
     finished = models.BooleanField(default=False)
     absent_eyes = models.JSONField(default=list)
     skipped_eyes = models.JSONField(default=dict)
-    # Rises whenever there is something new to see, so a grade can't be saved against an older view.
-    revision = models.PositiveIntegerField(default=0)
-    priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.UNCERTAIN)
-    doubtful = models.BooleanField(default=False)
-    place = models.DateTimeField()
-    ready_at = models.DateTimeField()
-    unread = models.BooleanField(default=True)
-    turn = models.CharField(max_length=12, choices=AwaitedRead, default=AwaitedRead.FIRST)
-    clearance = models.CharField(max_length=10, choices=Clearance, default="")
     erased = models.BooleanField(default=False)
-
-    class Meta:
-        indexes = tuple(
-            models.Index(fields=fields, condition=models.Q(unread=True), name=f"queue_by_{name}")
-            for name, fields in {
-                "place": ("place", "id"),
-                "campaign": ("campaign", "place", "id"),
-                "priority": ("priority", "place", "id"),
-                "turn": ("turn", "place", "id"),
-                "age": ("campaign", "captured_at"),
-                "readiness": ("ready_at",),
-            }.items()
-        )
 
     def __str__(self) -> str:
         return str(self.id)
@@ -115,6 +65,11 @@ class Visit(models.Model):
     @property
     def code(self) -> str:
         return code_of(self.person_id)
+
+    def missing_eyes(self, captures: Iterable["Capture"]) -> list[Eye]:
+        """Lists the eyes that the person has, and that these captures don't show. A scan is not a photograph."""
+        photographed = {capture.eye for capture in captures if not capture.slices}
+        return [eye for eye in BOTH_EYES if eye not in self.absent_eyes and eye not in photographed]
 
 
 class Damage(models.TextChoices):
