@@ -59,8 +59,13 @@ def from_script(request: HttpRequest) -> bool:
     return request.headers.get("X-Requested-With") == "fetch"
 
 
+def campaign_for(request: SignedInRequest, campaign_id: UUID, ability: Ability) -> Campaign:
+    """Finds a campaign in which the user has an ability. To anyone else, it doesn't exist."""
+    return get_object_or_404(campaigns_for(request.user, ability), id=campaign_id)
+
+
 def administered(request: SignedInRequest, campaign_id: UUID) -> Campaign:
-    return get_object_or_404(campaigns_for(request.user, Ability.administer), id=campaign_id)
+    return campaign_for(request, campaign_id, Ability.administer)
 
 
 def download(

@@ -1,3 +1,5 @@
+"""What every request to the dashboard passes through."""
+
 import time
 
 from django.conf import settings
@@ -27,18 +29,15 @@ class DashboardMiddleware(MiddlewareMixin):
 
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
         length = request.headers.get("Content-Length", "")
-        if (
-            length.isdecimal()
-            and int(length) > settings.FILE_UPLOAD_MAX_MEMORY_SIZE
-            and not request.path.startswith("/api/")
-        ):
+        is_too_large = length.isdecimal() and int(length) > settings.FILE_UPLOAD_MAX_MEMORY_SIZE
+        if is_too_large and not request.path.startswith("/api/"):
             return self.process_exception(request, RefusedError(Refusal.too_large))
         return None
 
     def process_view(self, request: HttpRequest, view: object, *_arguments: object) -> HttpResponse | None:
         if not getattr(view, "login_required", True) or not isinstance(user := request.user, User):
             return None
-        name = request.resolver_match and request.resolver_match.url_name
+        name = request.resolver_match.url_name if request.resolver_match else None
         # Either way round, or a session used while the clock was ahead would never go idle.
         idle = abs(time.time() - request.session.setdefault("active_at", time.time()))
         if idle > settings.IDLE_SECONDS:

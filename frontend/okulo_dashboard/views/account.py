@@ -1,3 +1,5 @@
+"""Signing in and out, and setting a password from a link."""
+
 import time
 
 from django import forms
@@ -21,7 +23,7 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.common.errors import Refusal, RefusedError
 from okulo_dashboard.http import SignedInRequest
-from okulo_dashboard.navigation import sections_for
+from okulo_dashboard.navigation import home_of
 
 SECONDS_TO_ENTER_CODE = 300
 
@@ -44,14 +46,16 @@ class CodeForm(forms.Form):
 
 
 def home(request: SignedInRequest) -> HttpResponse:
-    sections = sections_for(request.user)
-    if not sections:
+    """Sends a user to the section that suits their roles."""
+    section = home_of(request.user)
+    if section is None:
         raise RefusedError(Refusal.forbidden, _("You are not in any campaign. Ask an administrator to add you."))
-    return redirect(next(name for name in ("queue", "campaigns", "capture") if name in sections))
+    return redirect(section.name)
 
 
 @login_not_required
 def sign_in(request: HttpRequest) -> HttpResponse:
+    """Checks a password, and then admits the user or asks for their second factor."""
     form = SignInForm(request.POST or None, label_suffix="")
     if form.is_valid():
         try:
@@ -69,6 +73,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
 
 @login_not_required
 def enter_code(request: HttpRequest) -> HttpResponse:
+    """Checks the second factor of a user who has just given their password."""
     user_id, password_hash, asked_at = request.session.get("pending", (None, "", 0))
     user = User.objects.filter(id=user_id, is_active=True).first()
     too_late = abs(time.time() - asked_at) > SECONDS_TO_ENTER_CODE
@@ -108,12 +113,13 @@ def sign_out(request: SignedInRequest) -> HttpResponse:
 
 
 def session(_request: SignedInRequest) -> HttpResponse:
-    """A page asks with GET whether it should still be showing, and says with POST that someone is using it."""
+    """Lets a page ask with GET whether it should still be showing, and say with POST that someone is using it."""
     return HttpResponse(status=204)
 
 
 @login_not_required
 def choose_password(request: HttpRequest, user_id: int, token: str) -> HttpResponse:
+    """Lets whoever holds a one-time link set that account's password."""
     user = User.objects.filter(id=user_id).first()
     if user is None or not default_token_generator.check_token(user, token):
         raise RefusedError(Refusal.invalid, _("This link was used already or has expired. Ask for a new one."))

@@ -1,3 +1,5 @@
+"""The audit log's page, with its filters and its export."""
+
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time
 from functools import reduce
@@ -38,6 +40,7 @@ class FilterForm(forms.Form):
 
 
 def events(request: SignedInRequest) -> HttpResponseBase:
+    """Shows the newest events that match the filter, or on a POST, exports them all."""
     campaigns = {campaign.id: campaign for campaign in require_anywhere(request.user, Ability.administer)}
     # Export sends the filter as it is typed, which may not be the one in the address.
     form = FilterForm(request.GET.dict() | request.POST.dict(), label_suffix="")
@@ -55,7 +58,7 @@ def events(request: SignedInRequest) -> HttpResponseBase:
     shown = _newest(found, scopes, given)
     codes = codes_of(event.subject for event in shown)
     rows = [
-        (event, codes.get(event.subject, sought), event.campaign_id and campaigns[event.campaign_id])
+        (event, codes.get(event.subject, sought), campaigns[event.campaign_id] if event.campaign_id else None)
         for event in shown[:PAGE_SIZE]
     ]
     older = shown[PAGE_SIZE - 1].number if shown[PAGE_SIZE:] else None

@@ -1,3 +1,5 @@
+"""The list of a user's campaigns, and each campaign's Overview report."""
+
 from datetime import date
 from uuid import UUID
 
@@ -8,13 +10,16 @@ from django.utils import formats
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from okulo.campaigns.access import Ability, campaigns_for, require_anywhere
+from okulo.campaigns.access import Ability
 from okulo.campaigns.configuration import create_campaign
+from okulo.campaigns.models import Campaign
 from okulo.clinical.findings import Stage
 from okulo.clinical.protocols import DEFAULT_PRESET, PRESETS
+from okulo.common.errors import Refusal, RefusedError
 from okulo.reporting.snapshots import figures_of
 from okulo_dashboard.charts import count_bars, share_bars
-from okulo_dashboard.http import SignedInRequest, administered, quick_count
+from okulo_dashboard.http import SignedInRequest, campaign_for, quick_count
+from okulo_dashboard.navigation import CAMPAIGNS, sections_for, tabs_for
 
 FUNNEL = {
     "on_roster": gettext_lazy("Invited"),
@@ -39,22 +44,25 @@ class CampaignForm(forms.Form):
 
 
 def listing(request: SignedInRequest) -> HttpResponse:
-    if not request.user.can_create_campaigns:
-        require_anywhere(request.user, Ability.administer)
+    """Lists the campaigns in which the user has a tab to open, and makes a new one."""
+    if CAMPAIGNS not in sections_for(request.user):
+        raise RefusedError(Refusal.forbidden)
     form = CampaignForm(request.POST or None, label_suffix="")
     if form.is_valid():
         return redirect("team", create_campaign(request.user, **form.cleaned_data).id)
-    campaigns = [
-        (each, quick_count(each.visits.filter(case__unread=True)))
-        for each in campaigns_for(request.user, Ability.administer)
-    ]
+    campaigns = []
+    for campaign in Campaign.objects.filter(memberships__user=request.user).distinct():
+        if tabs := tabs_for(request.user, campaign):
+            campaigns.append((campaign, tabs[0].url, quick_count(campaign.visits.filter(case__unread=True))))
     return render(request, "dashboard/campaigns.html", {"campaigns": campaigns, "form": form})
 
 
 def overview(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
-    campaign = administered(request, campaign_id)
+    """Reports how far the campaign has come, from invitation to treatment."""
+    campaign = campaign_for(request, campaign_id, Ability.coordinate)
     figures, as_of = figures_of(campaign, "overview")
-    funnel, turnaround = figures["funnel"], figures["turnaround"]
+    funnel = figures["funnel"]
+    turnaround = figures["turnaround"]
     waits = (_("Under a day"), _("1 to 3 days"), _("3 to 7 days"), _("1 to 3 weeks"), _("Over 3 weeks"))
     months = [
         (formats.date_format(date.fromisoformat(f"{month}-01"), "F Y"), count) for month, count in figures["months"]
@@ -69,13 +77,12 @@ def overview(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
         ),
         _("Visits by month"): count_bars(months),
     }
-    for name, title in {
-        "worker": _("Ungradable visits by field worker"),
-        "camera": _("Ungradable visits by camera"),
-    }.items():
+    titles = {"worker": _("Ungradable visits by field worker"), "camera": _("Ungradable visits by camera")}
+    for name, title in titles.items():
         charts[title] = share_bars(
             (label or _("Not stated"), whole, part) for label, whole, part in figures["ungradable"][name][:MOST_BARS]
         )
     context = {"campaign": campaign, "figures": figures, "as_of": as_of, "charts": charts.items()}
-    context["of_target"] = campaign.target and funnel["screened"] / campaign.target
+    if campaign.target:
+        context["of_target"] = funnel["screened"] / campaign.target
     return render(request, "dashboard/overview.html", context)

@@ -1,3 +1,5 @@
+"""A campaign's Settings tab, and its facilities, sites and cameras."""
+
 from typing import Any, cast
 from uuid import UUID, uuid4
 
@@ -11,6 +13,7 @@ from django.utils.translation import gettext_lazy
 from okulo.campaigns.access import Ability, staff_of
 from okulo.campaigns.configuration import save_settings
 from okulo.campaigns.models import Camera, Campaign, Facility, ReferenceData, Site
+from okulo.care.owners import hand_steps_to_usual_owner
 from okulo.privacy.retention import past_retention
 from okulo_dashboard import stale
 from okulo_dashboard.http import DateInput, SignedInRequest, administered, quick_count
@@ -30,8 +33,16 @@ class SettingsForm(RecordForm):
     class Meta:
         model = Campaign
         fields = (
-            *("name", "contact", "starts_on", "ends_on", "target", "language", "reading_policy", "assisted"),
-            *("coordinator", "retention_years"),
+            "name",
+            "contact",
+            "starts_on",
+            "ends_on",
+            "target",
+            "language",
+            "reading_policy",
+            "assisted",
+            "coordinator",
+            "retention_years",
         )
         widgets = {"starts_on": DateInput(), "ends_on": DateInput()}  # noqa: RUF012
 
@@ -51,18 +62,23 @@ class SettingsForm(RecordForm):
 
 
 def settings(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
+    """Shows and saves the campaign's settings."""
     campaign = administered(request, campaign_id)
-    with stale.held(request, administered(request, campaign_id)) as edited:
+    with stale.held(request, campaign) as edited:
         form = SettingsForm(request.POST or None, instance=edited, label_suffix="")
         form.fields["coordinator"].queryset = staff_of(campaign.id, Ability.follow_up)  # type: ignore[attr-defined]
         if form.is_valid():
             save_settings(request.user, edited, [name for name in form.changed_data if name in form.Meta.fields])
-            messages.success(request, _("Saved."))
-            return redirect("settings", campaign.id)
-    return render(request, "dashboard/settings.html", {"campaign": campaign, "form": form}, status=form.status)
+    if not form.is_valid():
+        return render(request, "dashboard/settings.html", {"campaign": campaign, "form": form}, status=form.status)
+    if "coordinator" in form.changed_data:
+        hand_steps_to_usual_owner(campaign.id)
+    messages.success(request, _("Saved."))
+    return redirect("settings", campaign.id)
 
 
 def places(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
+    """Lists the campaign's facilities, sites and cameras."""
     campaign = administered(request, campaign_id)
     lists = [
         (kind, title, model._default_manager.filter(campaign=campaign), uuid4())
@@ -72,7 +88,7 @@ def places(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
 
 
 def place(request: SignedInRequest, campaign_id: UUID, kind: str, item_id: UUID) -> HttpResponse:
-    """A new one has its id from the start, so a form that is sent twice adds it once."""
+    """Adds or edits one of those. A new one has its id from the start, so a form that is sent twice adds it once."""
     campaign = administered(request, campaign_id)
     if kind not in KINDS:
         raise Http404

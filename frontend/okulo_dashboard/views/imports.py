@@ -1,3 +1,5 @@
+"""A campaign's Import tab: rosters for its coordinators, and folders of camera files for its administrators."""
+
 from datetime import UTC, datetime
 from uuid import UUID
 
@@ -9,6 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
+from okulo.campaigns.access import Ability, may
 from okulo.common.errors import OperatorError, Refusal, RefusedError
 from okulo.common.file_uploads import CameraFile, plan_upload
 from okulo.common.image_files import is_clutter
@@ -17,7 +20,7 @@ from okulo.people.roster_file import LARGEST_FILE, Roster, read_roster
 from okulo.screening.file_intake import receive_file
 from okulo.screening.intake import Sender
 from okulo.screening.models import BOTH_EYES
-from okulo_dashboard.http import SignedInRequest, administered
+from okulo_dashboard.http import SignedInRequest, administered, campaign_for
 from okulo_vision.photo import UnreadableImageError
 
 ROWS_PREVIEWED = 20
@@ -65,21 +68,26 @@ class CameraFileForm(forms.Form):
 
 
 def imports(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
-    campaign = administered(request, campaign_id)
+    """Takes a roster, and keeps it for its preview."""
+    campaign = campaign_for(request, campaign_id, Ability.coordinate)
     form = RosterForm(request.POST or None, request.FILES or None, label_suffix="")
     if form.is_valid():
         return redirect("roster", campaign.id, roster.save_draft(request.user, campaign, form.cleaned_data["file"]).id)
-    return render(request, "dashboard/imports.html", {"campaign": campaign, "form": form})
+    context = {"campaign": campaign, "form": form, "administers": may(request.user, Ability.administer, campaign.id)}
+    return render(request, "dashboard/imports.html", context)
 
 
 def preview(request: SignedInRequest, campaign_id: UUID, draft_id: UUID) -> HttpResponse:
-    campaign = administered(request, campaign_id)
-    draft, form = get_object_or_404(campaign.roster_drafts, id=draft_id), ReadingForm(request.GET, label_suffix="")
+    """Shows what a roster holds, and on a POST, imports it."""
+    campaign = campaign_for(request, campaign_id, Ability.coordinate)
+    draft = get_object_or_404(campaign.roster_drafts, id=draft_id)
+    form = ReadingForm(request.GET, label_suffix="")
     if not form.is_valid():
         raise RefusedError(Refusal.invalid)
     context = {"campaign": campaign, "form": form}
+    encoding = form.cleaned_data["encoding"] or "utf-8-sig"
+    order = form.cleaned_data["order"] or None
     try:
-        encoding, order = form.cleaned_data["encoding"] or "utf-8-sig", form.cleaned_data["order"] or None
         read = read_roster(roster.open_draft(request.user, draft), encoding, order)
     except OperatorError as error:
         return render(request, "dashboard/roster.html", context | {"unreadable": error, "roster": Roster()})
@@ -101,7 +109,9 @@ def preview(request: SignedInRequest, campaign_id: UUID, draft_id: UUID) -> Http
 
 @require_POST
 def camera_file(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
-    campaign, form = administered(request, campaign_id), CameraFileForm(request.POST, request.FILES)
+    """Takes one file of a folder that the page is uploading."""
+    campaign = administered(request, campaign_id)
+    form = CameraFileForm(request.POST, request.FILES)
     if not form.is_valid():
         raise RefusedError(Refusal.invalid)
     given = form.cleaned_data

@@ -1,3 +1,5 @@
+"""A campaign's Model tab: the model's record, and installing, comparing and activating others."""
+
 from uuid import UUID
 
 from django import forms
@@ -63,15 +65,13 @@ def _render(request: SignedInRequest, campaign: Campaign, threshold: float | Non
 
 @require_POST
 def install(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
+    """Takes an uploaded bundle, once it has been run and found sound."""
     from okulo_vision.validation import validate_model  # noqa: PLC0415 - a web process seldom needs ONNX Runtime
 
     campaign = administered(request, campaign_id)
+    files = {each.name or "": each.read() for each in request.FILES.getlist("files")}
     try:
-        grading_models.install(
-            request.user,
-            campaign,
-            *validate_model({each.name or "": each.read() for each in request.FILES.getlist("files")}),
-        )
+        grading_models.install(request.user, campaign, *validate_model(files))
     except BundleError as error:
         messages.error(request, _("This bundle was not installed.") + f" {error}")
     else:
@@ -81,7 +81,9 @@ def install(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
 
 @require_POST
 def change(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
-    campaign, form = administered(request, campaign_id), ChangeForm(request.POST)
+    """Carries out one of the tab's buttons."""
+    campaign = administered(request, campaign_id)
+    form = ChangeForm(request.POST)
     if not form.is_valid():
         raise RefusedError(Refusal.invalid, _("The threshold must be from 0.01 to 0.5."))
     given = form.cleaned_data

@@ -1,3 +1,5 @@
+"""A user's own account page: their password, second factor, and the tokens that act as them."""
+
 import secrets
 
 from django.conf import settings
@@ -28,11 +30,16 @@ def security(request: SignedInRequest) -> HttpResponse:
         update_session_auth_hash(request, user)
         messages.success(request, _("Your password is changed."))
         return redirect("security")
-    context: dict[str, object] = {"password_form": password_form, "required": settings.SECOND_FACTOR_REQUIRED}
+    context: dict[str, object] = {
+        "password_form": password_form,
+        "required": settings.SECOND_FACTOR_REQUIRED,
+        "tokens": user.staff_tokens.all().live().select_related("user", "issued_by").order_by("-created_at"),
+    }
     return render(request, "dashboard/security.html", context | _second_factor(request))
 
 
 def _second_factor(request: SignedInRequest) -> dict[str, object]:
+    """Sets a second factor up, where there is none, and gives what the page says about it."""
     user = request.user
     if user.has_second_factor:
         return {"codes_left": user.recovery_codes.count()}

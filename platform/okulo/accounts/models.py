@@ -1,3 +1,5 @@
+"""Accounts, and what is counted to keep guessers out of them."""
+
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
@@ -13,7 +15,7 @@ class UserManager(BaseUserManager["User"]):
 
 
 class User(AbstractBaseUser, HasSealedColumns):
-    """What a user may do comes from their memberships of campaigns."""
+    """Someone's account. What they may do comes from their memberships of campaigns."""
 
     username = models.CharField(max_length=150, unique=True, validators=[UnicodeUsernameValidator()])
     is_active = models.BooleanField(default=True)
@@ -34,6 +36,8 @@ class User(AbstractBaseUser, HasSealedColumns):
 
 
 class RecoveryCode(models.Model):
+    """The digest of a code that stands in, once, for a lost authenticator app."""
+
     user = models.ForeignKey(User, models.CASCADE, related_name="recovery_codes")
     digest = models.CharField(max_length=64)
 

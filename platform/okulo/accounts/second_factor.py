@@ -24,7 +24,7 @@ STEPS_ACCEPTED = 3
 
 
 def secret_from(seed: str) -> str:
-    """A session holds only the seed while the app is being set up, so the database never sees the secret in clear."""
+    """Derives an app's secret from the seed that a session holds, so the database never sees the secret in clear."""
     return base64.b32encode(bytes.fromhex(keyed_digest("second factor seed", seed.encode()))[:20]).decode()
 
 
@@ -34,7 +34,7 @@ def provisioning_uri(user: User, secret: str) -> str:
 
 @transaction.atomic
 def turn_on(user: User, secret: str, code: str) -> list[str]:
-    """Returns the recovery codes, which are kept only as digests."""
+    """Gives a user a second factor, and returns their recovery codes, which are kept only as digests."""
     step = _step_of(secret, code)
     if step is None:
         raise RefusedError(Refusal.second_factor)
@@ -49,10 +49,11 @@ def turn_on(user: User, secret: str, code: str) -> list[str]:
 
 
 def check_code(user: User, code: str) -> None:
+    """Spends a code from the user's app, or one of their recovery codes, and refuses any other."""
     attempts = count_attempt(SECOND_FACTOR, user.username.casefold(), GUESSES_ALLOWED)
-    step = user.has_second_factor and _step_of(user.unseal("totp").decode(), code)
-    fresh = step and _spend_step(user, step)
-    if not fresh and not _spend_recovery_code(user, code):
+    step = _step_of(user.unseal("totp").decode(), code) if user.has_second_factor else None
+    is_fresh = step is not None and _spend_step(user, step)
+    if not is_fresh and not _spend_recovery_code(user, code):
         record_refusal(Action.SIGN_IN_REFUSED, user, detail="second factor")
         raise RefusedError(Refusal.second_factor)
     attempts.delete()
@@ -80,7 +81,7 @@ def _step_of(secret: str, code: str) -> int | None:
 
 
 def _plain(code: str) -> str:
-    """Without spaces or dashes, and in Western digits, which an Arabic keyboard doesn't type."""
+    """Drops spaces and dashes, and turns digits into Western ones, which an Arabic keyboard doesn't type."""
     return "".join(str(unicodedata.digit(char, char)) for char in code.lower() if char.isalnum())
 
 

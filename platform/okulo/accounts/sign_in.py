@@ -23,6 +23,7 @@ PASSWORD_CHANGE = "password change"  # noqa: S105 - a throttle's name
 
 
 def check_password(username: str, password: str) -> User:
+    """Finds the active user who has this name and password. Wrong guesses are counted and audited."""
     attempts = count_attempt(SIGN_IN, username.casefold(), GUESSES_ALLOWED)
     user = ModelBackend().authenticate(None, username, password)
     if user is None:

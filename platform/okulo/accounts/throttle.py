@@ -15,9 +15,9 @@ CLOCK_SKEW = timedelta(minutes=1)
 
 
 def count_attempt(purpose: str, subject: str, allowed: int) -> QuerySet[Attempt]:
-    """Call before the check and outside its transaction, so that guesses sent at once can't slip under the limit.
+    """Counts one try, refuses it if it is one too many, and returns the subject's attempts for a success to delete.
 
-    Returns the subject's attempts, for a success to delete.
+    Call it before the check and outside its transaction, so that guesses sent at once can't slip under the limit.
     """
     digest = keyed_digest(purpose, subject.encode())
     now = timezone.now()

@@ -11,12 +11,17 @@ from okulo.common.errors import Refusal, RefusedError
 
 
 class Ability(Enum):
+    """Something that some roles may do in a campaign."""
+
     capture = auto()
     grade = auto()
     # What only a doctor may do: adjudicate, lower a referral, sign off, and open a file as it was received.
     adjudicate = auto()
     follow_up = auto()
     receive_referrals = auto()
+    # Importing a roster, and reading the campaign's report.
+    coordinate = auto()
+    set_protocol = auto()
     administer = auto()
 
 
@@ -26,6 +31,8 @@ ROLES = {
     Ability.adjudicate: (Role.OPHTHALMOLOGIST,),
     Ability.follow_up: (Role.COORDINATOR, Role.OPHTHALMOLOGIST, Role.ADMINISTRATOR),
     Ability.receive_referrals: (Role.HOSPITAL_STAFF,),
+    Ability.coordinate: (Role.COORDINATOR, Role.ADMINISTRATOR),
+    Ability.set_protocol: (Role.OPHTHALMOLOGIST, Role.ADMINISTRATOR),
     Ability.administer: (Role.ADMINISTRATOR,),
 }
 
@@ -35,6 +42,7 @@ def _granting(user: User, ability: Ability) -> QuerySet[Membership]:
 
 
 def campaigns_for(user: User, ability: Ability) -> QuerySet[Campaign]:
+    """Gives the campaigns in which a user has an ability."""
     return Campaign.objects.filter(id__in=_granting(user, ability).values("campaign_id"))
 
 
@@ -47,8 +55,10 @@ def may(user: User, ability: Ability, campaign_id: UUID) -> bool:
     return _granting(user, ability).filter(campaign=campaign_id).exists()
 
 
-def abilities_of(user: User) -> set[Ability]:
-    held = set(user.memberships.values_list("role", flat=True))
+def abilities_of(user: User, campaign_id: UUID | None = None) -> set[Ability]:
+    """Gives all that a user may do in one campaign, or with none named, in any of theirs."""
+    memberships = user.memberships.filter(campaign=campaign_id) if campaign_id else user.memberships.all()
+    held = set(memberships.values_list("role", flat=True))
     return {ability for ability, roles in ROLES.items() if held.intersection(roles)}
 
 
@@ -58,6 +68,7 @@ def require(user: User, ability: Ability, campaign_id: UUID) -> None:
 
 
 def require_anywhere(user: User, ability: Ability) -> list[Campaign]:
+    """Gives the campaigns in which a user has an ability, and refuses a user who has it in none."""
     campaigns = list(campaigns_for(user, ability))
     if not campaigns:
         raise RefusedError(Refusal.forbidden)
@@ -65,5 +76,6 @@ def require_anywhere(user: User, ability: Ability) -> list[Campaign]:
 
 
 def staff_of(campaign_id: UUID, ability: Ability) -> QuerySet[User]:
+    """Gives the active users who have an ability in a campaign."""
     held = Membership.objects.filter(campaign=campaign_id, role__in=ROLES[ability])
     return User.objects.filter(id__in=held.values("user"), is_active=True).order_by("username")

@@ -1,10 +1,15 @@
+"""Campaigns, their protocols and places, and who and what may work in them."""
+
 import uuid
+from typing import Self
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
+from okulo.clinical.protocols import PRESETS
 from okulo.common.wording import LANGUAGES
 from okulo_vision.manifest import DEFAULT_MODEL
 
@@ -18,6 +23,8 @@ class ReadingPolicy(models.TextChoices):
 
 
 class Role(models.TextChoices):
+    """What a person does in a campaign. `access.ROLES` says what each role allows."""
+
     FIELD_WORKER = "field_worker", _("Field worker")
     GRADER = "grader", _("Grader")
     OPHTHALMOLOGIST = "ophthalmologist", _("Ophthalmologist")
@@ -26,7 +33,17 @@ class Role(models.TextChoices):
     ADMINISTRATOR = "administrator", _("Administrator")
 
 
+class Scope(models.TextChoices):
+    """What a staff token may be used for."""
+
+    READ_PEOPLE = "read_people", _("Find people and their next steps")
+    GRADE = "grade", _("Grade visits")
+    READ_FHIR = "read_fhir", _("Read records as FHIR")
+
+
 class Campaign(models.Model):
+    """One screening programme, with its own people, staff and rules."""
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     name = models.CharField(_("Name"), max_length=120)
     starts_on = models.DateField(_("Starts"), null=True, blank=True)
@@ -41,7 +58,8 @@ class Campaign(models.Model):
         _("Readers for each case"), max_length=10, choices=ReadingPolicy, default=ReadingPolicy.SINGLE
     )
     assisted = models.BooleanField(_("Show readers the model's opinion before they grade"), default=False)
-    coordinator = models.ForeignKey(User, models.PROTECT, verbose_name=_("Owner of new referrals"))
+    # Owns every next step that has not been given to someone else.
+    coordinator = models.ForeignKey(User, models.PROTECT, verbose_name=_("Owner of next steps"))
     retention_years = models.PositiveSmallIntegerField(
         _("Years to keep identity and images after a person's last visit"),
         null=True,
@@ -82,9 +100,14 @@ class ProtocolVersion(models.Model):
     def __str__(self) -> str:
         return str(self.number)
 
+    @property
+    def preset_label(self) -> str:
+        _scheme, preset = PRESETS[self.preset]
+        return preset.label
+
 
 class ReferenceData(models.Model):
-    """Retired and never deleted, since a phone that is offline may still name it."""
+    """A facility, site or camera. It is retired and never deleted, since an offline phone may still name it."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     campaign = models.ForeignKey(Campaign, models.PROTECT)
@@ -100,7 +123,7 @@ class ReferenceData(models.Model):
 
 
 class Facility(ReferenceData):
-    """Where referred people are seen."""
+    """A hospital or clinic where referred people are seen."""
 
     address = models.CharField(_("Address"), max_length=200, blank=True)
     phone = models.CharField(_("Phone"), max_length=40, blank=True)
@@ -108,14 +131,20 @@ class Facility(ReferenceData):
 
 
 class Site(ReferenceData):
+    """A place where people are photographed."""
+
     facility = models.ForeignKey(Facility, models.PROTECT, null=True, blank=True, verbose_name=_("Refers to"))
 
 
 class Camera(ReferenceData):
+    """A camera that field workers can say they used."""
+
     lens_adapter = models.BooleanField(_("A 20 D lens adapter, which gives a small, upside-down image"), default=False)
 
 
 class Membership(models.Model):
+    """One role that a user holds in a campaign. A user may hold several."""
+
     campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="memberships")
     user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
     role = models.CharField(max_length=20, choices=Role)
@@ -129,26 +158,58 @@ class Membership(models.Model):
         return f"{self.user} as {self.role}"
 
 
-class Device(models.Model):
-    """A phone or script that uploads for a field worker. Only its token's hash is kept."""
+class BearerQuerySet(models.QuerySet["Bearer"]):
+    def live(self) -> Self:
+        return self.filter(revoked_at=None)
+
+    def revoke(self) -> int:
+        """Ends these tokens for good, and says how many were still live."""
+        return self.live().update(revoked_at=timezone.now())
+
+
+class Bearer(models.Model):
+    """Something that calls the API with a token. Only the token's hash is kept."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="devices")
-    user = models.ForeignKey(User, models.PROTECT, related_name="devices")
     name = models.CharField(max_length=80)
     token_hash = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(auto_now_add=True)
     last_seen_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
-    # Another field worker who tried to send more of this device's visits, as happens when a phone changes hands.
-    claimed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+
+    objects = BearerQuerySet.as_manager()
+
+    class Meta:
+        abstract = True
 
     def __str__(self) -> str:
         return self.name
 
 
+class Device(Bearer):
+    """A phone or script that uploads for a field worker."""
+
+    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="devices")
+    user = models.ForeignKey(User, models.PROTECT, related_name="devices")
+    # Another field worker who tried to send more of this device's visits, as happens when a phone changes hands.
+    claimed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+
+
+class StaffToken(Bearer):
+    """Lets a program act as a member of staff in one campaign, for some of what that member may do."""
+
+    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="staff_tokens")
+    user = models.ForeignKey(User, models.PROTECT, related_name="staff_tokens")
+    scopes = models.JSONField()
+    issued_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+
+    @property
+    def scope_labels(self) -> list[str]:
+        return [Scope(scope).label for scope in self.scopes]
+
+
 class EnrolmentCode(models.Model):
-    """Signs one phone in, once."""
+    """A code that signs one phone in, once."""
 
     membership = models.ForeignKey(Membership, models.CASCADE, related_name="enrolment_codes")
     code_hash = models.CharField(max_length=64, unique=True)
@@ -165,6 +226,7 @@ class Invitation(models.Model):
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="invitations")
     user = models.ForeignKey(User, models.CASCADE, related_name="invitations")
     role = models.CharField(max_length=20, choices=Role)
+    facility = models.ForeignKey(Facility, models.CASCADE, null=True, related_name="+")
     invited_by = models.ForeignKey(User, models.CASCADE, related_name="+")
     expires_at = models.DateTimeField()
 
