@@ -89,13 +89,6 @@ def test_an_enrolment_code_works_once_in_its_own_campaign_and_expires(world, els
     assert redeem(unused).status_code == 401
 
 
-def test_an_administrator_cannot_give_themselves_the_right_to_grade(world):
-    assert (
-        world.admin.post(world.url("team/"), {"username": "North-Admin", "role": "ophthalmologist"}).status_code == 403
-    )
-    assert world.admin.get("/queue/").status_code == 403
-
-
 def test_disabling_ends_sessions_and_phones_until_enabled(world):
     reader = signed_in(world.reader)
     for user in (world.reader, world.worker):

@@ -1,1 +1,1 @@
-"""The sealed REST API for phones and scripts, and its client."""
+"""The REST API: sealed uploads from phones and scripts, with their client, and the calls that staff tokens make."""

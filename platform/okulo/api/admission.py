@@ -21,6 +21,8 @@ def try_again_later(error: RefusedError) -> JsonResponse:
 
 
 class AdmissionMiddleware:
+    """Limits how many API requests a web process holds, and how many of those it works on at once."""
+
     def __init__(self, respond: Callable[[HttpRequest], HttpResponse]) -> None:
         self.respond = respond
         self.admitted = threading.BoundedSemaphore(MOST_ADMITTED)

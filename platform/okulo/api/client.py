@@ -20,14 +20,16 @@ LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 
 
 class ServerError(OperatorError):
-    pass
+    """The server refused a request, or is not what it should be."""
 
 
 class UnreachableError(OperatorError):
-    pass
+    """The server gave no answer, even after several tries."""
 
 
 class Client:
+    """Seals and sends visits with a device's token, and asks for their results."""
+
     def __init__(self, server: str, token: str) -> None:
         try:
             url = httpx.URL(server)
@@ -59,7 +61,7 @@ class Client:
         return self._put(f"visits/{visit}/finish/", "finish", visit, {})
 
     def add_file(self, upload: Upload, *, bulk: bool) -> bool:
-        """A camera's file, with its visit, in one request."""
+        """Sends a camera's file, with its visit, in one request."""
         names = ("identity", "visit", "captured_at", "eye")
         document = {name: getattr(upload, name) for name in names} | {"participant": upload.person, "bulk": bulk}
         return self._put(f"files/{upload.capture}/", "file", upload.capture, document, upload.image)
@@ -68,7 +70,7 @@ class Client:
         return dict(self._request("GET", f"captures/{capture}/"))
 
     def capture_states(self, captures: Iterable[UUID]) -> dict[UUID, dict[str, Any]]:
-        """Those that the server doesn't have are left out."""
+        """Asks for several captures' results. Those that the server doesn't have are left out."""
         ids = json.dumps({"ids": list(map(str, captures))}).encode()
         return {UUID(each["id"]): each for each in self._request("POST", "capture-states/", ids, "application/json")}
 

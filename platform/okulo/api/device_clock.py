@@ -13,5 +13,6 @@ CLOCK = OpenApiParameter(CLOCK_HEADER, OpenApiTypes.DATETIME, "header", descript
 
 
 def device_now(request: Request) -> datetime | None:
+    """Reads the time that a device says it is, if it says."""
     clock = request.headers.get(CLOCK_HEADER)
     return DateTimeField().to_internal_value(clock) if clock else None

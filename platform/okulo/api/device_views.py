@@ -28,7 +28,9 @@ from okulo_vision.verdict import LIMITS
 
 
 def _state(device: Device) -> dict[str, object]:
-    key, campaign = keys.current_public_key(), device.campaign
+    """Gathers what a device needs in order to work offline."""
+    key = keys.current_public_key()
+    campaign = device.campaign
     grading_model = grading_models.manifest_of(campaign.grading_model, campaign.refer_threshold)
     return {
         "username": device.user.username,

@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 
 def respond(error: Exception, _context: object) -> Response | None:
+    """Turns an error that a caller can act on into a response. Any other is left to be a server error."""
     match error:
         case RefusedError():
             refused = error

@@ -23,7 +23,7 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Opened:
-    """Inside an envelope: one line of JSON, then, for a capture, the image."""
+    """What an envelope held: one line of JSON and then, for a capture, the image."""
 
     id: UUID
     sha256: str
@@ -37,7 +37,7 @@ class Opened:
 def open_body(
     request: Request, kind: str, identifier: UUID, document: type[serializers.Document], limit: int = LARGEST_DOCUMENT
 ) -> Opened:
-    """Opening it now means that nothing is acknowledged which couldn't be opened later."""
+    """Opens a request's envelope at once, so that nothing is acknowledged which couldn't be opened later."""
     length = request.headers.get("Content-Length", "")
     if not length.isdecimal():
         raise RefusedError(Refusal.invalid, "The request needs a Content-Length.")

@@ -1,4 +1,4 @@
-"""The JSON that the API reads and writes."""
+"""The JSON that devices read and write."""
 
 from typing import Any
 
@@ -13,8 +13,10 @@ from okulo.screening.models import BOTH_EYES, Consent, Eye, RetinalField, Skip
 
 
 class Document(fields.Serializer[Any]):
+    # No docstring, which the OpenAPI document would repeat for every subclass.
     @classmethod
     def read(cls, data: object) -> dict[str, Any]:
+        """Checks a request's JSON, and gives its values."""
         document = cls(data=data)
         document.is_valid(raise_exception=True)
         return dict(document.validated_data)
@@ -62,6 +64,7 @@ class Identity(Document):
     name = fields.CharField(max_length=500)
     phone = fields.CharField(max_length=40, required=False, allow_blank=True)
     date_of_birth = fields.DateField(required=False)
+    sex = fields.ChoiceField(("female", "male", "other"), required=False)
     reference = fields.CharField(max_length=500, required=False, allow_blank=True)
     email = fields.EmailField(required=False)
     language = fields.ChoiceField(LANGUAGES, required=False)

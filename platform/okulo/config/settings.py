@@ -183,6 +183,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Okulo",
     "VERSION": "1",
     "SERVE_INCLUDE_SCHEMA": False,
+    "SCHEMA_PATH_PREFIX": "/api/v1",
     "ENUM_NAME_OVERRIDES": {"Acuity": "okulo.clinical.context.ACUITIES", "Skip": "okulo.screening.models.Skip"},
 }
 

@@ -11,10 +11,11 @@ from django.db import transaction
 from okulo.accounts.models import User
 from okulo.accounts.users import create_user, set_password
 from okulo.audit.log import SYSTEM
-from okulo.campaigns import devices
+from okulo.campaigns import devices, staff_tokens
+from okulo.campaigns.access import Ability, staff_of
 from okulo.campaigns.configuration import create_campaign
 from okulo.campaigns.members import add_member
-from okulo.campaigns.models import Device, Facility, Role
+from okulo.campaigns.models import Campaign, Device, Facility, Role, Scope
 from okulo.common.errors import OperatorError
 from okulo.common.file_uploads import CameraFile, plan_upload
 from okulo.screening.file_intake import receive_file
@@ -28,14 +29,23 @@ RETINA = Path(__file__).with_name("demo-retina.jpg")
 
 
 def prepare() -> dict[str, Any]:
-    """Make the demo, or find the one made before, and return its secrets."""
+    """Makes the demo, or finds the one made before, and returns its secrets."""
     path = Path(settings.DATA_FOLDER, "demo.json")
     if not Device.objects.filter(name=DEVICE_NAME).exists():
         with transaction.atomic():
-            write_durably(path, json.dumps(_create(), indent=2).encode())
+            _write(path, _create())
     if not path.exists():
         raise OperatorError(f"The demo's secrets are no longer in {path}. Choose a new folder with --data.")
-    return dict(json.loads(path.read_text()))
+    demo = dict(json.loads(path.read_text()))
+    if "staff_token" not in demo:
+        with transaction.atomic():
+            demo |= _issue_staff_token(_device().campaign)
+            _write(path, demo)
+    return demo
+
+
+def _write(path: Path, demo: dict[str, Any]) -> None:
+    write_durably(path, json.dumps(demo, indent=2).encode())
 
 
 def _create() -> dict[str, Any]:
@@ -43,21 +53,39 @@ def _create() -> dict[str, Any]:
         raise OperatorError("This installation has accounts of its own. Give the demo another folder with --data.")
     administrator = create_user(SYSTEM, Role.ADMINISTRATOR.value, can_create_campaigns=True)
     campaign = create_campaign(administrator, "Demo campaign")
-    Facility.objects.create(campaign=campaign, name="Demo eye clinic")
+    clinic = Facility.objects.create(campaign=campaign, name="Demo eye clinic")
     accounts = {}
     for role in Role.values:
-        accounts[role] = {"username": role, "password": "-".join(secrets.token_hex(2) for _ in range(4))}
-        set_password(add_member(administrator, campaign, role, role), accounts[role]["password"])
+        password = "-".join(secrets.token_hex(2) for _ in range(4))
+        set_password(add_member(administrator, campaign, role, role, clinic), password)
+        accounts[role] = {"username": role, "password": password}
     worker = User.objects.get(username=Role.FIELD_WORKER)
-    return {"device_token": devices.enrol(worker, worker, campaign, DEVICE_NAME)[1], "accounts": accounts}
+    _enrolled, device_token = devices.enrol(worker, worker, campaign, DEVICE_NAME)
+    return {"device_token": device_token, "accounts": accounts}
+
+
+def _issue_staff_token(campaign: Campaign) -> dict[str, str]:
+    """Gives the demo's ophthalmologist a token with every scope, unless an older demo has since lost its staff."""
+    administrator = staff_of(campaign.id, Ability.administer).first()
+    doctor = staff_of(campaign.id, Ability.adjudicate).filter(username=Role.OPHTHALMOLOGIST).first()
+    if administrator is None or doctor is None:
+        return {}
+    _token, secret = staff_tokens.issue_token(administrator, campaign, doctor, "Demo staff token", Scope.values)
+    return {"staff_token": secret}
+
+
+def _device() -> Device:
+    return Device.objects.filter(name=DEVICE_NAME).earliest("created_at")
 
 
 def add_sample_case() -> None:
+    """Gives an empty demo one case to read."""
     if not Visit.objects.exists():
         add_file(RETINA, Eye.LEFT.value)
 
 
 def add_file(path: Path, eye: str | None = None) -> None:
-    device = Device.objects.filter(name=DEVICE_NAME).earliest("created_at")
+    """Takes in an image as if the demo's device had sent it."""
+    device = _device()
     upload = plan_upload(CameraFile.read(path), device.campaign_id, eye=eye)
     receive_file(Sender(device.user, device.campaign_id, device), upload, bulk=True)
