@@ -82,10 +82,10 @@ def test_losing_one_role_ends_only_the_tokens_that_relied_on_it(world):
     assert [search(client, "nobody").status_code for client in (grading, searching)] == [401, 200]
 
 
-def test_the_demo_has_every_role_and_an_older_one_gains_its_staff_token(db, settings, tmp_path):
+def test_the_demo_has_its_staff_and_an_older_one_gains_its_staff_token(db, settings, tmp_path):
     settings.DATA_FOLDER = tmp_path
     made = demo.prepare()
-    assert set(made["accounts"]) == set(Role.values)
+    assert set(made["accounts"]) == set(Role.values) - {Role.GRADER}
     assert demo.prepare() == made
     token = staff_tokens.authenticate(made.pop("staff_token"))
     assert (token.user.username, token.scopes) == ("ophthalmologist", Scope.values)

@@ -4,7 +4,7 @@ from django.urls import path
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.permissions import AllowAny
 
-from okulo.api import capture_views, device_views, person_views, staff_search_views, visit_views
+from okulo.api import capture_views, device_views, person_views, reading_views, staff_search_views, visit_views
 
 urlpatterns = [
     path("schema/", SpectacularAPIView.as_view(permission_classes=[AllowAny]), name="api-schema"),
@@ -20,4 +20,5 @@ urlpatterns = [
     path("capture-states/", capture_views.CaptureStates.as_view(), name="api-capture-states"),
     path("files/<uuid:capture_id>/", capture_views.FileView.as_view(), name="api-file"),
     path("people/search/", staff_search_views.PeopleSearch.as_view(), name="api-people"),
+    path("visits/<uuid:visit_id>/readings/", reading_views.Readings.as_view(), name="api-readings"),
 ]

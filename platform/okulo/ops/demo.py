@@ -24,6 +24,8 @@ from okulo.screening.models import Eye, Visit
 from okulo.vault.durable import write_durably
 
 DEVICE_NAME = "Demo device"
+# With a grader, the one doctor's cases would wait for a second read whenever Settings asked for two readers.
+DEMO_ROLES = [role for role in Role.values if role != Role.GRADER]
 # A healthy left eye, by Mikael Häggström (CC0), as scikit-image ships it.
 RETINA = Path(__file__).with_name("demo-retina.jpg")
 
@@ -55,7 +57,7 @@ def _create() -> dict[str, Any]:
     campaign = create_campaign(administrator, "Demo campaign")
     clinic = Facility.objects.create(campaign=campaign, name="Demo eye clinic")
     accounts = {}
-    for role in Role.values:
+    for role in DEMO_ROLES:
         password = "-".join(secrets.token_hex(2) for _ in range(4))
         set_password(add_member(administrator, campaign, role, role, clinic), password)
         accounts[role] = {"username": role, "password": password}
