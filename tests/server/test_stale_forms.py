@@ -18,10 +18,10 @@ def as_shown(response, name="form"):
     return {"version": form.version} | {name: value for name, value in values.items() if value not in (None, False)}
 
 
-def test_settings_keep_a_colleagues_protocol_and_what_was_typed(world):
+def test_settings_keep_a_colleagues_reading_policy_and_what_was_typed(world):
     address = world.url("settings/")
     opened = as_shown(world.admin.get(address))
-    colleagues = opened | {"protocol": "double", "assisted": "on", "target": 500}
+    colleagues = opened | {"reading_policy": "double", "assisted": "on", "target": 500}
     assert [world.admin.post(address, colleagues).status_code for _ in range(2)] == [302, 302]
 
     refused = world.admin.post(address, opened | {"contact": "Ring 0800", "target": 900})
@@ -33,7 +33,7 @@ def test_settings_keep_a_colleagues_protocol_and_what_was_typed(world):
     assert world.admin.post(address, as_shown(refused)).status_code == 302
     saved = world.campaign
     saved.refresh_from_db()
-    assert (saved.protocol, saved.assisted, saved.contact, saved.target) == ("double", True, "Ring 0800", 900)
+    assert (saved.reading_policy, saved.assisted, saved.contact, saved.target) == ("double", True, "Ring 0800", 900)
 
 
 def test_a_stale_place_does_not_bring_back_a_retired_facility(world):
@@ -70,7 +70,9 @@ def test_a_stale_referral_page_neither_voids_nor_moves_a_colleagues_booking(worl
     day = timezone.localdate() + timedelta(5)
     assert world.admin.post(address, as_shown(opened) | {"what": "booked", "appointment": day}).status_code == 302
 
-    step = world.admin.post(address, as_shown(opened) | {"what": "booked", "appointment": day + timedelta(1), "note": "Rang"})
+    step = world.admin.post(
+        address, as_shown(opened) | {"what": "booked", "appointment": day + timedelta(1), "note": "Rang"}
+    )
     assignment = world.admin.post(f"{address}assign/", as_shown(opened, "assign_form") | {"facility": other.id})
     assert (step.status_code, assignment.status_code) == (409, 409)
     assert NextStep.objects.values_list("appointment_on", "facility").get() == (day, world.facility.id)
@@ -94,7 +96,7 @@ def test_a_stale_threshold_does_not_bring_back_the_last_model(world):
 
 def test_a_stale_team_page_does_not_void_the_link_that_a_colleague_just_gave_out(world, client):
     address = f"/campaigns/members/{world.reader.memberships.get().id}/"
-    version = re.search(rf'{address}.*?name="version" value="(.*?)"', world.admin.get(world.url("team/")).text)[1]
+    version = re.search(rf'(?s){address}.*?name="version" value="(.*?)"', world.admin.get(world.url("team/")).text)[1]
     link = re.search(r"/set-password/[\w/-]+", act_on(world, world.reader, "reset").text)[0]
     assert world.admin.post(address, {"version": version, "action": "reset"}).status_code == 409
     assert client.get(link).status_code == 200

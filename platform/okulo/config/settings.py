@@ -184,7 +184,11 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SERVE_INCLUDE_SCHEMA": False,
     "SCHEMA_PATH_PREFIX": "/api/v1",
-    "ENUM_NAME_OVERRIDES": {"Acuity": "okulo.clinical.context.ACUITIES", "Skip": "okulo.screening.models.Skip"},
+    "ENUM_NAME_OVERRIDES": {
+        "Acuity": "okulo.clinical.context.ACUITIES",
+        "Skip": "okulo.screening.models.Skip",
+        "KindEnum": ["urgent", "refer", "retake", "recall"],
+    },
 }
 
 LOGGING = {
