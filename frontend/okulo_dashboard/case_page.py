@@ -1,31 +1,27 @@
 """What the viewer shows of a case, to this reader, now."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.http import QueryDict
-from django.utils.translation import gettext as _
 
-from okulo.analysis.captures import flags_of, without_failed_attempts
-from okulo.clinical.findings import STAGE_IMPLIED, Findings, Lesion, OtherFinding, Stage
+from okulo.analysis.captures import flags_of, model_result_of, without_failed_attempts
+from okulo.campaigns.protocols import present_protocol
+from okulo.clinical.findings import Lesion
+from okulo.clinical.model_results import Modality, ModelResult
 from okulo.common.errors import Refusal, RefusedError
-from okulo.common.wording import translatable
 from okulo.grading.models import FinalGrade, Reading
-from okulo.grading.readings import Submission
+from okulo.grading.readings import Submission, changed_meanwhile
 from okulo.pictures.damage import read_stored
+from okulo.pictures.sides import proposed_side
 from okulo.pictures.stray_pictures import may_be_deleted
-from okulo.screening.context import context_facts
 from okulo.screening.models import BOTH_EYES, Capture, Eye, Skip, Visit
-from okulo_dashboard.grade_form import CaseForm, EyeForm
-
-SCAN_CLASSES = {
-    "normal": translatable("Normal"),
-    "dme": translatable("Macular oedema"),
-    "cnv": translatable("Neovascularisation"),
-    "drusen": translatable("Drusen"),
-}
+from okulo_dashboard.case_history import Mark, history_of
+from okulo_dashboard.grade_form import CaseForm, eye_forms
+from okulo_dashboard.model_wording import model_opinion
+from okulo_dashboard.patient_facts import describe_patient, describe_sight
 
 
 @dataclass(frozen=True)
@@ -36,149 +32,137 @@ class Shown:
     model: bool = False
     readings: bool = False
     history: bool = True
-    amending: Reading | None = None
-
-
-def captures_of(visit: Visit) -> list[Capture]:
-    return list(
-        visit.captures.select_related("result", "lesion_map", "page_of").defer(
-            "result__sealed_heat_map", "lesion_map__sealed_layers"
-        )
-    )
-
-
-def eye_forms(
-    captures: Sequence[Capture], data: QueryDict | None = None, initial: Findings | None = None
-) -> dict[Eye, EyeForm]:
-    return {
-        eye: EyeForm(
-            data,
-            prefix=eye,
-            photographed=any(not each.slices for each in own),
-            initial=EyeForm.initial_from((initial or {}).get(eye)),
-        )
-        for eye in Eye
-        if (own := [each for each in captures if each.eye == eye])
-    }
+    # The reading that the form opens with and will replace: on an amendment, or a second look.
+    replaces: Reading | None = None
 
 
 def read_submission(visit: Visit, data: QueryDict) -> Submission:
-    form, forms = CaseForm(data), eye_forms(captures_of(visit), data)
+    """Reads what the case page sent, or refuses it with words for the reader."""
+    form = CaseForm(data)
     if not form.is_valid():
         raise RefusedError(Refusal.invalid, " ".join(str(each) for errors in form.errors.values() for each in errors))
     if form.cleaned_data["revision"] != visit.case.revision:
-        raise RefusedError(Refusal.stale, _("This visit changed while you had it open. Look again, then save."))
+        raise changed_meanwhile()
+    forms = eye_forms(list(visit.captures.all()), present_protocol(visit.campaign).scheme, data)
     if problems := [f"{eye.label}: {errors[0]}" for eye, each in forms.items() for errors in each.errors.values()]:
         raise RefusedError(Refusal.invalid, " ".join(problems))
     return form.submission({eye: each.finding() for eye, each in forms.items()})
 
 
 def describe(visit: Visit, shown: Shown) -> dict[str, Any]:
-    captures = captures_of(visit)
+    """Gives the context for `case_body.html`, apart from what depends on who the reader is."""
+    return _CasePage(visit, shown).context()
+
+
+class _CasePage:
+    """A case's rows, loaded once for all the parts of its page."""
+
+    def __init__(self, visit: Visit, shown: Shown) -> None:
+        self.visit = visit
+        self.shown = shown
+        self.captures = _captures_of(visit)
+        self.retaken = set(self.captures) - set(without_failed_attempts(self.captures))
+        earlier = shown.replaces.findings() if shown.replaces else None
+        self.forms = eye_forms(self.captures, present_protocol(visit.campaign).scheme, earlier=earlier)
+        readings = visit.readings.select_related("reader", "final", "amendment").prefetch_related("eyes")
+        self.history = history_of(readings) if shown.readings else []
+        self.unamended = [each for each in self.history if not hasattr(each.reading, "amendment")]
+        self.previous = _previous_grade(visit) if shown.history else None
+
+    def context(self) -> dict[str, Any]:
+        own_remarks = self.shown.replaces.unseal_json("remarks") if self.shown.replaces else {}
+        has_no_sides = list(self.forms) == [Eye.UNKNOWN]
+        eyes = [eye for eye in Eye if eye in self.forms or (eye in BOTH_EYES and not has_no_sides)]
+        return {
+            "visit": self.visit,
+            "shown": self.shown,
+            "patient": describe_patient(self.visit),
+            "eyes": [self._eye(eye) for eye in eyes],
+            "sides": BOTH_EYES,
+            "revision": self.visit.case.revision,
+            "seen": len(self.history) if self.shown.readings else "",
+            "history": self.history,
+            "previous": self.previous,
+            "own_note": own_remarks.get("note", ""),
+            "own_marks": json.dumps(own_remarks.get("marks", [])),
+            "has_lesions": self.shown.model and any(hasattr(each, "lesion_map") for each in self.captures),
+        }
+
+    def _eye(self, eye: Eye) -> dict[str, Any]:
+        visit = self.visit
+        captures = [each for each in self.captures if each.eye == eye]
+        captures.sort(key=lambda each: (each in self.retaken, _poorness(each)))
+        standing = [each.reading for each in self.unamended if each.reading.revision == visit.case.revision]
+        panel = {
+            "eye": eye,
+            "sight": describe_sight(visit, eye),
+            "absent": eye in visit.absent_eyes,
+            "skipped": Skip(visit.skipped_eyes[eye]).label if eye in visit.skipped_eyes else "",
+            "photographs": [self._photograph(each) for each in captures],
+            "form": self.forms.get(eye) if self.shown.form else None,
+            "may_be_scanned": any(map(_may_be_a_scan, captures)),
+            "grades": [grade for reading in standing for grade in reading.eyes.all() if grade.eye == eye],
+        }
+        if self.previous:
+            earlier = self.previous.visit.captures.exclude(image="").filter(eye=eye, slices=0, covered=False)
+            panel["earlier_images"] = list(earlier)
+            panel["earlier_grade"] = self.previous.reading.eyes.filter(eye=eye).first()
+        return panel
+
+    def _photograph(self, capture: Capture) -> dict[str, Any]:
+        result = model_result_of(capture) if self.shown.model else None
+        has_lesions = self.shown.model and hasattr(capture, "lesion_map")
+        lesions = capture.lesion_map.lesion_result if has_lesions else None
+        # The reader's own marks are drawn by the form, where she can change them.
+        others = [each for each in self.unamended if each.reading != self.shown.replaces]
+        marks = [mark for entry in others for mark in entry.marks if mark.capture == str(capture.id)]
+        pins = [{"number": mark.number, "x": mark.x, "y": mark.y, "slice": mark.slice} for mark in marks]
+        return {
+            "capture": capture,
+            "retaken": capture in self.retaken,
+            "flags": flags_of(capture),
+            "deletable": may_be_deleted(capture),
+            "proposed_side": proposed_side(capture),
+            "result": result,
+            "opinion": model_opinion(result),
+            "first_slice": _first_slice(capture, result, marks),
+            "lesions": lesions,
+            "lesion_counts": [(Lesion(kind), counts) for kind, counts in lesions.counts.items()] if lesions else [],
+            "landmarks": json.dumps(lesions.landmarks if lesions else {}),
+            "marks": marks,
+            "pins": json.dumps(pins),
+        }
+
+
+def _captures_of(visit: Visit) -> list[Capture]:
+    with_results = visit.captures.select_related("result", "lesion_map", "page_of")
+    captures = list(with_results.defer("result__sealed_heat_map", "lesion_map__sealed_layers"))
     for capture in captures:
         # The file may have been put back since.
         if capture.image_damage:
             read_stored(capture, "image")
-    forms = eye_forms(captures, initial=shown.amending.findings() if shown.amending else None)
-    everything = list(visit.readings.select_related("reader", "final", "amendment").prefetch_related("eyes"))
-    readings = [(each, each.unseal_json("remarks")) for each in everything] if shown.readings else []
-    own_remarks = shown.amending.unseal_json("remarks") if shown.amending else {}
-    previous = _previous(visit) if shown.history else None
-    earlier_images = list(previous.visit.captures.exclude(image="").filter(slices=0, covered=False)) if previous else []
-    failed = set(captures) - set(without_failed_attempts(captures))
-    eyes = [
-        {
-            "eye": eye,
-            "absent": eye in visit.absent_eyes,
-            "skipped": eye in visit.skipped_eyes and Skip(visit.skipped_eyes[eye]).label,
-            "photographs": [
-                _photograph(each, shown, readings) | {"retaken": each in failed}
-                for each in sorted(captures, key=lambda each: (each in failed, _poorness(each)))
-                if each.eye == eye
-            ],
-            "form": forms.get(eye) if shown.form else None,
-            "may_be_scanned": any(each.eye == eye and _summary(each).get("modality") != "fundus" for each in captures),
-            "grades": [
-                (reading, grade)
-                for reading, _remarks in readings
-                for grade in reading.eyes.all()
-                if grade.eye == eye and reading.revision == visit.case.revision and not hasattr(reading, "amendment")
-            ],
-            "earlier_images": [each for each in earlier_images if each.eye == eye],
-            "earlier_grade": previous and next((each for each in previous.reading.eyes.all() if each.eye == eye), None),
-        }
-        for eye in Eye
-        if eye in forms or (eye in BOTH_EYES and list(forms) != [Eye.UNKNOWN])
-    ]
-    return {
-        "visit": visit,
-        "shown": shown,
-        "eyes": eyes,
-        "sides": BOTH_EYES,
-        "facts": context_facts(visit),
-        "seen": len(readings) if shown.readings else "",
-        "readings": readings,
-        "previous": previous,
-        "own_note": own_remarks.get("note", ""),
-        "own_marks": json.dumps(own_remarks.get("marks", [])),
-        "has_lesions": shown.model and any(hasattr(each, "lesion_map") for each in captures),
-        "lesion_stages": [(lesion, stage.value) for lesion, stage in STAGE_IMPLIED.items()],
-    }
+    return captures
 
 
-def _previous(visit: Visit) -> FinalGrade | None:
+def _previous_grade(visit: Visit) -> FinalGrade | None:
     earlier = FinalGrade.objects.filter(visit__person=visit.person_id, visit__captured_at__lt=visit.captured_at)
-    return earlier.filter(latest=True).select_related("visit", "reading").order_by("visit__captured_at").last()
+    return earlier.filter(latest=True).select_related("visit", "reading__visit").order_by("visit__captured_at").last()
 
 
-def _summary(capture: Capture) -> Mapping[str, Any]:
-    return dict(capture.result.summary) if hasattr(capture, "result") else {}
+def _may_be_a_scan(capture: Capture) -> bool:
+    result = model_result_of(capture)
+    return result is None or result.modality != Modality.FUNDUS
 
 
 def _poorness(capture: Capture) -> float:
     """Puts the best of several poor attempts first, and leaves good photographs in the order they were taken."""
-    summary = _summary(capture)
-    return float(2 - summary["p_gradable"]) if summary.get("fault") else 0
+    result = model_result_of(capture)
+    return 2 - result.p_gradable if result and result.fault else 0
 
 
-def _photograph(
-    capture: Capture, shown: Shown, readings: Sequence[tuple[Reading, Mapping[str, Any]]]
-) -> dict[str, Any]:
-    summary = _summary(capture) if shown.model else {}
-    lesions = capture.lesion_map.summary if shown.model and hasattr(capture, "lesion_map") else None
-    marks = [
-        mark | {"by": str(reading.reader)}
-        for reading, remarks in readings
-        for mark in remarks.get("marks", ())
-        if mark["capture"] == str(capture.id) and reading != shown.amending and not hasattr(reading, "amendment")
-    ]
-    return {
-        "capture": capture,
-        "flags": flags_of(capture),
-        "deletable": may_be_deleted(capture),
-        "opinion": model_opinion(summary),
-        "bundle": summary.get("bundle"),
-        "has_heat_map": "grade" in summary or "oct_label" in summary,
-        "slice": summary.get("oct_slice", capture.slices // 2),
-        "lesions": lesions
-        and lesions | {"rows": [(Lesion(kind), counts) for kind, counts in lesions["counts"].items()]},
-        "landmarks": json.dumps(lesions["landmarks"] if lesions else {}),
-        "marks": json.dumps(marks),
-    }
-
-
-def model_opinion(summary: Mapping[str, Any]) -> str:
-    if label := summary.get("oct_label"):
-        name = _(SCAN_CLASSES[label]) if label in SCAN_CLASSES else label.capitalize()
-        if summary["triage"] == "retake":
-            return _("Uncertain")
-        return " · ".join([name, f"{summary['oct_probability']:.0%}", *[_("In doubt")] * summary["doubtful"]])
-    if "grade" not in summary:
-        return ""
-    if summary["triage"] == "retake":
-        return _("Too poor to judge")
-    parts = [Stage(summary["grade"]).label, _("%(chance)s referable") % {"chance": f"{summary['p_referable']:.0%}"}]
-    parts += [_("In doubt")] * summary["doubtful"] + [_("Suspected macular oedema")] * (
-        summary["oedema"] in {"centre", "non_centre"}
-    )
-    return " · ".join(map(str, [*parts, *(OtherFinding(name).label for name in summary["findings"])]))
+def _first_slice(capture: Capture, result: ModelResult | None, marks: Sequence[Mark]) -> int:
+    """Picks the slice that a volume opens on: one that a reader marked, or else the model's worst, or the middle."""
+    for mark in marks:
+        if mark.slice is not None and mark.slice < capture.slices:
+            return mark.slice
+    return result.scan.slice if result and result.scan else capture.slices // 2

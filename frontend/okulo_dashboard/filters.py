@@ -1,8 +1,13 @@
+"""The dashboard's own template filters."""
+
 from collections.abc import Mapping
 from typing import Any
 
 from django import template
+from django.utils.crypto import salted_hmac
 from django.utils.formats import number_format
+
+from okulo.accounts.models import User
 
 register = template.Library()
 UNKNOWN = "–"  # noqa: RUF001
@@ -25,3 +30,9 @@ def estimate(figure: Mapping[str, Any] | None, kind: str = "decimal") -> str:
         return UNKNOWN
     show = percent if kind == "percent" else decimal
     return show(figure["value"]) + (f" ({UNKNOWN.join(map(show, figure['interval']))})" if figure["interval"] else "")
+
+
+@register.filter
+def draft_secret(reader: User, address: str) -> str:
+    """Gives the name and key under which a browser keeps this reader's unsaved grades for the form at an address."""
+    return salted_hmac("okulo draft", f"{reader.id} {address}", algorithm="sha512").hexdigest()

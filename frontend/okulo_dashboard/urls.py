@@ -22,6 +22,7 @@ from okulo_dashboard.views import (
     security,
     status,
     team,
+    urgent_arrivals,
 )
 
 of_a_campaign = [
@@ -56,6 +57,9 @@ urlpatterns = [
     path("queue/next/", queue.next_case, name="next-case"),
     path("queue/tests/", readers.own_tests, name="tests"),
     path("queue/tests/<uuid:case_id>/", readers.test_case, name="test-case"),
+    path("queue/recent/", case.recent, name="recent-cases"),
+    path("cases/<uuid:visit_id>/sides/", images.confirm_sides, name="confirm-sides"),
+    path("cases/<uuid:visit_id>/overtaken/", urgent_arrivals.overtaken, name="overtaken"),
     path("cases/<uuid:visit_id>/", case.case, name="case"),
     path("cases/<uuid:visit_id>/amend/", case.amend, name="amend"),
     path("cases/<uuid:visit_id>/hold/<uuid:ticket>/", case.hold, name="hold"),

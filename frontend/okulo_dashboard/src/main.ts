@@ -5,6 +5,7 @@ import "./case.css";
 import "./print.css";
 import { uploadFolders } from "./folder-upload";
 import { keepLive } from "./live";
+import { renewToken } from "./requests";
 import { watchSession } from "./session";
 
 const each = <T extends HTMLElement>(selector: string, work: (element: T) => void) => {
@@ -13,9 +14,12 @@ const each = <T extends HTMLElement>(selector: string, work: (element: T) => voi
 
 each("[data-submit]", (element) => element.addEventListener("change", () => element.closest("form")?.submit()));
 each("[data-print]", (button) => button.addEventListener("click", () => print()));
-each("[data-confirm]", (button) =>
-  button.addEventListener("click", (event) => confirm(button.dataset.confirm) || event.preventDefault()),
-);
+// On the document, since the reading room adds cases to a page that is already open.
+document.addEventListener("click", (event) => {
+  const question = (event.target as Element).closest<HTMLElement>("[data-confirm]")?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+document.addEventListener("formdata", (event) => renewToken((event as FormDataEvent).formData));
 each("[data-back]", (link) =>
   link.addEventListener("click", (event) => {
     if (history.length < 2) return;

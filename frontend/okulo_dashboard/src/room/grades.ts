@@ -1,91 +1,143 @@
-/** Grading by keyboard. A stage goes to the highlighted eye if that has none, and otherwise to the next that has none. */
+/** What grading by keyboard needs from the viewer. */
+export interface Viewer {
+  /** Brings up an image of this eye that the reader has not seen, and says whether there was one. */
+  revealUnseen(eye: HTMLElement): boolean;
+  /** Chooses an image of this eye, unless one is chosen already. */
+  turnTo(eye: HTMLElement): void;
+}
+
+const STAGE = "[name$=stage]";
+const GRADE = ":is([name$=stage], [name$=ungradable])";
+
+/**
+ * Grading by keyboard. A stage goes to the highlighted eye until the reader has answered for it, by key or by click,
+ * and then to the next eye. A grade that the page opened with, as on an amendment, is no answer.
+ */
 export class Grades {
-  private readonly eyes: HTMLElement[];
+  readonly eyes: HTMLElement[];
+  private readonly answered = new Set<HTMLElement>();
   private active: HTMLElement | undefined;
   private pinned = false;
 
-  constructor(form: HTMLFormElement) {
+  constructor(
+    form: HTMLFormElement,
+    private readonly viewer: Viewer,
+  ) {
     this.eyes = [...form.querySelectorAll<HTMLElement>("[data-eye]")];
     this.activate(this.eyes[0]);
     for (const eye of this.eyes) {
-      eye.addEventListener("pointerdown", () => this.pin(eye), true);
-      eye.addEventListener("change", (event) => {
-        if ((event.target as HTMLElement).dataset.stage) suggestStage(eye);
-      });
+      eye.querySelector(".grading")?.addEventListener("click", (event) => this.follow(eye, event.target as Element));
     }
   }
 
-  /** An eye that the reader has chosen takes the next stage, even if it has one. */
-  pin(eye: Element | null | undefined): void {
-    const found = this.eyes.find((each) => each === eye);
-    if (!found) return;
-    this.activate(found);
-    this.pinned = true;
+  /** The eye that the next stage would go to. */
+  private get next(): HTMLElement | undefined {
+    const isOpen = (eye: HTMLElement | undefined) => eye?.querySelector(STAGE) && !this.answered.has(eye);
+    if (this.pinned || isOpen(this.active)) return this.active;
+    return this.eyes.find(isOpen) ?? this.active;
   }
 
-  stage(value: string): void {
-    this.moveOn();
-    this.find(`[name$=stage][value="${value}"]`)?.click();
+  /** Highlights an eye. One that is pinned takes the next stage, even if the reader has answered for it. */
+  activate(eye: HTMLElement | undefined, pinned = false): void {
+    if (!eye || !this.eyes.includes(eye)) return;
+    this.active = eye;
+    this.pinned = pinned;
+    for (const each of this.eyes) {
+      each.classList.toggle("active", each === eye);
+      each.classList.toggle("next", each === this.next);
+    }
+  }
+
+  /** Takes the grades that a draft has put back as answers. */
+  resume(): void {
+    for (const eye of this.eyes) {
+      const given = [...eye.querySelectorAll<HTMLInputElement>(`${GRADE}:checked`)];
+      if (given.some((each) => !each.defaultChecked)) this.answered.add(eye);
+    }
+    this.activate(this.active);
+  }
+
+  /** Gives the stage at this place in the campaign's scheme. */
+  stage(place: number): void {
+    this.press(this.next, this.next?.querySelectorAll<HTMLElement>(STAGE)[place]);
   }
 
   ungradable(): void {
-    this.moveOn();
-    this.find("[name$=ungradable]")?.click();
+    this.press(this.next, this.next?.querySelector("[name$=ungradable]"));
   }
 
-  /** Never lowers a grade that was given. */
+  /** Calls normal whatever has no grade yet. It stops at an eye that the reader has not seen. */
   restNormal(): void {
     for (const eye of this.eyes) {
-      if (isUngraded(eye)) eye.querySelector<HTMLElement>('[name$=stage][value="0"]')?.click();
-      const scanned = eye.querySelector(".scan") && !eye.querySelector("[name$=scan]:checked");
-      if (scanned) eye.querySelector<HTMLElement>('[name$=scan][value="normal"]')?.click();
+      if (isUngraded(eye) && !this.press(eye, eye.querySelector(STAGE))) return;
+      if (hasUngradedScan(eye) && !this.press(eye, eye.querySelector('[name$=scan][value="normal"]'))) return;
     }
   }
 
-  cycleOedema(): void {
-    const options = [...(this.active?.querySelectorAll<HTMLInputElement>("[name$=oedema]") ?? [])];
-    options[(options.findIndex((each) => each.checked) + 1) % options.length]?.click();
+  cycleOedema(by: number): void {
+    this.cycle(this.active, "[name$=oedema]", by);
+  }
+
+  cycleScan(eye: HTMLElement | undefined, by: number): void {
+    this.cycle(eye ?? this.active, "[name$=scan]", by);
   }
 
   laser(): void {
-    this.find("[name$=laser]")?.click();
+    this.active?.querySelector<HTMLElement>("[name$=laser]")?.click();
   }
 
   more(): void {
-    this.find("[data-more]")?.click();
-    this.find("[data-stage]")?.focus();
+    this.active?.querySelector<HTMLElement>("[data-more]")?.click();
+    this.active?.querySelector<HTMLElement>("[data-stage]")?.focus();
   }
 
-  private moveOn(): void {
-    if (!this.pinned && this.active && !isUngraded(this.active))
-      this.activate(this.eyes.find(isUngraded) ?? this.active);
-    this.pinned = false;
+  private cycle(eye: HTMLElement | undefined, selector: string, by: number): void {
+    const options = [...(eye?.querySelectorAll<HTMLInputElement>(selector) ?? [])];
+    const place = options.findIndex((each) => each.checked);
+    const first = by > 0 ? 0 : -1;
+    this.press(eye, options.at(place < 0 ? first : (place + by) % options.length));
   }
 
-  private activate(eye: HTMLElement | undefined): void {
-    this.active = eye;
-    for (const each of this.eyes) each.classList.toggle("active", each === eye);
+  /** Clicks one of an eye's answers, unless the reader has to look at that eye first. Says whether it did. */
+  private press(eye: HTMLElement | undefined, answer: HTMLElement | null | undefined): boolean {
+    if (!eye || !answer) return false;
+    if (this.viewer.revealUnseen(eye)) {
+      this.activate(eye);
+      return false;
+    }
+    answer.click();
+    return true;
   }
 
-  private find(selector: string): HTMLElement | null | undefined {
-    return this.active?.querySelector<HTMLElement>(selector);
+  /** Keys work by clicking, so the two move on alike. */
+  private follow(eye: HTMLElement, control: Element): void {
+    if (!control.matches("input")) return;
+    if (control.matches("[data-stage]")) suggestStage(eye);
+    if (control.matches(`${GRADE}, [data-stage]`)) {
+      if (isUngraded(eye)) this.answered.delete(eye);
+      else this.answered.add(eye);
+    }
+    this.viewer.turnTo(eye);
+    this.activate(eye);
   }
 }
 
-function isUngraded(eye: HTMLElement): boolean {
-  return (
-    Boolean(eye.querySelector("[name$=stage]")) && !eye.querySelector(":is([name$=stage], [name$=ungradable]):checked")
-  );
+export function isUngraded(eye: HTMLElement): boolean {
+  return Boolean(eye.querySelector(STAGE)) && !eye.querySelector(`${GRADE}:checked`);
+}
+
+export function hasUngradedScan(eye: HTMLElement): boolean {
+  return Boolean(eye.querySelector(".scan")) && !eye.querySelector("[name$=scan]:checked");
 }
 
 /** Raises the stage to what the ticked lesions imply. A stage that the reader set higher stays. */
 function suggestStage(eye: HTMLElement): void {
   const ticked = [...eye.querySelectorAll<HTMLElement>("[data-stage]:checked")];
   const implied = Math.max(0, ...ticked.map((each) => Number(each.dataset.stage)));
-  const given = eye.querySelector<HTMLInputElement>("[name$=stage]:checked");
+  const given = eye.querySelector<HTMLInputElement>(`${STAGE}:checked`);
   const wasSuggested = given?.value === eye.dataset.suggested;
   if (given && (wasSuggested || Number(given.value) < implied)) given.checked = false;
   if (!implied || given?.checked) return;
-  Object.assign(eye.querySelector(`[name$=stage][value="${implied}"]`) ?? {}, { checked: true });
+  Object.assign(eye.querySelector(`${STAGE}[value="${implied}"]`) ?? {}, { checked: true });
   eye.dataset.suggested = `${implied}`;
 }

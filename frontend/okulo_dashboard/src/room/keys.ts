@@ -1,3 +1,4 @@
+/** The keys of the reading room. */
 import type { Case } from "./case";
 
 function toggleView(shown: Case, value: string): void {
@@ -20,17 +21,20 @@ const MOVES: Record<string, (shown: Case, shifted: boolean) => unknown> = {
   d: (shown) => shown.active?.pan(1, 0),
   b: (shown, shifted) => adjust(shown, "brightness", shifted),
   c: (shown, shifted) => adjust(shown, "contrast", shifted),
-  arrowup: (shown) => shown.active?.stepSlice(-1),
-  arrowdown: (shown) => shown.active?.stepSlice(1),
+  arrowup: (shown) => shown.scan?.stepSlice(-1),
+  arrowdown: (shown) => shown.scan?.stepSlice(1),
 };
 /** These don't repeat when a key is held, so that leaning on one can't grade a run of cases. */
-const ACTS: Record<string, (shown: Case) => unknown> = {
-  ...Object.fromEntries([..."01234"].map((stage) => [stage, (shown: Case) => shown.grades.stage(stage)])),
+const ACTS: Record<string, (shown: Case, shifted: boolean) => unknown> = {
+  ...Object.fromEntries([0, 1, 2, 3, 4].map((place) => [place, (shown: Case) => shown.grades.stage(place)])),
   n: (shown) => shown.grades.restNormal(),
   u: (shown) => shown.grades.ungradable(),
-  o: (shown) => shown.grades.cycleOedema(),
+  o: (shown, shifted) => shown.grades.cycleOedema(shifted ? -1 : 1),
+  v: (shown, shifted) => shown.grades.cycleScan(shown.scan?.eye, shifted ? -1 : 1),
   l: (shown) => shown.grades.laser(),
   t: (shown) => shown.grades.more(),
+  y: (shown) => shown.secondLook.toggle(),
+  j: (shown) => shown.active?.cycleSide(),
   arrowleft: (shown) => shown.step(-1),
   arrowright: (shown) => shown.step(1),
   r: (shown) => toggleView(shown, "red-free"),
@@ -39,7 +43,7 @@ const ACTS: Record<string, (shown: Case) => unknown> = {
   g: (shown) => shown.control("lesion_map")?.click(),
   p: (shown) => shown.control("previous")?.click(),
   x: (shown) => shown.resetView(),
-  z: (shown) => shown.form.classList.toggle("alone"),
+  z: (shown) => shown.toggleAlone(),
   m: (shown) => shown.marks.addAtPointer(shown.photographs.find((each) => each.isPointedAt) ?? shown.active),
   k: (shown) => (shown.control("reason") ?? shown.control("note"))?.focus(),
   f: () =>
@@ -59,10 +63,14 @@ function nameOf(event: KeyboardEvent): string {
 
 export function listenForKeys(shownCase: () => Case | null, save: (goOn: boolean) => void): void {
   document.addEventListener("keydown", (event) => {
-    const [shown, key, target] = [shownCase(), nameOf(event), event.target as HTMLElement];
+    const shown = shownCase();
+    const key = nameOf(event);
+    const target = event.target as HTMLElement;
     if (!shown || event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog[open], select")) return;
-    if (target.matches("input:not([type])")) {
-      if (key !== "escape" && key !== "enter") return;
+    shown.seen.note();
+    if (target.matches("textarea")) {
+      const isDone = key === "escape" || (key === "enter" && !event.shiftKey);
+      if (!isDone || event.isComposing) return;
       target.blur();
     } else if (key === "enter") {
       if (event.repeat) return event.preventDefault();
@@ -75,7 +83,7 @@ export function listenForKeys(shownCase: () => Case | null, save: (goOn: boolean
     } else if (MOVES[key]) {
       MOVES[key](shown, event.shiftKey);
     } else if (ACTS[key]) {
-      if (!event.repeat) ACTS[key](shown);
+      if (!event.repeat) ACTS[key](shown, event.shiftKey);
     } else {
       return;
     }

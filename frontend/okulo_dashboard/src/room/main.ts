@@ -1,7 +1,23 @@
 /** The reading room: one case on screen, and the next one drawn behind it. */
-import { ask, withToken } from "../requests";
+import { RefusedError, SignedOutError, send, signInAddress, withToken } from "../requests";
 import { Case } from "./case";
 import { listenForKeys } from "./keys";
+
+/** How long a request may take before the reader gets the page back. Saving again is always safe. */
+const PATIENCE = 10_000;
+const OTHER_READER = 401;
+/** The link that helps after a refusal, by its status. */
+const WAYS_ON: Record<number, "sign-in" | "reopen"> = { [OTHER_READER]: "sign-in", 409: "reopen" };
+
+/** The server's answer to a case's grades. */
+interface Answer {
+  /** Where to go, if not to the next case. */
+  url: string;
+  /** The line that says what happens to the person, in HTML. */
+  outcome?: string;
+  /** Why the reader must look again before her grades can be final. */
+  second_look?: string;
+}
 
 const stack = document.querySelector(".cases") as HTMLElement;
 const nextUrl = stack.dataset.next;
@@ -11,10 +27,14 @@ let saving = false;
 // Every case that this page takes is leased under the first one's ticket, so that one message gives them all back.
 const firstHold = current.form.dataset.hold;
 const ticket = firstHold?.match(/([^/]+)\/$/)?.[1] ?? "";
+const reader = current.control("reader")?.value ?? "";
+
+const pause = (milliseconds: number) => new Promise<null>((resolve) => setTimeout(resolve, milliseconds, null));
 
 async function fetchAhead(url: string): Promise<Case | null> {
-  await current.loaded;
-  const response = await ask(url, withToken({ beside: current.form.dataset.visit ?? "", ticket }));
+  await Promise.race([current.loaded, pause(PATIENCE)]);
+  const fields = withToken({ beside: current.form.dataset.visit ?? "", ticket });
+  const response = await send(url, fields, AbortSignal.timeout(PATIENCE));
   if (response.status === 204) return null;
   stack.insertAdjacentHTML("beforeend", await response.text());
   const form = stack.lastElementChild as HTMLFormElement;
@@ -22,45 +42,81 @@ async function fetchAhead(url: string): Promise<Case | null> {
   return new Case(form);
 }
 
-function begin(): void {
-  current.begin();
-  ahead = nextUrl && current.isGrading ? fetchAhead(nextUrl).catch(() => null) : Promise.resolve(null);
+function lookAhead(): void {
+  ahead = nextUrl && firstHold ? fetchAhead(nextUrl).catch(() => null) : Promise.resolve(null);
+}
+
+/** Asks whether an urgent case has arrived since the next one was fetched. */
+async function isOvertaken(): Promise<boolean> {
+  const url = stack.querySelector<HTMLElement>(".case[inert]")?.dataset.overtaken;
+  if (!url) return false;
+  const response = await send(url + location.search, undefined, AbortSignal.timeout(PATIENCE));
+  return (await response.json()).overtaken;
 }
 
 async function save(goOn: boolean): Promise<void> {
-  const saved: { url: string; outcome?: string } = await (await ask(current.form.action, current.submission())).json();
-  const following = goOn ? await ahead : null;
-  if (!following) {
-    location.assign(saved.url + location.search);
-    // The page stays busy until it is replaced, so that the grades can't be sent twice.
-    return new Promise(() => {});
+  const fields = current.submission();
+  const overtaken = isOvertaken().catch(() => false);
+  await current.draft.keep();
+  const response = await send(current.form.action, fields, AbortSignal.timeout(PATIENCE));
+  const answer: Answer = await response.json();
+  if (answer.second_look) {
+    // A blind page has nothing of the model's on it, so the second look needs a new one.
+    if (!current.secondLook.ask(answer.second_look)) await leaveFor(answer.url);
+    return;
   }
+  await current.draft.discard();
+  (document.getElementById("outcome") as HTMLElement).innerHTML = answer.outcome ?? "";
+  if (goOn && (await overtaken)) {
+    (await ahead)?.end();
+    lookAhead();
+  }
+  const following = goOn ? await ahead : null;
+  if (!following) return leaveFor(answer.url);
   current.end();
   current = following;
   current.form.inert = false;
-  (document.getElementById("outcome") as HTMLElement).innerHTML = saved.outcome ?? "";
   history.replaceState(null, "", current.form.action + location.search);
-  begin();
+  void current.begin();
+  lookAhead();
+}
+
+/** The page stays busy while it is being replaced, but not for ever. */
+async function leaveFor(url: string): Promise<void> {
+  location.assign(url + location.search);
+  await pause(PATIENCE);
+}
+
+function explain(error: unknown): void {
+  if (error instanceof SignedOutError) current.showProblem(stack.dataset.signedOut ?? "", "sign-in");
+  else if (!(error instanceof RefusedError)) current.showProblem(stack.dataset.noAnswer ?? "");
+  else current.showProblem(error.message, WAYS_ON[error.status]);
 }
 
 function submit(goOn: boolean): void {
-  if (saving || !current.form.reportValidity()) return;
+  if (saving || !current.checkAllSeen()) return;
+  current.showProblem(current.secondLook.reminder);
+  if (current.secondLook.reminder) return;
   saving = true;
   document.body.ariaBusy = "true";
   save(goOn)
-    .catch((error: Error) => current.showProblem(error.message))
+    .catch(explain)
     .finally(() => {
       saving = false;
       document.body.ariaBusy = "false";
     });
 }
 
-const holds = () => [...stack.querySelectorAll<HTMLElement>("[data-hold]")].map((form) => form.dataset.hold ?? "");
 addEventListener("okulo:used", () => {
-  for (const url of holds()) ask(url, withToken()).catch(() => {});
+  for (const form of stack.querySelectorAll<HTMLElement>("[data-hold]")) {
+    send(form.dataset.hold ?? "", withToken({ reader })).catch((error) => {
+      // The page and its note are not for whoever has signed in since.
+      if (error instanceof RefusedError && error.status === OTHER_READER) location.assign(signInAddress());
+    });
+  }
 });
 addEventListener("pagehide", () => {
-  if (firstHold) navigator.sendBeacon(firstHold, withToken({ release: "1" }));
+  if (firstHold) navigator.sendBeacon(firstHold, withToken({ release: "1", reader }));
 });
 addEventListener("pageshow", (event) => {
   // Back from the browser's cache, with a ticket that can hold nothing.
@@ -72,11 +128,14 @@ stack.addEventListener("submit", (event) => {
   submit(true);
 });
 stack.addEventListener("click", (event) => {
-  const button = (event.target as Element).closest<HTMLElement>("[data-help]");
-  if (!button) return;
-  // Or it would get the focus back, and Enter would open the help again instead of saving.
-  button.blur();
-  document.querySelector("dialog")?.showModal();
+  const target = event.target as Element;
+  if (target.closest("[data-start-again]")) void current.draft.discard().then(() => location.reload());
+  if (target.closest("[data-help]")) document.querySelector("dialog")?.showModal();
+});
+stack.addEventListener("mousedown", (event) => {
+  // A button that kept the focus would be pressed again by the Enter that is meant to save.
+  if ((event.target as Element).closest("button[type=button], summary")) event.preventDefault();
 });
 listenForKeys(() => (saving ? null : current), submit);
-begin();
+void current.begin();
+lookAhead();

@@ -6,16 +6,22 @@ export interface Mark {
   x: number;
   y: number;
   note: string;
-  by?: string;
+  /** The slice of an OCT volume that it is on, counted from 0. A mark without one shows on every slice. */
+  slice?: number | null;
 }
+
+/** An image counts as in view once this much of it is on the screen. */
+const SHARE_IN_VIEW = 0.5;
 
 /** One image in its viewer, with the layers that lie over it. */
 export class Photograph {
   readonly capture: string | undefined;
+  readonly figure: HTMLElement;
+  readonly eye: HTMLElement;
   /** Stretched over the image, so that whatever is put in it can be placed by percentages. */
   private readonly sheet = Object.assign(document.createElement("div"), { className: "sheet" });
   private readonly layers = new Map<string, HTMLImageElement>();
-  private readonly slices: HTMLInputElement | null | undefined;
+  private readonly slices: HTMLInputElement | null;
   private viewer: OpenSeadragon.Viewer | undefined;
   private opened: Promise<void> | undefined;
   private pointer: OpenSeadragon.Point | undefined;
@@ -23,16 +29,18 @@ export class Photograph {
 
   constructor(readonly element: HTMLElement) {
     this.capture = element.dataset.capture;
-    this.slices = element.parentElement?.querySelector("[data-slices]");
-    this.slices?.addEventListener("input", () => this.viewer?.open({ tileSource: this.source() }));
-    element.parentElement?.querySelector("[data-uncover]")?.addEventListener("click", () => this.uncover());
+    this.figure = element.closest("figure") as HTMLElement;
+    this.eye = element.closest(".eye") as HTMLElement;
+    this.slices = this.figure.querySelector("[data-slices]");
+    this.slices?.addEventListener("input", () => this.showSlice());
+    this.figure.querySelector("[data-uncover]")?.addEventListener("click", () => this.uncover());
     element.addEventListener("pointermove", (event) => {
       const { left, top } = element.getBoundingClientRect();
       this.pointer = new OpenSeadragon.Point(event.clientX - left, event.clientY - top);
     });
     element.addEventListener("pointerleave", () => (this.pointer = undefined));
-    for (const mark of JSON.parse(element.dataset.marks ?? "[]") as Mark[])
-      this.addMark(mark, `${mark.by} ${mark.note}`);
+    const marks: (Mark & { number: number })[] = JSON.parse(element.dataset.marks ?? "[]");
+    for (const mark of marks) this.addMark(mark, `${mark.number}`);
     const landmarks: Record<string, [number, number]> = JSON.parse(element.dataset.landmarks ?? "{}");
     for (const [name, [x, y]] of Object.entries(landmarks)) this.pin(`landmark ${name}`, x, y, "");
   }
@@ -44,6 +52,23 @@ export class Photograph {
   /** Whether it won't appear by waiting: it could not be fetched, or the reader has left it covered. */
   get hasFailed(): boolean {
     return this.element.matches(".failed, .covered");
+  }
+
+  get isScan(): boolean {
+    return this.figure.classList.contains("scan");
+  }
+
+  /** Whether its place is on the screen: not put away behind another image, nor scrolled out of sight. */
+  get isInView(): boolean {
+    const place = (this.element.matches(".covered") ? this.figure : this.element).getBoundingClientRect();
+    const page = (this.element.closest(".case") as HTMLElement).getBoundingClientRect();
+    const height = Math.min(place.bottom, page.bottom, innerHeight) - Math.max(place.top, page.top, 0);
+    return place.height > 0 && height >= SHARE_IN_VIEW * Math.min(place.height, page.height, innerHeight);
+  }
+
+  /** The slice on screen, if this is a volume. */
+  get slice(): number | null {
+    return this.slices?.valueAsNumber ?? null;
   }
 
   private uncover(): void {
@@ -95,7 +120,7 @@ export class Photograph {
     const { heatMap, slice } = this.element.dataset;
     // A volume's heat map is of its worst slice.
     if (heatMap) this.showLayer(heatMap, heat && (this.slices?.value ?? slice) === slice, "heat-map");
-    for (const box of this.element.parentElement?.querySelectorAll<HTMLInputElement>("[data-layer]") ?? []) {
+    for (const box of this.figure.querySelectorAll<HTMLInputElement>("[data-layer]")) {
       this.showLayer(box.dataset.layer ?? "", lesions && box.checked, "");
     }
   }
@@ -114,8 +139,31 @@ export class Photograph {
   }
 
   stepSlice(by: number): void {
-    this.slices?.stepUp(by);
-    this.slices?.dispatchEvent(new Event("input", { bubbles: true }));
+    this.goToSlice((this.slice ?? 0) + by);
+  }
+
+  goToSlice(slice: number): void {
+    if (!this.slices) return;
+    this.slices.valueAsNumber = slice;
+    this.slices.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
+  /** Picks the next answer to the question of which eye this is, where the page asks it. */
+  cycleSide(): void {
+    const sides = [...this.figure.querySelectorAll<HTMLInputElement>(".which-side input")];
+    sides[(sides.findIndex((each) => each.checked) + 1) % sides.length]?.click();
+  }
+
+  private showSlice(): void {
+    this.viewer?.open({ tileSource: this.source() });
+    (this.figure.querySelector("[data-slice-number]") as HTMLElement).textContent = `${(this.slice ?? 0) + 1}`;
+    this.showMarksOfSlice();
+  }
+
+  private showMarksOfSlice(): void {
+    for (const pin of this.sheet.querySelectorAll<HTMLElement>("[data-slice]")) {
+      pin.hidden = Number(pin.dataset.slice) !== this.slice;
+    }
   }
 
   get isPointedAt(): boolean {
@@ -133,6 +181,8 @@ export class Photograph {
   /** Returns what takes it away again. */
   addMark(mark: Mark, label: string): () => void {
     const pin = this.pin("mark", mark.x, mark.y, label);
+    if (this.slices && typeof mark.slice === "number") pin.dataset.slice = `${mark.slice}`;
+    this.showMarksOfSlice();
     return () => pin.remove();
   }
 
@@ -158,7 +208,7 @@ export class Photograph {
   }
 
   private source() {
-    const query = `slice=${this.slices?.value ?? 0}${this.wasUncovered ? "&uncover" : ""}`;
+    const query = `slice=${this.slice ?? 0}${this.wasUncovered ? "&uncover" : ""}`;
     return { type: "image", url: `${this.element.dataset.image}?${query}` };
   }
 }
