@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 PHONE = {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True}
 PIN = "731904"
+INVITED_PASSWORD = "correct horse battery"
 
 
 def enter_password(page, account):
@@ -41,9 +42,9 @@ def invite(administrator, page, username, role="Ophthalmologist"):
     administrator.get_by_role("button", name="Add").click()
     page.goto(administrator.locator("code.secret").inner_text())
     for box in page.locator("[type=password]").all():
-        box.fill("correct horse battery")
+        box.fill(INVITED_PASSWORD)
     page.get_by_role("button", name="Set password").click()
-    enter_password(page, {"username": username, "password": "correct horse battery"})
+    enter_password(page, {"username": username, "password": INVITED_PASSWORD})
     return page
 
 
@@ -139,4 +140,4 @@ def grade(page, *eyes):
         panel.get_by_role("group", name="Stage").get_by_label(str(stage)).check()
         panel.get_by_role("group", name="Oedema").get_by_label(oedema).check()
     page.keyboard.press("Shift+Enter")
-    return page.get_by_role("status").inner_text().strip()
+    return shown_case(page).get_by_role("status").inner_text().strip()

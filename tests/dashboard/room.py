@@ -12,6 +12,7 @@ from tests import images, pages
 from tests.services import eventually
 
 LAPTOP = {"viewport": {"width": 1366, "height": 650}}
+GRADER = {"username": "test-grader", "password": pages.INVITED_PASSWORD}
 _sizes = count(600)
 
 
@@ -41,6 +42,11 @@ def problem(page):
 class Room:
     def __init__(self, deployment):
         self.deployment = deployment
+
+    def add_grader(self, open_page, page):
+        """Adds the campaign's one grader, and returns the page signed in as her."""
+        administrator = pages.sign_in(open_page(), self.deployment, "administrator")
+        return pages.invite(administrator, page, GRADER["username"], "Grader")
 
     def add_visit(self, captures=None, identity=None, **context):
         """Sends a visit as a phone does, waits for its analysis, and returns its id. A capture is a side and a file."""

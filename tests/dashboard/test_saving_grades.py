@@ -1,16 +1,14 @@
 """What the reader meant is what is saved, whatever keys she uses and whatever the network does."""
 
 import json
-from datetime import date
+from datetime import UTC, datetime
 
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
 from tests import images, pages
 from tests.accessibility import serious_findings
-from tests.dashboard.room import LAPTOP, Room, both_eyes, eye, healthy, press, problem
-from tests.services import eventually
+from tests.dashboard.room import GRADER, LAPTOP, Room, both_eyes, eye, press, problem
 
 NOTE = "Ask about the cousin in Tamale"
 
@@ -104,7 +102,8 @@ def test_a_digit_waits_for_every_field_of_its_eye_and_for_an_eye_below_the_fold(
     expect(eye(reader, "Left").locator("[name$=stage]:checked")).to_have_count(0)
 
 
-def test_a_draft_outlasts_a_reload_and_a_sign_in_and_only_its_reader_can_read_it(room, reader):
+def test_a_draft_outlasts_a_reload_and_a_sign_in_and_only_its_reader_can_read_it(room, reader, open_page):
+    room.add_grader(open_page, open_page())
     visit = room.open_new(reader)
     enter_a_draft(reader)
     reader.reload()
@@ -117,7 +116,7 @@ def test_a_draft_outlasts_a_reload_and_a_sign_in_and_only_its_reader_can_read_it
     assert b"Tamale" not in kept.encode() + bytes(json.loads(kept)["sealed"])
 
     room.deployment.query("DELETE FROM grading_lease")
-    next_user = pages.sign_in(reader.context.new_page(), room.deployment, "grader", f"/cases/{visit}/")
+    next_user = pages.sign_in(reader.context.new_page(), room.deployment, GRADER, f"/cases/{visit}/")
     pages.wait_for_images(next_user)
     expect(next_user.get_by_label("Note")).to_have_value("")
     press(reader, "Enter")
@@ -246,7 +245,7 @@ def test_four_fields_fit_a_small_laptop_uncovered_with_age_sight_and_pregnancy(r
     context |= {"diabetes": "type_1", "diabetes_years": 12, "dilated": True, "treated_before": False}
     identity = {"name": "Test Patient Zebedee", "date_of_birth": "1995-01-01", "sex": "female"}
     room.open_new(reader, both_eyes() + both_eyes(), identity, **context)
-    expect(reader.locator(".patient")).to_contain_text(f"Age {date.today().year - 1995} · Female")
+    expect(reader.locator(".patient")).to_contain_text(f"Age {datetime.now(UTC).year - 1995} · Female")
     expect(reader.locator(".warning")).to_have_text(["Pregnant, week 14", "Sight CF"])
     expect(eye(reader, "Right")).to_contain_text("Sight 6/9")
     assert "Zebedee" not in reader.content()
