@@ -3,16 +3,15 @@ import shutil
 import signal
 import sqlite3
 import ssl
-import sys
 from contextlib import closing
 
 import httpx
 import psutil
 
-from okulo.analysis.models import Lane
 from tests import images
-from tests.deployment import ROOT, Deployment, okulo
+from tests.deployment import ROOT, Deployment
 from tests.services import eventually, free_port, running
+from tests.upgrade.released_data import SAID, put_data_folder
 
 
 def submit(client, path, **fields):
@@ -28,6 +27,7 @@ def test_a_first_start_has_no_password_but_a_link_to_set_one(tmp_path):
         assert "There is no campaign yet" in submit(client, "/sign-in/", username="admin", password=password).text
         assert "URLconf" not in client.get("/nowhere/").text
         assert not [path for path in system.data.rglob("*") if path.stat().st_mode & 0o077]
+        assert not list(system.data.glob("*upgrad*"))
 
         assert "Try another --port" in system.run("serve", "--port", system.port).stderr
         system.processes["web"].send_signal(signal.SIGINT)
@@ -94,52 +94,17 @@ def test_server_mode_works_behind_the_tls_proxy_with_an_s3_store(tmp_path, postg
 
 def test_an_upgrade_first_copies_the_database_and_a_newer_database_is_refused(tmp_path):
     with Deployment(tmp_path) as system:
+        put_data_folder(system)
         assert system.run("migrate").returncode == 0
-        assert not list(system.data.glob("*upgrad*"))
-        with closing(sqlite3.connect(system.data / "okulo.sqlite3")) as database, database:
-            database.executescript(
-                "DROP TABLE reporting_snapshot; DELETE FROM django_migrations WHERE app = 'reporting'"
-            )
-        assert system.start().count("reporting_snapshot") == 0
         with closing(sqlite3.connect(system.data / "before-last-upgrade.sqlite3")) as copy:
-            tables = {name for [name] in copy.execute("SELECT name FROM sqlite_master")}
-        assert ("screening_visit" in tables, "reporting_snapshot" in tables) == (True, False)
+            [[follow_ups]] = copy.execute("SELECT count(*) FROM referrals_followup")
+        assert follow_ups == SAID["counts"]["FollowUp"]
 
-        system.kill()
         with closing(sqlite3.connect(system.data / "okulo.sqlite3")) as database, database:
             database.execute(
                 "INSERT INTO django_migrations (app, name, applied) VALUES ('screening', '9999', '2099-01-01')"
             )
         assert "newer version" in system.run("migrate").stderr
-
-
-def test_jobs_waiting_in_a_first_schema_database_keep_their_lanes_and_are_done(either_mode, tmp_path):
-    system = either_mode.start()
-    eventually(lambda: system.count("analysis_job") == 0)
-    system.kill()
-    for app in ("screening", "vault"):
-        undone = okulo(ROOT / "manage.py", "migrate", app, "0002", env=system.env, program=sys.executable)
-        assert undone.returncode == 0, undone.stderr
-    for sql in [
-        "INSERT INTO analysis_job (capture_id, campaign_id, lane, round, grading_model, created_at, due_at, attempts)"
-        " SELECT c.id, v.campaign_id, lanes.lane, 0, 'mobilenet', c.received_at, c.received_at, 0"
-        " FROM screening_capture c JOIN screening_visit v ON v.id = c.visit_id,"
-        " (SELECT 0 AS lane UNION SELECT 1 UNION SELECT 2 UNION SELECT 3) lanes",
-        "ALTER TABLE vault_pendingdeletion DROP COLUMN due_at",
-        "INSERT INTO vault_pendingdeletion (name) VALUES ('uploads/00/left.sealed')",
-        "DELETE FROM django_migrations WHERE app IN ('screening', 'vault') AND name > '0002'",
-    ]:
-        system.query(sql)
-    (left_over := system.data / "store/uploads/00/left.sealed").parent.mkdir(parents=True, exist_ok=True)
-    left_over.touch()
-
-    assert system.run("migrate").returncode == 0
-    lanes = [Lane(lane) for [lane] in system.query("SELECT lane FROM analysis_job ORDER BY lane")]
-    assert lanes == [Lane.LIVE, Lane.BULK, Lane.BULK_LESIONS, Lane.TRIAL]
-    system.start()
-    eventually(lambda: system.count("analysis_job") == 0 and not left_over.exists())
-    assert [system.count(f"screening_{table}") for table in ("result", "lesionmap", "trialresult")] == [1, 1, 1]
-    assert system.run("verify").returncode == 0
 
 
 def test_keys_rotate_and_exports_run_while_serving(either_mode, tmp_path):
