@@ -5,62 +5,82 @@ import uuid
 from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
+from django.utils import timezone
 
 from okulo.analysis.job_queue import enqueue
 from okulo.analysis.models import Lane
 from okulo.audit.models import Action, Event
 from okulo.campaigns import devices, members
-from okulo.care.models import FollowUp
+from okulo.campaigns.models import Facility, Role, StaffToken
+from okulo.care.models import Channel, Delivery, Topic
 from okulo.grading.known_cases import make_test_set
 from okulo.people.models import Duplicate
 from okulo.people.roster import save_draft
 from okulo_vision.manifest import shipped_manifest
 from okulo_worker.process import process_next
+from tests.server.care import in_days, record
+from tests.server.staff_api import bearer, token_client
 from tests.server.world import signed_in
 
 PUBLIC = {
     *("health", "readiness", "api-schema", "api-devices", "capture", "worker-script"),
     *("sign-in", "sign-in-code", "set-password", "language"),
 }
-READER, ADMINISTRATOR, DEVICE = {"reader"}, {"administrator"}, {"device"}
-READERS, ADMINISTRATORS = READER | {"other reader"}, ADMINISTRATOR | {"other administrator"}
-CARERS, DEVICES = READER | ADMINISTRATOR, DEVICE | {"other device", "colleague's device"}
-STAFF = READERS | ADMINISTRATORS | {"worker"}
+# Those named "other" work in another campaign, except "other hospital", which is this campaign's second facility.
+DOCTOR = {"doctor"}
+ADMINISTRATOR = {"administrator"}
+HOSPITAL = {"hospital"}
+READERS = DOCTOR | {"grader"}
+COORDINATORS = ADMINISTRATOR | {"coordinator"}
+CARERS = DOCTOR | COORDINATORS
+ANY_READER = READERS | {"other doctor"}
+ANY_CARER = CARERS | {"other doctor", "other administrator"}
+ANY_ADMINISTRATOR = ADMINISTRATOR | {"other administrator"}
+ANY_HOSPITAL = HOSPITAL | {"other hospital"}
+ANY_STAFF = ANY_READER | ANY_CARER | ANY_HOSPITAL | {"worker"}
+DEVICE = {"device"}
+ANY_DEVICE = DEVICE | {"other device", "colleague's device"}
+ANY_CARERS_TOKEN = {"doctor's token", "coordinator's token", "other doctor's token"}
 # By address: what it is about, and who may use it. Both GET and POST are tried.
 RULES = {
-    **dict.fromkeys(("home", "sign-out", "session", "security"), ((), STAFF)),
-    **dict.fromkeys(("queue", "queue-rows", "next-case", "tests"), ((), READERS)),
-    **dict.fromkeys(("case", "amend"), (["visit"], READER)),
-    "hold": (["visit", "ticket"], READER),
-    "test-case": (["known case"], READER),
-    **dict.fromkeys(("image", "heat-map", "lesion-layer", "side"), (["capture"], READER)),
-    **dict.fromkeys(("original", "analyse-again", "confirm-retina", "delete-picture"), (["capture"], READER)),
-    **dict.fromkeys(("follow-ups", "failsafe", "people"), ((), READERS | ADMINISTRATORS)),
-    **dict.fromkeys(("follow-up", "assign", "contact", "letter"), (["follow-up"], CARERS)),
+    **dict.fromkeys(("home", "sign-out", "session", "security"), ((), ANY_STAFF)),
+    **dict.fromkeys(("queue", "queue-rows", "next-case", "tests"), ((), ANY_READER)),
+    **dict.fromkeys(("case", "amend"), (["visit"], READERS)),
+    "hold": (["visit", "ticket"], READERS),
+    "test-case": (["known case"], READERS),
+    **dict.fromkeys(("image", "heat-map", "lesion-layer", "side"), (["capture"], READERS)),
+    **dict.fromkeys(("confirm-retina", "delete-picture"), (["capture"], READERS)),
+    **dict.fromkeys(("original", "analyse-again"), (["capture"], DOCTOR)),
+    "follow-ups": ((), ANY_CARER | ANY_HOSPITAL),
+    **dict.fromkeys(("failsafe", "people", "campaigns"), ((), ANY_CARER)),
+    **dict.fromkeys(("next-step", "contact", "letter"), (["person"], CARERS | HOSPITAL)),
+    "change-fact": (["fact"], CARERS | HOSPITAL),
+    "notice": (["notice"], CARERS),
     **dict.fromkeys(("visit-fhir", "visit-dicom"), (["visit"], CARERS)),
-    **dict.fromkeys(("person", "identity", "same-as"), (["person"], CARERS)),
+    **dict.fromkeys(("person", "identity", "same-as", "assign", "undo-merge"), (["person"], CARERS)),
     **dict.fromkeys(("own-copy", "erase"), (["person"], ADMINISTRATOR)),
     "duplicate": (["duplicate"], CARERS),
-    **dict.fromkeys(("campaigns", "audit", "status"), ((), ADMINISTRATORS)),
-    **dict.fromkeys(
-        (
-            *("campaign", "settings", "places", "team", "imports", "camera-file"),
-            *("readers", "model", "install-model", "change-model", "exports"),
-        ),
-        (["campaign"], ADMINISTRATOR),
-    ),
-    "place": (["campaign", "kind", "facility"], ADMINISTRATOR),
+    **dict.fromkeys(("audit", "status"), ((), ANY_ADMINISTRATOR)),
+    **dict.fromkeys(("campaign", "imports"), (["campaign"], COORDINATORS)),
     "roster": (["campaign", "draft"], ADMINISTRATOR),
-    "member": (["membership"], ADMINISTRATOR),
+    **dict.fromkeys(("protocol", "edit-protocol"), (["campaign"], DOCTOR | ADMINISTRATOR)),
+    **dict.fromkeys(("settings", "places", "team", "camera-file", "readers"), (["campaign"], ADMINISTRATOR)),
+    **dict.fromkeys(("model", "install-model", "change-model", "exports"), (["campaign"], ADMINISTRATOR)),
+    "place": (["campaign", "kind", "facility"], ADMINISTRATOR),
+    **dict.fromkeys(("member", "issue-token"), (["membership"], ADMINISTRATOR)),
     "revoke-device": (["device"], ADMINISTRATOR),
-    "invitation": (["invitation"], {"other reader"}),
+    "revoke-token": (["doctor's token"], ADMINISTRATOR | DOCTOR),
+    "invitation": (["invitation"], {"other doctor"}),
     "metrics": ((), set()),
-    **dict.fromkeys(("api-device", "api-search", "api-expected", "api-visit-states"), ((), DEVICES)),
-    "api-capture-states": ((), DEVICES),
-    "api-file": (["ticket"], DEVICES),
-    "api-model": (["sha256"], DEVICES),
+    **dict.fromkeys(("api-device", "api-search", "api-expected", "api-visit-states"), ((), ANY_DEVICE)),
+    "api-capture-states": ((), ANY_DEVICE),
+    "api-file": (["ticket"], ANY_DEVICE),
+    "api-model": (["sha256"], ANY_DEVICE),
     **dict.fromkeys(("api-visit", "api-finish"), (["visit"], DEVICE)),
     "api-capture": (["capture"], DEVICE),
+    **dict.fromkeys(("api-people", "fhir-patients", "fhir-reports", "fhir-requests"), ((), ANY_CARERS_TOKEN)),
+    "api-readings": (["visit"], {"doctor's token", "grader's token"}),
+    "fhir-unsupported": (["kind"], set()),
 }
 
 
@@ -73,18 +93,24 @@ def test_every_address_is_listed():
     assert set(url_names(get_resolver().url_patterns)) == PUBLIC | set(RULES)
 
 
-def subjects_in(world):
+def subjects_in(world, elsewhere):
+    """Makes one of everything that an address can be about. The person is referred to the first facility."""
     visit = world.visit(["left"])
     world.visit(())
     world.grade(visit, left=3)
     enqueue(visit.captures.get(), Lane.LIVE_LESIONS)
     process_next()
+    booking = record(world.administrator, visit.person, "booked", day=in_days(5))
+    undelivered = visit.person.notices.create(
+        topic=Topic.RESULT, channel=Channel.SMS, delivery=Delivery.FAILED, due_at=timezone.now()
+    )
     return {
         "visit": visit.id,
         "ticket": uuid.uuid4(),
         "capture": visit.captures.get().id,
-        "follow-up": FollowUp.objects.get().id,
         "person": visit.person_id,
+        "fact": booking.id,
+        "notice": undelivered.id,
         "duplicate": Duplicate.objects.get().id,
         "known case": make_test_set(world.administrator, world.campaign, "Set", 1).cases.get().id,
         "campaign": world.campaign.id,
@@ -93,27 +119,54 @@ def subjects_in(world):
         "draft": save_draft(world.administrator, world.campaign, b"name\nA\n").id,
         "membership": world.worker.memberships.get().id,
         "device": world.device.id,
+        "invitation": members.invite(world.administrator, world.campaign, elsewhere.reader, Role.FIELD_WORKER).id,
         "sha256": shipped_manifest("gate").sha256,
     }
 
 
-def test_only_the_right_people_get_in(world, elsewhere):
-    subjects = subjects_in(world)
-    subjects["invitation"] = members.invite(world.administrator, world.campaign, elsewhere.reader, "field_worker").id
-    colleague = world.member("colleague", "field_worker")
-    colleagues_token = devices.enrol(colleague, colleague, world.campaign, "Phone")[1]
-    lost, token = devices.enrol(world.worker, world.worker, world.campaign, "Lost")
+def users_in(world, elsewhere):
+    def member(name, role, facility=None):
+        return members.add_member(world.administrator, world.campaign, name, role, facility)
+
+    other_facility = Facility.objects.create(campaign=world.campaign, name="Other clinic")
+    return {
+        "worker": world.worker,
+        "grader": member("grader", Role.GRADER),
+        "doctor": world.reader,
+        "coordinator": member("coordinator", Role.COORDINATOR),
+        "hospital": member("nurse", Role.HOSPITAL_STAFF, world.facility),
+        "other hospital": member("other-nurse", Role.HOSPITAL_STAFF, other_facility),
+        "administrator": world.administrator,
+        "other doctor": elsewhere.reader,
+        "other administrator": elsewhere.administrator,
+    }
+
+
+def bearers_in(world, elsewhere, users):
+    colleague = world.member("colleague", Role.FIELD_WORKER)
+    _phone, colleagues_token = devices.enrol(colleague, colleague, world.campaign, "Phone")
+    lost, lost_token = devices.enrol(world.worker, world.worker, world.campaign, "Lost")
     devices.revoke(world.administrator, lost)
-    users = {role: getattr(world, role) for role in ("worker", "reader", "administrator")}
-    users |= {f"other {role}": getattr(elsewhere, role) for role in ("reader", "administrator")}
-    clients = {who: signed_in(user) for who, user in users.items()} | {
-        "stranger": Client(),
+    revoked = token_client(world)
+    StaffToken.objects.all().revoke()
+    return {
         "device": world.api,
         "other device": elsewhere.api,
-        "colleague's device": Client(headers={"Authorization": f"Bearer {colleagues_token}"}),
-        "revoked device": Client(headers={"Authorization": f"Bearer {token}"}),
+        "colleague's device": bearer(colleagues_token),
+        "revoked device": bearer(lost_token),
+        **{f"{who}'s token": token_client(world, users[who]) for who in ("doctor", "grader", "coordinator")},
+        "other doctor's token": token_client(elsewhere),
+        "revoked token": revoked,
     }
-    form = {"kind": "haemorrhage", "code": world.campaign.visits.get(id=subjects["visit"]).code}
+
+
+def test_only_the_right_people_get_in(world, elsewhere):
+    subjects = subjects_in(world, elsewhere)
+    users = users_in(world, elsewhere)
+    clients = {who: signed_in(user) for who, user in users.items()}
+    clients |= {"stranger": Client(), **bearers_in(world, elsewhere, users)}
+    subjects["doctor's token"] = world.reader.staff_tokens.get(revoked_at=None).id
+    form = {"kind": "haemorrhage", "code": world.campaign.visits.get(id=subjects["visit"]).code, "to": "hospital"}
 
     def admits(name, url, who, method):
         client = clients[who]
@@ -127,14 +180,16 @@ def test_only_the_right_people_get_in(world, elsewhere):
         if name == "sign-out" and who in users:
             clients[who] = signed_in(users[who])
         assert response.status_code < 500
-        return response.status_code not in {401, 403, 404, 405} and not response.get("Location", "").startswith(
-            "/sign-in/?"
-        )
+        is_sent_to_sign_in = response.get("Location", "").startswith("/sign-in/?")
+        return response.status_code not in {401, 403, 404, 405} and not is_sent_to_sign_in
 
+    wrongly_treated = {}
     for name, (about, allowed) in RULES.items():
         url = reverse(name, args=[subjects[each] for each in about])
         admitted = {who for who in list(clients) for method in ("get", "post") if admits(name, url, who, method)}
-        assert admitted == allowed, name
+        if admitted != allowed:
+            wrongly_treated[name] = admitted ^ allowed
+    assert wrongly_treated == {}
 
 
 def test_a_refusal_is_in_the_audit_log(world):
@@ -146,7 +201,8 @@ def test_a_refusal_is_in_the_audit_log(world):
 
 
 def test_lists_show_nothing_of_another_campaign(world, elsewhere):
-    referred, waiting = world.visit(["left"]), world.visit(["left"])
+    referred = world.visit(["left"])
+    waiting = world.visit(["left"])
     world.grade(referred, left=0)
     lists = ["/referrals/?tab=retakes", "/failsafe/", "/people/"]
     pages = [("reader", path) for path in ["/queue/", *lists]] + [
