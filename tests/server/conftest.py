@@ -50,3 +50,14 @@ def later(monkeypatch):
         monkeypatch.setattr(timezone, "now", lambda: datetime.now(UTC) + ahead)
 
     return move_on
+
+
+@pytest.fixture
+def sampled(monkeypatch):
+    """Picks no case for a check, until it is called with True."""
+
+    def choose(answer):
+        monkeypatch.setattr("okulo.grading.sampling.is_sampled", lambda *_: answer)
+
+    choose(False)
+    return choose

@@ -1,11 +1,15 @@
+"""Analysing what arrives, through failures and backlogs."""
+
 import pytest
 from django.utils import timezone
 
 from okulo.analysis import job_queue
 from okulo.analysis.models import Job, Lane, LesionMap, Result
 from okulo.audit.models import Action, Event
+from okulo.common.errors import RefusedError
+from okulo.grading.models import Priority
 from okulo.grading.queue import waiting_for
-from okulo.screening.models import Capture, Priority, Visit
+from okulo.screening.models import Capture
 from okulo.vault import store
 from okulo_vision.analyser import shared_analyser
 from okulo_vision.manifest import BundleError
@@ -74,20 +78,23 @@ def test_an_unreadable_upload_is_kept_and_explained(world):
     visit = world.visit({"left": healthy()[:5000]})
     assert "cut short" in world.api.get(f"/api/v1/visits/{visit.id}/").json()["captures"][0]["error"]
     assert store.get(Capture.objects.get().upload) == healthy()[:5000]
-    assert "no image to see" in world.grade(visit, left=0).text
+    with pytest.raises(RefusedError, match="no image to see"):
+        world.grade(visit, left=0)
     assert waiting_for(world.reader).count() == 1
 
 
 def test_one_photograph_for_both_eyes_or_two_people_is_kept_and_flagged(world):
-    twice, shared = healthy(), healthy()
+    twice = healthy()
+    shared = healthy()
     both_eyes = world.visit({"right": twice, "left": twice})
     first = world.visit({"left": shared}, ["right"])
     world.grade(first, left=0)
-    second, innocent = world.visit({"left": shared}, ["right"]), world.visit(["left"], ["right"])
+    second = world.visit({"left": shared}, ["right"])
+    innocent = world.visit(["left"], ["right"])
 
     assert {each.visit for each in Capture.objects.filter(repeated=True)} == {both_eyes, first, second}
-    assert list(waiting_for(world.reader)) == [both_eyes, first, second, innocent]
-    assert Visit.objects.get(id=innocent.id).priority == Priority.ROUTINE
+    assert [case.visit for case in waiting_for(world.reader)] == [both_eyes, first, second, innocent]
+    assert innocent.case.priority == Priority.ROUTINE
     assert "also given for another eye or person" in signed_in(world.reader).get(f"/cases/{first.id}/").text
 
 
@@ -97,7 +104,8 @@ def test_a_live_upload_goes_before_a_backlog_and_campaigns_take_turns(world, els
         for _ in range(count):
             sender.put_capture(visit.id, "left", healthy(), bulk=bulk)
     order = [(job.campaign.name, job.lane) for job in iter(job_queue.lease_next, None)]
-    north, south = ("north", Lane.BULK), ("south", Lane.BULK)
+    north = ("north", Lane.BULK)
+    south = ("south", Lane.BULK)
     assert order == [("north", Lane.LIVE), north, south, north, south, north, north]
 
 

@@ -11,9 +11,10 @@ from PIL import Image
 from okulo.analysis.models import Result
 from okulo.audit.models import Action, Event
 from okulo.campaigns import server_clock
+from okulo.grading.models import Priority
 from okulo.pictures import originals
 from okulo.privacy.erasure import withdraw_consent
-from okulo.screening.models import Capture, Priority
+from okulo.screening.models import Capture
 from okulo.vault import store
 from okulo_vision.kept_image import KeptImage
 from okulo_worker import process
@@ -106,7 +107,7 @@ def test_analysing_again_undoes_a_decoders_mistake_and_returns_the_case_to_a_rea
         assert reader.post(f"/images/{capture.id}/analyse-again/").status_code == 302
     run_jobs()
     visit.refresh_from_db()
-    assert (visit.unread, visit.priority) == (True, Priority.URGENT)
+    assert (visit.case.unread, visit.case.priority) == (True, Priority.URGENT)
     assert reader.get(f"/images/{capture.id}/").content != before
     assert Event.objects.filter(action=Action.ANALYSIS_REPEATED).count() == 1
 
@@ -120,7 +121,7 @@ def test_analysing_again_to_no_effect_leaves_the_grade_and_the_result(world, rea
         monkeypatch.setattr(process, "read_stored", lambda *_arguments: b"no image")
     run_jobs()
     visit.refresh_from_db()
-    assert (visit.unread, Result.objects.get().summary["triage"]) == (False, "routine")
+    assert (visit.case.unread, Result.objects.get().summary["triage"]) == (False, "routine")
 
 
 def test_every_page_of_a_file_is_kept_and_the_worst_is_the_files_result(world, reader, sick):

@@ -9,10 +9,10 @@ from django.utils import timezone
 
 from okulo.analysis.models import Result, TrialResult
 from okulo.audit.models import Action, Event
-from okulo.campaigns.models import Camera
+from okulo.campaigns.models import Camera, Role
 from okulo.common.proportions import wilson_interval
-from okulo.grading import clearance
-from okulo.grading.models import FinalGrade, KnownCase, Reading
+from okulo.grading import clearance, sampling
+from okulo.grading.models import Case, FinalGrade, KnownCase, Reading
 from okulo.reporting import snapshots
 from okulo.reporting.model_record import model_record
 from okulo.reporting.model_trial import trial_figures
@@ -20,16 +20,22 @@ from okulo.reporting.overview import overview
 from okulo.reporting.reader_quality import reader_quality
 from okulo.screening.models import Visit
 from okulo_vision.manifest import SHIPPED
-from tests.server.world import healthy, run_jobs, signed_in, standing
+from tests.server.care import record as record_fact
+from tests.server.world import days_ago, healthy, run_jobs, signed_in, standing
 
 
 def copies(final, count, **changes):
     """More cases like one that went the whole way."""
     for _ in range(count):
-        visit, reading = Visit.objects.get(id=final.visit_id), Reading.objects.get(id=final.reading_id)
-        visit.id, visit.camera = uuid.uuid4(), changes.get("camera")
-        reading.id, reading.visit = uuid.uuid4(), visit
-        for row in (visit, reading):
+        visit = Visit.objects.get(id=final.visit_id)
+        reading = Reading.objects.get(id=final.reading_id)
+        visit.id = uuid.uuid4()
+        visit.camera = changes.get("camera")
+        reading.id = uuid.uuid4()
+        reading.visit = visit
+        case = Case.objects.get(visit=final.visit_id)
+        case.visit = visit
+        for row in (visit, case, reading):
             row.save(force_insert=True)
         copy = FinalGrade.objects.get(id=final.id)
         vars(copy).update(changes, id=None, visit_id=visit.id, reading_id=reading.id, decided_at=timezone.now())
@@ -57,24 +63,51 @@ def test_the_model_may_clear_only_on_an_independent_record_and_a_tenth_are_still
     copies(caught, 60, independent=False)
     assert change(world, "clear").status_code == 409
     copies(caught, 49)
-    cleared, checked = world.visit(["left"], ["right"]), world.visit(["left"], ["right"])
-    pregnant, one_eye = world.visit(["left"], ["right"], context={"pregnant": True}), world.visit(["left"])
+    cleared = world.visit(["left"], ["right"])
+    checked = world.visit(["left"], ["right"])
+    pregnant = world.visit(["left"], ["right"], context={"pregnant": True})
+    one_eye = world.visit(["left"])
     known = world.visit(["left"], ["right"], person=caught.visit.person_id)
     clearance.clear_routine_cases()
-    assert Visit.objects.filter(unread=True).count() == 5
+    assert Visit.objects.filter(case__unread=True).count() == 5
 
-    monkeypatch.setattr(clearance, "is_sampled", lambda _purpose, visit_id: visit_id == checked.id)
+    monkeypatch.setattr(sampling, "is_sampled", lambda _purpose, visit_id: visit_id == checked.id)
     change(world, "clear")
     clearance.clear_routine_cases()
-    assert set(Visit.objects.filter(unread=True)) == {checked, pregnant, one_eye, known}
-    assert (cleared.final_grades.get().basis, cleared.follow_ups.get().kind) == ("model", "recall")
+    assert set(Visit.objects.filter(case__unread=True)) == {checked, pregnant, one_eye, known}
+    assert (cleared.final_grades.get().basis, cleared.step.kind) == ("model", "recall")
 
     world.grade(checked, left=2)
     assert clearance.record_of(world.campaign).sensitivity == 50 / 60
     waiting = world.visit(["left"], ["right"])
     clearance.clear_routine_cases()
     assert Event.objects.get(action=Action.CLEARANCE_OFF).detail == "its record fell"
-    assert Visit.objects.get(id=waiting.id).unread
+    assert Case.objects.get(visit=waiting).unread
+
+
+def test_the_model_clears_nobody_to_whom_an_added_rule_applies_or_who_has_a_history(world, caught, sampled):
+    def visit(**about):
+        return world.visit(["left"], ["right"], **about)
+
+    def returning(left=0, **earlier):
+        before = visit(captured_at=days_ago(400), **earlier)
+        world.grade(before, left=left)
+        if left != "ungradable" and before.step.is_referral:
+            record_fact(world.administrator, before.person, "seen")
+        return visit(person=before.person_id)
+
+    copies(caught, 50)
+    contexts = [{"acuity_left": "6/18"}, {"symptoms": "new"}, {"treated_before": True}, {"pregnancy_weeks": 12}]
+    for context in contexts:
+        visit(context=context)
+    returning(1)
+    returning({"stage": 0, "laser": True})
+    returning(context={"acuity_left": "CF"})
+    suitable = {visit(), returning(), returning("ungradable")}
+    change(world, "clear")
+    clearance.clear_routine_cases()
+    assert {case.visit for case in Case.objects.filter(clearance="cleared")} == suitable
+    assert Case.objects.filter(unread=True).count() == len(contexts) + 3
 
 
 def test_clearing_stops_and_the_record_starts_again_when_the_threshold_changes(world, caught):
@@ -153,9 +186,10 @@ def test_a_comparison_leaves_out_what_an_earlier_version_of_a_model_said(world, 
 
 
 def test_readers_are_scored_on_their_first_blind_grades(world):
-    world.configure(protocol="double")
+    world.configure(reading_policy="double")
     first, second, third = world.readers(3)
-    agreed, disputed = world.visit(), world.visit()
+    agreed = world.visit()
+    disputed = world.visit()
     for reader in (first, second):
         world.grade(agreed, reader, right=2, left=0)
     for reader, stage in [(first, 3), (second, 1), (third, 3)]:
@@ -167,18 +201,28 @@ def test_readers_are_scored_on_their_first_blind_grades(world):
     assert "75.0%" in world.admin.get(world.url("readers/")).text
 
 
+def test_a_doctor_is_not_scored_against_her_own_ruling(world):
+    visit = world.visit()
+    world.grade(visit, world.member("grader", Role.GRADER), right=0, left=2)
+    world.grade(visit, right=0, left=4)
+    scores = [(row["name"], row["eyes"], row["exact"]) for row in reader_quality(world.campaign)["readers"]]
+    assert scores == [("grader", 2, 0.5), ("north-reader", 0, None)]
+
+
 def test_a_test_set_is_read_blind_and_changes_no_record(world):
     author, candidate = world.readers(2)
     for stage in (0, 3):
         world.grade(world.visit(["left"], ["right"]), author, left=stage)
     world.admin.post(world.url("readers/"), {"name": "Spring", "size": 20})
-    before, client = standing(), signed_in(candidate)
+    before = standing()
+    client = signed_in(candidate)
     assert "read all of these" in signed_in(author).get("/queue/tests/").text
     for case in KnownCase.objects.all():
         assert "%" not in client.get("/queue/tests/").text.partition("<main")[2]
-        visit, url = case.final.visit, f"/queue/tests/{case.id}/"
+        visit = case.final.visit
+        url = f"/queue/tests/{case.id}/"
         assert not any(text in client.get(url).text for text in (visit.code, "north-reader", "Model:"))
-        answers = [client.post(url, {"revision": visit.revision, "left-stage": 0}).status_code for _ in range(2)]
+        answers = [client.post(url, {"revision": visit.case.revision, "left-stage": 0}).status_code for _ in range(2)]
         assert answers == [302, 409]
     assert "50.0%" in client.get("/queue/tests/").text
     assert (standing(), Reading.objects.count()) == (before, 2)
@@ -189,7 +233,7 @@ def test_the_overview_counts_people_and_a_large_campaign_is_served_from_a_snapsh
     treated = world.visit()
     world.grade(treated, right=4, left=0)
     for what in ("attended", "treated"):
-        world.admin.post(f"/referrals/{treated.follow_ups.get().id}/", {"what": what})
+        record_fact(world.administrator, treated.person, what)
     world.grade(world.visit(person=treated.person_id), right=2, left=0)
     world.grade(world.visit(camera=camera.id), right=0, left="ungradable")
     world.visit({"left": healthy()})

@@ -1,33 +1,24 @@
+"""How many people read a case under each reading policy, and amending a grade."""
+
 import uuid
+from dataclasses import replace
 
 import pytest
 
-from okulo.care.models import FollowUp
-from okulo.grading import protocol, queue
-from okulo.grading.models import FinalGrade, Reading
-from tests.server.world import healthy, run_jobs, signed_in, standing
-
-
-@pytest.fixture
-def sampled(monkeypatch):
-    def choose(answer):
-        monkeypatch.setattr(protocol, "is_sampled", lambda *_: answer)
-
-    choose(False)
-    return choose
-
-
-def waits_for(visit):
-    visit.refresh_from_db()
-    return visit.turn if visit.unread else None
+from okulo.common.errors import RefusedError
+from okulo.grading import opinions, queue, sampling, workflow
+from okulo.grading.models import Case, FinalGrade, Priority, Reading
+from tests.server.care import in_days, record, state_of
+from tests.server.reading import add_photograph, waits_for
+from tests.server.world import finding, signed_in, standing
 
 
 def test_about_one_case_in_ten_is_sampled(world):
-    assert 160 < sum(protocol.is_sampled("second read", uuid.UUID(int=number)) for number in range(2000)) + 20 < 280
+    assert 140 < sum(sampling.is_sampled("second read", uuid.UUID(int=number)) for number in range(2000)) < 260
 
 
 @pytest.mark.parametrize(
-    ("name", "in_sample", "reads", "turns", "basis"),
+    ("policy", "in_sample", "reads", "turns", "basis"),
     [
         ("single", True, [2], [None], "single"),
         ("double", False, [0], [None], "single"),
@@ -39,12 +30,12 @@ def test_about_one_case_in_ten_is_sampled(world):
         ("triple", False, [0, 2, 0, 2], ["further", "further", "adjudication", None], "adjudicated"),
     ],
 )
-def test_each_protocol_asks_for_its_readers(world, sampled, name, in_sample, reads, turns, basis):
-    world.configure(protocol=name)
+def test_each_policy_asks_for_its_readers(world, sampled, policy, in_sample, reads, turns, basis):
+    world.configure(reading_policy=policy)
     sampled(in_sample)
     visit = world.visit()
-    for reader, stage, turn in zip(world.readers(len(reads)), reads, turns, strict=True):
-        assert not FollowUp.objects.exists()
+    for reader, stage, turn in zip(world.readers(4), reads, turns, strict=False):
+        assert ("recall", "none") not in standing()
         assert queue.take_next(reader) == visit
         world.grade(visit, reader, right=0, left=stage)
         assert waits_for(visit) == turn
@@ -54,71 +45,99 @@ def test_each_protocol_asks_for_its_readers(world, sampled, name, in_sample, rea
 
 
 def test_a_second_reader_is_blind_and_the_adjudicator_sees_both_reads(world):
-    world.configure(protocol="double")
-    visit, (first, second, third) = world.visit(), world.readers(3)
+    world.configure(reading_policy="double")
+    visit = world.visit()
+    first, second, third = world.readers(3)
     world.grade(visit, first, right=0, left=3)
-    assert "already been graded" in world.grade(visit, first, right=0, left=3).text
+    with pytest.raises(RefusedError, match="already been graded"):
+        world.grade(visit, first, right=0, left=3)
+    assert [Case.objects.blind_to(user).exists() for user in (first, second, world.administrator)] == [0, 1, 0]
     for path in (f"/cases/{visit.id}/", f"/people/{visit.person_id}/"):
         page = signed_in(second).get(path).text
-        assert not any(text in page for text in ("north-reader", "<strong>Severe", "Model:"))
+        assert not any(text in page for text in ("north-reader", "<strong>Severe", "Severe retinopathy", "Model:"))
+
     world.grade(visit, second, right=0, left=1)
-    assert "already been graded" in world.grade(visit, first, right=0, left=3).text
-    page = signed_in(third).get(f"/cases/{visit.id}/").text
-    assert all(text in page for text in ("north-reader", "reader-2", "<strong>Severe", "<strong>Mild"))
-    assert "Model:" not in page
+    with pytest.raises(RefusedError, match="already been graded"):
+        world.grade(visit, first, right=0, left=3)
+    assert opinions.may_see_readings(third, visit)
+    assert not opinions.may_see_model(third, visit)
+    assert not Case.objects.blind_to(third).exists()
 
 
 def test_a_blind_read_that_comes_late_is_not_taken_for_the_adjudication(world):
-    world.configure(protocol="double")
-    visit, (first, second, late) = world.visit(), world.readers(3)
-    world.grade(visit, first, right=0, left=3)
-    world.grade(visit, second, right=0, left=1)
-    form = {"revision": visit.revision, "seen": "", "right-stage": 0, "left-stage": 0}
-    assert signed_in(late).post(f"/cases/{visit.id}/", form).status_code == 409
-
-
-@pytest.mark.parametrize(("stage", "turn"), [(0, "further"), ("ungradable", "further"), (2, None)])
-def test_clearing_an_eye_that_the_model_calls_sight_threatening_needs_a_second_reader(world, sick, stage, turn):
-    visit = world.visit({"right": healthy(), "left": sick()})
-    world.grade(visit, right=2, left=stage)
-    assert waits_for(visit) == turn
+    world.configure(reading_policy="double")
+    visit = world.visit(["left"], ["right"])
+    first, second, late = world.readers(3)
+    world.grade(visit, first, left=3)
+    world.grade(visit, second, left=1)
+    blind = workflow.Submission(visit.case.revision, {"left": finding(0)})
+    for submission in (blind, replace(blind, confirmed=True)):
+        with pytest.raises(RefusedError, match="changed while you had it open"):
+            workflow.save_reading(late, visit, submission)
 
 
 def test_an_urgent_finding_is_referred_at_the_first_read_and_withdrawn_only_by_the_adjudicator(world):
-    world.configure(protocol="double")
-    visit, (first, second, third) = world.visit(), world.readers(3)
+    world.configure(reading_policy="double")
+    visit = world.visit()
+    first, second, third = world.readers(3)
     world.grade(visit, first, right=4, left=0)
     assert world.api.get(f"/api/v1/visits/{visit.id}/").json()["follow_up"]["kind"] == "urgent"
-    assert queue.take_next(second).priority == 0
+    assert queue.take_next(second).case.priority == Priority.URGENT
     world.grade(visit, second, right=0, left=0)
     assert standing() == [("urgent", "proliferative")]
     world.grade(visit, third, right=0, left=0)
     assert standing() == [("recall", "none")]
 
 
-def test_disease_that_was_never_settled_is_not_lost_to_a_retake(world, sampled):
-    world.configure(protocol="double")
-    visit, (first, second) = world.visit(), world.readers(2)
+@pytest.mark.parametrize(("stage", "priority"), [(3, Priority.REFER), (4, Priority.URGENT)])
+def test_a_readers_urgency_stands_when_a_new_photograph_arrives(world, stage, priority):
+    world.configure(reading_policy="double")
+    visit = world.visit(["left"], ["right"])
+    world.readers(2)
+    assert visit.case.priority == Priority.ROUTINE
+    world.grade(visit, left=stage)
+    place = visit.case.sort_key
+    add_photograph(world, visit)
+    assert (visit.case.awaited_read, visit.case.priority, visit.case.sort_key) == ("first", priority, place)
+
+
+def test_disease_that_was_never_settled_goes_to_an_adjudicator_if_a_later_read_misses_it(world, sampled):
+    world.configure(reading_policy="double")
+    visit = world.visit()
+    first, second = world.readers(2)
     world.grade(visit, first, right=0, left=3)
-    world.put_capture(visit.id, "left", healthy())
-    run_jobs()
+    add_photograph(world, visit)
     world.grade(visit, second, right=0, left=0)
-    assert (waits_for(visit), standing()) == ("further", [])
+    assert (waits_for(visit), standing()) == ("adjudication", [("refer", "severe")])
+    world.grade(visit, first, right=0, left=0)
+    assert (waits_for(visit), standing()) == (None, [("recall", "none")])
 
 
 def test_an_amendment_needs_a_reason_keeps_the_old_grade_and_moves_the_referral_both_ways(world):
     visit = world.visit()
     world.grade(visit, right=0, left=0)
-    assert "Give the reason" in world.grade(visit, reason=" ", right=0, left=3).text
+    with pytest.raises(RefusedError, match="Give the reason"):
+        world.grade(visit, reason=" ", right=0, left=3)
     world.grade(visit, reason="Missed beading", right=0, left=3)
-    referral = FollowUp.objects.get(outcome="")
-    world.admin.post(f"/referrals/{referral.id}/", {"what": "booked", "day": "2099-01-01"})
+    record(world.administrator, visit.person, "booked", day=in_days(7))
     world.grade(visit, reason="New vessels", right=0, left=4)
-    assert FollowUp.objects.values_list("id", "kind", "status").get(outcome="") == (referral.id, "urgent", "booked")
-    page = world.grade(visit, reason="<i>Wrong case</i>", right=0, left=1)
+    assert state_of(visit.person) == ("urgent", "booked")
+    world.grade(visit, reason="<i>Wrong case</i>", right=0, left=1)
     assert standing() == [("recall", "mild")]
-    assert "&lt;i&gt;Wrong case" in page.text
+    assert "&lt;i&gt;Wrong case" in signed_in(world.reader).get(f"/cases/{visit.id}/").text
     assert [each.findings()["left"].stage for each in Reading.objects.all()] == [0, 3, 4, 1]
+
+
+def test_an_amendment_that_changes_nothing_is_refused_unless_it_overrules_an_earlier_view(world):
+    visit = world.visit()
+    world.grade(visit, right=0, left=3)
+    with pytest.raises(RefusedError, match="changes nothing"):
+        world.grade(visit, reason="A slip", right=0, left=3)
+    add_photograph(world, visit)
+    world.grade(visit, right=0, left=0)
+    assert standing() == [("refer", "severe")]
+    world.grade(visit, reason="It was dust on the lens", right=0, left=0)
+    assert standing() == [("recall", "none")]
 
 
 def test_an_amendment_does_not_count_as_the_retake(world):
@@ -128,21 +147,44 @@ def test_an_amendment_does_not_count_as_the_retake(world):
     assert standing() == [("retake", "ungradable")]
 
 
+def test_amending_to_normal_does_not_call_off_the_second_read(world, sampled):
+    world.configure(reading_policy="double")
+    visit = world.visit()
+    world.readers(2)
+    world.grade(visit, right=0, left=4)
+    world.grade(visit, reason="Wrong key", right=0, left=0)
+    assert (waits_for(visit), standing()) == ("further", [])
+
+
+def test_amending_to_agree_with_a_colleague_finishes_the_case(world):
+    world.configure(reading_policy="double")
+    visit = world.visit()
+    first, second, _third = world.readers(3)
+    world.grade(visit, first, right=0, left=3)
+    world.grade(visit, second, right=0, left=1)
+    world.grade(visit, second, reason="I see the beading now", right=0, left=3)
+    assert FinalGrade.objects.values_list("basis", "stage").get() == ("agreed", 3)
+
+
 def test_amending_away_from_a_colleague_reopens_the_case_and_refers_meanwhile(world):
-    world.configure(protocol="double")
-    visit, (first, second, third) = world.visit(), world.readers(3)
+    world.configure(reading_policy="double")
+    visit = world.visit()
+    first, second, third = world.readers(3)
     for reader in (first, second):
         world.grade(visit, reader, right=0, left=1)
     world.grade(visit, first, reason="Missed exudates", right=0, left=2)
     assert (waits_for(visit), standing()) == ("adjudication", [("refer", "moderate")])
     world.grade(visit, third, right=0, left=2)
-    assert world.grade(visit, second, reason="I still think so", right=0, left=1).status_code == 409
+    with pytest.raises(RefusedError):
+        world.grade(visit, second, reason="I still think so", right=0, left=0)
     assert standing() == [("refer", "moderate")]
 
 
 def test_a_colleague_can_amend_a_final_grade_as_its_adjudicator(world):
-    visit, (first, second) = world.visit(), world.readers(2)
+    visit = world.visit()
+    first, second = world.readers(2)
     world.grade(visit, first, right=0, left=0)
     world.grade(visit, second, reason="Audit", right=3, left=0)
     assert (standing(), FinalGrade.objects.get().basis) == ([("refer", "severe")], "adjudicated")
-    assert world.grade(visit, first, reason="No", right=0, left=0).status_code == 409
+    with pytest.raises(RefusedError):
+        world.grade(visit, first, reason="No", right=0, left=0)

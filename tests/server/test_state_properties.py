@@ -1,107 +1,109 @@
-"""Random but seeded histories of one case, with what must hold after every step."""
+"""Random but seeded histories of one case, with what must hold after every step, and at the end."""
 
 from contextlib import suppress
-from datetime import date
 
 from django.db import transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from okulo.accounts.models import User
 from okulo.audit.log import check_chain
-from okulo.campaigns.models import Protocol
-from okulo.care import progress
-from okulo.care.findings import EyeFinding
-from okulo.care.follow_ups import decided
-from okulo.care.states import AFTER_ATTENDING, NEED_A_REASON, Outcome, Status
+from okulo.campaigns.access import Ability, staff_of
+from okulo.campaigns.models import ReadingPolicy, Role
 from okulo.common.errors import RefusedError
 from okulo.grading import queue, readings
-from okulo.grading.settling import decision_of, standing_readings
-from okulo.screening.models import Visit
-from okulo.screening.priority import reprioritise
+from okulo.grading.models import Case, Priority
+from okulo.pictures import sides
+from okulo.screening.locks import lock_visit
+from okulo.screening.signals import Change, announce_visit_change
+from tests.server.care import step_of
+from tests.server.reading import model_finds
 
-findings = st.sampled_from(
-    [*(EyeFinding(True, stage, "none") for stage in (0, 0, 0, 1, 2, 3, 4)), EyeFinding(False, None)]
-)
-grading = st.tuples(st.sampled_from(["read", "read", "amend"]), st.integers(0, 4), findings)
-following = st.tuples(st.just("step"), st.sampled_from([*Status, *Outcome]), st.sampled_from(["", "why"]))
-seeded = settings(max_examples=40, suppress_health_check=list(HealthCheck))
+DOCTORS = 3
+GRADERS = 2
+staff = st.integers(0, DOCTORS + GRADERS - 1)
+grades = st.sampled_from([0, 0, 1, 2, 3, 4, "ungradable"])
+grading = st.tuples(st.sampled_from(["read", "read", "read", "amend"]), staff, grades, st.booleans())
+changes = st.tuples(st.sampled_from(["news", "move", "move", "leave", "leave", "return"]), staff)
 
 
-def act(world, visit, readers, kind, first, second):
+def act(world, visit, kind, user, grade=None, confirmed=False):
+    capture = visit.captures.get()
     if kind == "news":
-        reprioritise(visit, news=True)
-    elif kind == "step":
-        if follow_up := visit.follow_ups.filter(outcome="").first():
-            progress.record_step(world.administrator, follow_up, first, second, date(2099, 1, 1))
+        announce_visit_change(lock_visit(visit), Change.PICTURES)
+    elif kind == "move":
+        sides.correct_side(user, capture, "unknown" if capture.eye == "left" else "left")
+    elif kind in {"leave", "return"}:
+        User.objects.filter(id=user.id).update(is_active=kind == "return")
     else:
-        submission = readings.Submission(
-            visit.revision, {"left": second}, visit.readings.count(), remarks={"reason": "r"}
-        )
-        (readings.save_reading if kind == "read" else readings.amend)(readers[first], visit, submission)
+        reason = "Looked again" if kind == "amend" else None
+        world.grade(visit, user, reason=reason, confirmed=confirmed, **{capture.eye: grade})
 
 
-def check_case(visit, readers):
-    standing, follow_up = standing_readings(visit), decided(visit)
+def offered(visit):
+    return [user for user in staff_of(visit.campaign_id, Ability.grade) if queue.waiting_for(user).exists()]
+
+
+def check_case(visit):
+    visit.refresh_from_db()
+    standing = readings.standing_readings(visit)
+    final = visit.final_grades.filter(revision=visit.case.revision).first()
+    step = step_of(visit.person)
     assert len({each.reader_id for each in standing}) == len(standing)
-    read_by = set(visit.readings.filter(revision=visit.revision).values_list("reader", flat=True))
-    for reader in readers:
-        assert queue.waiting_for(reader).exists() == (visit.unread and reader.id not in read_by)
-    final = visit.final_grades.filter(revision=visit.revision).first()
-    assert (final is None) == visit.unread
+    assert visit.case.has_been_read == bool(standing)
+    assert (final is None) == visit.case.unread
+    assert all(each.by_doctor for each in standing if each.type == "adjudication")
     if final:
-        assert len(standing) >= 3 or visit.campaign.protocol != Protocol.TRIPLE
-        assert follow_up.is_referral or not decision_of(final.reading).for_disease
-        assert final.reading.findings()["left"].gradable or follow_up.kind != "recall"
-    if any(each.kind == "urgent" for each in ([final.reading] if final else standing)):
-        assert follow_up.kind == "urgent"
+        assert list(visit.final_grades.filter(latest=True)) == [final]
+        assert final.reading in standing
+        assert final.reading.by_doctor or not any(each.is_referable for each in standing)
+        assert final.reading.findings().popitem()[1].gradable or step.kind != "recall"
+        assert not offered(visit)
+    else:
+        assert step.kind != "recall"
+        assert bool(offered(visit)) != Case.objects.without_reader().exists()
+    for reading in [final.reading] if final else standing:
+        assert step.is_referral or not reading.is_referable
+        if reading.decision.kind == "urgent":
+            assert (step.kind, visit.case.priority) == ("urgent", Priority.URGENT)
 
 
-def check_follow_ups(visit):
-    for follow_up in visit.follow_ups.all():
-        steps = list(follow_up.steps.all())
-        assert steps[0].what == "created"
-        assert (steps[-1].what == follow_up.outcome) == bool(follow_up.closed_at)
-        assert follow_up.outcome not in AFTER_ATTENDING or follow_up.status == "attended"
-        assert follow_up.outcome not in NEED_A_REASON or steps[-1].unseal("note")
-        if follow_up.outcome == "superseded":
-            assert visit.follow_ups.filter(created_at__gt=follow_up.created_at).exists()
-
-
-def test_no_history_loses_a_case_or_a_referral(world):
-    visit_id, readers = world.visit(["left"], ["right"]).id, world.readers(5)
-
-    @seeded
-    @given(
-        st.sampled_from(Protocol),
-        st.lists(st.one_of(grading, grading, following, st.just(("news", 0, 0))), min_size=6, max_size=14),
-    )
-    def holds(protocol, history):
-        with transaction.atomic():
-            world.configure(protocol=protocol)
-            for step in history:
-                with suppress(RefusedError):
-                    act(world, Visit.objects.get(id=visit_id), readers, *step)
-                check_case(Visit.objects.get(id=visit_id), readers)
-            check_follow_ups(Visit.objects.get(id=visit_id))
-            assert not any(check_chain())
-            transaction.set_rollback(True)
-
-    holds()
-
-
-def test_a_referral_closes_only_with_an_outcome_or_a_reason(world):
+def test_no_history_loses_a_referral_or_leaves_a_case_that_the_staff_cannot_finish(world, sampled):
     visit = world.visit(["left"], ["right"])
-    world.grade(visit, left=3)
+    graders = [world.member(f"grader-{number}", Role.GRADER) for number in range(GRADERS)]
+    users = [*world.readers(DOCTORS), *graders]
 
-    @seeded
-    @given(st.lists(following, min_size=5, max_size=20))
-    def holds(history):
+    @settings(max_examples=20, suppress_health_check=list(HealthCheck))
+    @given(
+        policy=st.sampled_from(ReadingPolicy),
+        away=st.sets(staff),
+        is_sampled=st.booleans(),
+        model_stage=st.sampled_from([0, 3, 4]),
+        history=st.lists(st.one_of(grading, grading, changes), min_size=3, max_size=9),
+        last_grades=st.lists(grades, min_size=len(users) + 1, max_size=len(users) + 1),
+    )
+    def holds(policy, away, is_sampled, model_stage, history, last_grades):
         with transaction.atomic():
-            for step in history:
+            world.configure(reading_policy=policy)
+            sampled(is_sampled)
+            if model_stage:
+                model_finds(visit, "left", model_stage)
+            for kind, who, *details in [*(("leave", each) for each in away), *history]:
                 with suppress(RefusedError):
-                    act(world, visit, [], *step)
-            check_follow_ups(visit)
-            assert not visit.follow_ups.filter(outcome__in=["superseded", "erased", "screened_again"]).exists()
+                    act(world, visit, kind, users[who], *details)
+                check_case(visit)
+
+            # With one doctor and whoever else is left, reading what the queue offers ends the case.
+            act(world, visit, "return", users[0])
+            for grade in last_grades:
+                if readers := offered(visit):
+                    reader = readers[0]
+                    # A grader who is asked again can't lower her own referral, so she errs upwards.
+                    is_asked_again = reader in graders and queue.has_read(reader, visit)
+                    act(world, visit, "read", reader, 4 if is_asked_again else grade, confirmed=True)
+                    check_case(visit)
+            assert not Case.objects.get().unread
+            assert not any(check_chain())
             transaction.set_rollback(True)
 
     holds()

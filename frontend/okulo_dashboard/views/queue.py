@@ -58,10 +58,12 @@ class AheadForm(forms.Form):
 
 
 def waiting(request: SignedInRequest) -> HttpResponse:
+    """Shows the cases that wait for this reader."""
     return render(request, "dashboard/queue.html", _queue(request))
 
 
 def rows(request: SignedInRequest) -> HttpResponse:
+    """Gives the same list alone, with which the page keeps itself up to date."""
     return render(request, "dashboard/queue_rows.html", _queue(request))
 
 

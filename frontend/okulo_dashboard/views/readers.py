@@ -1,3 +1,5 @@
+"""How well each reader grades, and the test sets that measure it."""
+
 from uuid import UUID
 
 from django import forms
@@ -25,6 +27,7 @@ class TestSetForm(forms.Form):
 
 
 def quality(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
+    """Shows an administrator the readers' scores, and makes a test set."""
     campaign = administered(request, campaign_id)
     form = TestSetForm(request.POST or None, label_suffix="")
     if form.is_valid():
@@ -43,6 +46,7 @@ def quality(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
 
 
 def own_tests(request: SignedInRequest) -> HttpResponse:
+    """Lists a reader's test sets, with their score on each that they have finished."""
     sets = TestSet.objects.filter(campaign__in=require_anywhere(request.user, Ability.grade)).order_by("-created_at")
     tests = []
     for test_set in sets[:SETS_SHOWN]:
@@ -53,6 +57,7 @@ def own_tests(request: SignedInRequest) -> HttpResponse:
 
 
 def test_case(request: SignedInRequest, case_id: UUID) -> HttpResponse:
+    """Shows one case of a test set, and takes the answer."""
     cases = KnownCase.objects.filter(test_set__campaign__in=campaigns_for(request.user, Ability.grade))
     known = get_object_or_404(cases, id=case_id)
     visit = known.final.visit

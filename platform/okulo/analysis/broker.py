@@ -39,6 +39,7 @@ def celery_app() -> "Celery":
 
 
 def wake_worker(*, chained: bool = False) -> None:
+    """Tells a worker that there is a job, if there is a broker and it can be reached."""
     if not settings.REDIS_URL or time.monotonic() - _failed_at[0] < SECONDS_TO_LEAVE_A_DEAD_BROKER:
         return
     try:

@@ -21,6 +21,7 @@ SHIPPED_MODELS = ("mobilenet", "densenet")
 
 
 def models_of(campaign: Campaign) -> list[str]:
+    """Names the grading models that a campaign may use."""
     return [*SHIPPED_MODELS, *campaign.grading_models.order_by("created_at").values_list("bundle", flat=True)]
 
 
@@ -32,26 +33,30 @@ def _manifest(grading_model: str) -> Manifest:
 
 
 def manifest_of(grading_model: str, threshold: float | None = None) -> Manifest:
+    """Gives a model's manifest, with a campaign's own referral threshold if it has one."""
     manifest = _manifest(grading_model)
     return manifest if threshold is None else replace(manifest, thresholds=manifest.thresholds | {"refer": threshold})
 
 
 def weights_of(grading_model: str) -> bytes:
+    """Reads a model's weights, from the package or from the store."""
     if grading_model in SHIPPED_MODELS:
         return bundles.read_bundle(bundles.find_bundle(grading_model))[1]
     return store.get(InstalledModel.objects.filter(bundle=grading_model).earliest("id").weights_name)
 
 
 def models_with(grading_model: str, threshold: float | None = None) -> str:
-    """As each result records it."""
+    """Gives the id of the gate and a grading model together, as each result records it."""
     return bundles.pipeline_id(bundles.shipped_manifest("gate"), manifest_of(grading_model, threshold))
 
 
 def models_in_use(campaign: Campaign) -> str:
+    """Gives the id of the models that analyse a campaign's new captures."""
     return models_with(campaign.grading_model, campaign.refer_threshold)
 
 
 def install(administrator: User, campaign: Campaign, manifest: Manifest, weights: bytes, card: str) -> None:
+    """Adds a model to a campaign, without putting it to use."""
     require(administrator, Ability.administer, campaign.id)
     described = {"manifest": asdict(manifest), "card": card}
     store.put(InstalledModel(**described).weights_name, weights)
@@ -62,6 +67,7 @@ def install(administrator: User, campaign: Campaign, manifest: Manifest, weights
 
 @transaction.atomic
 def activate(administrator: User, campaign: Campaign, grading_model: str, threshold: float | None) -> None:
+    """Puts a model to use. It must then earn afresh the right to clear cases."""
     require(administrator, Ability.administer, campaign.id)
     campaign = Campaign.objects.select_for_update(no_key=True).get(id=campaign.id)
     if grading_model not in models_of(campaign):
@@ -69,8 +75,11 @@ def activate(administrator: User, campaign: Campaign, grading_model: str, thresh
     if (grading_model, threshold) == (campaign.grading_model, campaign.refer_threshold):
         return
     was_clearing = campaign.cleared_by
-    campaign.previous_model, campaign.previous_threshold = campaign.grading_model, campaign.refer_threshold
-    campaign.grading_model, campaign.refer_threshold, campaign.cleared_by = grading_model, threshold, ""
+    campaign.previous_model = campaign.grading_model
+    campaign.previous_threshold = campaign.refer_threshold
+    campaign.grading_model = grading_model
+    campaign.refer_threshold = threshold
+    campaign.cleared_by = ""
     campaign.save()
     log.record(Action.MODEL_ACTIVATED, administrator, campaign.id, grading_model, models_in_use(campaign))
     if was_clearing:
@@ -78,4 +87,5 @@ def activate(administrator: User, campaign: Campaign, grading_model: str, thresh
 
 
 def roll_back(administrator: User, campaign: Campaign) -> None:
+    """Goes back to the model and the threshold that were in use before."""
     activate(administrator, campaign, campaign.previous_model, campaign.previous_threshold)

@@ -43,6 +43,7 @@ def enqueue(capture: Capture, lane: Lane, grading_model: str = "") -> None:
 
 
 def due_jobs() -> QuerySet[Job]:
+    """Lists the jobs that no worker holds, in the order in which they are done."""
     return Job.objects.filter(due_at__lte=timezone.now()).order_by("lane", "round", "id")
 
 

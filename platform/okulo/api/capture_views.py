@@ -14,6 +14,7 @@ from okulo.api.authentication import DeviceView
 from okulo.api.device_clock import CLOCK, device_now
 from okulo.api.sealed import open_image, sealed_schema
 from okulo.campaigns.models import Device
+from okulo.clinical.model_results import Triage
 from okulo.common.file_uploads import Upload
 from okulo.screening.capture_intake import Arrival, receive_capture
 from okulo.screening.file_intake import receive_file
@@ -21,10 +22,14 @@ from okulo.screening.models import Capture
 
 
 def capture_state(capture: Capture) -> dict[str, object]:
-    result = None if capture.visit.erased else getattr(capture, "result", None)
-    error = "This person's images have been erased." if capture.visit.erased else result and result.error
-    summary = {"triage": "retake"} if capture.visit.erased else result and result.summary
-    return {"id": capture.id, "eye": capture.eye, "error": gettext(error) if error else None, "result": summary}
+    """Gives what a device is told of a capture. The result is as the worker stored it, or null until then."""
+    state: dict[str, object] = {"id": capture.id, "eye": capture.eye, "error": None, "result": None}
+    if capture.visit.erased:
+        return state | {"error": gettext("This person's images have been erased."), "result": {"triage": Triage.RETAKE}}
+    if hasattr(capture, "result"):
+        error = capture.result.error
+        return state | {"error": gettext(error) if error else None, "result": capture.result.summary}
+    return state
 
 
 def _captures_of(device: Device) -> QuerySet[Capture]:

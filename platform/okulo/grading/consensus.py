@@ -83,7 +83,7 @@ def record_final_grade(visit: Visit, standing: Sequence[Reading], captures: Sequ
         "basis": _basis_of(reading, standing),
         "stage": max((eye.stage for eye in eyes if eye.stage is not None), default=None),
         "gradable": bool(eyes) and bool(graded) and not any(eye.is_unclear for eye in eyes),
-        "referable": any(map(reading.scheme.is_referable, eyes)),
+        "referable": reading.is_referable,
         "models_used": models_used.pop() if len(models_used) == 1 else "",
         "model_stage": max((each.stage for each in graded), default=None),
         "model_score": max((each.p_referable for each in graded), default=None),

@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
 from okulo.campaigns.access import ROLES, Ability, campaigns_for
-from okulo.campaigns.models import Campaign, Membership
+from okulo.campaigns.models import Campaign, Membership, ReadingPolicy
 from okulo.campaigns.protocols import protocol_of
 from okulo.clinical.consensus import AwaitedRead as AwaitedRead  # noqa: PLC0414 - taken from here, with `Case`
 from okulo.clinical.findings import EyeFinding, Lesion, Oedema, OtherFinding, Scan, Stage
@@ -82,7 +82,12 @@ class CaseQuerySet(models.QuerySet["Case"]):
 
     def blind_to(self, user: User) -> Self:
         """Keeps the unread cases that another has read, and that this user may yet read without knowing how."""
-        as_reader = Q(awaited_read=AwaitedRead.FURTHER, campaign__in=campaigns_for(user, Ability.grade))
+        reads_in = campaigns_for(user, Ability.grade)
+        as_reader = Q(awaited_read=AwaitedRead.FURTHER, campaign__in=reads_in)
+        # A grader may still be the third, once a doctor has been the second.
+        as_reader |= Q(
+            awaited_read=AwaitedRead.DOCTOR, campaign__in=reads_in.filter(reading_policy=ReadingPolicy.TRIPLE)
+        )
         as_doctor = Q(awaited_read=AwaitedRead.DOCTOR, campaign__in=campaigns_for(user, Ability.adjudicate))
         return self.filter(as_reader | as_doctor, ~_is_read_by(user), unread=True)
 
@@ -256,7 +261,7 @@ class Reading(HasSealedColumns):
 
     @property
     def is_referable(self) -> bool:
-        return any(map(self.scheme.is_referable, self.findings().values()))
+        return any(grade.is_referable for grade in self.eyes.all())
 
     @property
     def decision(self) -> Decision:
@@ -287,6 +292,10 @@ class Graded(models.Model):
     def scheme(self) -> Scheme:
         """The scheme in whose words this grade is shown."""
         raise NotImplementedError
+
+    @property
+    def is_referable(self) -> bool:
+        return self.scheme.is_referable(self.finding())
 
     @property
     def stage_label(self) -> str:

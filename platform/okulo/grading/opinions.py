@@ -21,10 +21,12 @@ def may_see_readings(reader: User, visit: Visit) -> bool:
 
 
 def open_heat_map(reader: User, capture: Capture) -> bytes:
+    """Gives a capture's heat map, to a reader who may see the model's opinion."""
     return _open(reader, capture, "result", "heat_map")
 
 
 def open_lesion_layers(reader: User, capture: Capture) -> bytes:
+    """Gives a capture's packed lesion outlines, to a reader who may see the model's opinion."""
     return _open(reader, capture, "lesion_map", "layers")
 
 

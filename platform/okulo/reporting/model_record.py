@@ -18,23 +18,26 @@ MOST_CASES = 100_000
 MONTHS_SHOWN = 12
 RESAMPLES = 100
 GROUPS = {"camera": "visit__camera__name", "site": "visit__site__name", "month": "visit__captured_at"}
-Case = dict[str, Any]
+# The columns of one final grade.
+Row = dict[str, Any]
 
 
 def model_record(campaign: Campaign) -> Figures:
+    """Measures the model on recent final grades: in all, and by camera, site and month."""
     finals = campaign.final_grades.filter(latest=True, models_used=models_in_use(campaign)).exclude(basis=Basis.MODEL)
     columns = ("stage", "referable", "gradable", "model_stage", "model_score", "model_routine", "weight")
     recent = finals.order_by("-decided_at").values(*columns, "visit__person", *GROUPS.values())[:MOST_CASES]
-    cases: list[Case] = [dict(each) for each in recent]
+    cases: list[Row] = [dict(each) for each in recent]
     for case in cases:
         case[GROUPS["month"]] = f"{timezone.localdate(case[GROUPS['month']]):%Y-%m}"
     record: Figures = {"models": models_in_use(campaign), "all": _figures(cases)}
+    total = _counts(cases)
     for name, column in GROUPS.items():
         groups = defaultdict(list)
         for case in cases:
             groups[case[column] or ""].append(case)
-        shown = sorted(groups)[-MONTHS_SHOWN if name == "month" else 0 :]
-        counts, total = {label: _counts(groups[label]) for label in shown}, _counts(cases)
+        shown = sorted(groups)[-MONTHS_SHOWN:] if name == "month" else sorted(groups)
+        counts = {label: _counts(groups[label]) for label in shown}
         record[name] = [
             _figures(groups[label]) | {"label": label, "drift": _is_worse(counts[label], total - counts[label])}
             for label in shown
@@ -42,13 +45,14 @@ def model_record(campaign: Campaign) -> Figures:
     return record
 
 
-def _counts(cases: Sequence[Case]) -> np.ndarray:
-    """For referable people, then for healthy ones: weight called rightly, all weight, and its sum of squares."""
+def _counts(cases: Sequence[Row]) -> np.ndarray:
+    """Sums, for referable people and then healthy ones, the weight called rightly, all weight, and its squares."""
     counts = np.zeros((2, 3))
     for case in cases:
         if case["referable"] or (case["gradable"] and case["stage"] == 0):
-            weight, right = case["weight"], case["model_routine"] != case["referable"]
-            counts[int(not case["referable"])] += (weight * right, weight, weight**2)
+            weight = case["weight"]
+            is_right = case["model_routine"] != case["referable"]
+            counts[int(not case["referable"])] += (weight if is_right else 0, weight, weight**2)
     return counts
 
 
@@ -59,12 +63,12 @@ def _rate(right: float, total: float, squares: float) -> Figures | None:
 
 
 def _is_worse(own: np.ndarray, others: np.ndarray) -> bool:
-    """Clearly so: its interval lies wholly below that of all the other cases."""
+    """Says whether a group is clearly worse: its interval lies wholly below that of all the other cases."""
     pairs = zip((_rate(*row) for row in own.tolist()), (_rate(*row) for row in others.tolist()), strict=True)
     return any(mine and theirs and mine["interval"][1] < theirs["interval"][0] for mine, theirs in pairs)
 
 
-def _figures(cases: Sequence[Case]) -> Figures:
+def _figures(cases: Sequence[Row]) -> Figures:
     sensitivity, specificity = (_rate(*row) for row in _counts(cases).tolist())
     staged = [case for case in cases if case["gradable"] and None not in (case["stage"], case["model_stage"])]
     return {"n": len(cases), "sensitivity": sensitivity, "specificity": specificity} | agreement(
@@ -74,7 +78,7 @@ def _figures(cases: Sequence[Case]) -> Figures:
 
 
 def agreement(rows: Sequence[tuple[int, int, float, str]], weights: Sequence[float] | None = None) -> Figures:
-    """Kappa and referable AUC, from rows of truth, predicted stage, score and patient."""
+    """Gives kappa and the referable AUC, from rows of truth, predicted stage, score and patient."""
     if not rows:
         return {"kappa": None, "auc": None}
     truth, predicted, scores, patients = zip(*rows, strict=True)
@@ -86,7 +90,8 @@ def agreement(rows: Sequence[tuple[int, int, float, str]], weights: Sequence[flo
         None if weights is None else np.array(weights, float),
     )
     figures = metrics.evaluate(data, resamples=RESAMPLES)
-    kappa, auc = figures["qwk"], figures["referable"]["auc"]
+    kappa = figures["qwk"]
+    auc = figures["referable"]["auc"]
     return {
         "kappa": None if kappa is None else {"value": kappa, "interval": figures["intervals"]["qwk"]},
         "auc": None if auc is None else {"value": auc, "interval": figures["intervals"]["referable"]["auc"]},
