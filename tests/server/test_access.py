@@ -44,8 +44,8 @@ ANY_CARERS_TOKEN = {"doctor's token", "coordinator's token", "other doctor's tok
 # By address: what it is about, and who may use it. Both GET and POST are tried.
 RULES = {
     **dict.fromkeys(("home", "sign-out", "session", "security"), ((), ANY_STAFF)),
-    **dict.fromkeys(("queue", "queue-rows", "next-case", "tests"), ((), ANY_READER)),
-    **dict.fromkeys(("case", "amend"), (["visit"], READERS)),
+    **dict.fromkeys(("queue", "queue-rows", "next-case", "recent-cases", "tests"), ((), ANY_READER)),
+    **dict.fromkeys(("case", "amend", "confirm-sides", "overtaken"), (["visit"], READERS)),
     "hold": (["visit", "ticket"], READERS),
     "test-case": (["known case"], READERS),
     **dict.fromkeys(("image", "heat-map", "lesion-layer", "side"), (["capture"], READERS)),

@@ -22,10 +22,10 @@ def findings_from(given: Mapping[str, Any], captures: Sequence[Capture], scheme:
     for eye in Eye:
         grade = given.get(eye.value)
         pictures = [capture for capture in captures if capture.eye == eye]
-        if pictures and grade is None:
-            raise _invalid(eye, _("Choose a stage, or mark this eye ungradable."))
-        if pictures:
+        if pictures and grade:
             findings[eye.value] = _finding_from(grade, eye, pictures, scheme)
+        elif pictures:
+            raise _invalid(eye, _("Choose a stage, or mark this eye ungradable."))
         elif grade and _finds_anything(grade):
             raise _invalid(eye, _("This visit has no picture of this eye. Check the sides."))
     return findings

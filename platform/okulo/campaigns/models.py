@@ -205,7 +205,7 @@ class StaffToken(Bearer):
 
     @property
     def scope_labels(self) -> list[str]:
-        return [Scope(scope).label for scope in self.scopes]
+        return [str(Scope(scope).label) for scope in self.scopes]
 
 
 class EnrolmentCode(models.Model):
