@@ -13,11 +13,11 @@ from rich.progress import Progress
 from sklearn.metrics import matthews_corrcoef, multilabel_confusion_matrix
 
 from okulo.reporting.metrics import confusion, quadratic_kappa
+from okulo_research.hybrid.classifier import Hybrid, Selection
+from okulo_research.hybrid.training import features_of
+from okulo_research.recipes import RECIPES
 from okulo_training.assess import analyse_all
 from okulo_training.examples import read_examples
-from okulo_training.hybrid.classifier import Hybrid, Selection
-from okulo_training.recipes import RECIPES
-from okulo_training.roles.hybrid import features_of
 from okulo_training.splits import folds
 from okulo_training.trainer import Trainer
 from okulo_vision.analyser import shared_analyser

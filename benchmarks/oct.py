@@ -9,8 +9,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from rich.progress import Progress
 
+from okulo.cli.recipes import RECIPES
 from okulo_training.examples import read_examples
-from okulo_training.recipes import RECIPES
 from okulo_training.run import train
 from okulo_training.trainer import Trainer
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from okulo.cli.recipes import RECIPES
 from okulo.common.errors import OperatorError
 from okulo_training import calibrate, loop
 from okulo_training.cache import SquareCache
@@ -16,7 +17,7 @@ from okulo_training.gate_task import GateTask
 from okulo_training.grading_task import GradingTask
 from okulo_training.lesions import LesionLibrary
 from okulo_training.network import Network
-from okulo_training.recipes import RECIPES, Phase, choose_recipe, starting_recipe
+from okulo_training.recipes import Phase, adjust_recipe, starting_recipe
 from okulo_training.roles.fundus import Calibrated
 from okulo_vision.bundle import Bundle
 from tests.deployment import json_lines, okulo
@@ -111,7 +112,7 @@ def test_a_pasted_haemorrhage_is_dark_and_lies_where_its_outline_says(shared_dat
 
 
 def test_shortening_a_recipe_shortens_the_one_that_it_starts_from():
-    recipe = choose_recipe("mobilenet", 1376, "none")
+    recipe = adjust_recipe(RECIPES["mobilenet"], 1376, "none")
     first = starting_recipe(recipe)
     assert sum(phase.images for phase in first.phases + recipe.phases) == pytest.approx(1376, abs=4)
     assert (first.enhancement, starting_recipe(RECIPES["mobilenet"])) == ((), RECIPES["mobilenet-base"])

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from okulo.common.errors import OperatorError
 from okulo_vision.enhance import HYBRID_FEATURES, STEPS
-from okulo_vision.outputs import GATE_OUTPUTS, GRADING_OUTPUTS, LANDMARKS, LESIONS, STAGE_OUTPUTS
+from okulo_vision.outputs import GATE_OUTPUTS, GRADING_OUTPUTS, LANDMARKS, LESIONS
 
 # The one step that runs inside the network's graph, so it comes last in a chain.
 LOCAL_MEAN = "local_mean"
@@ -73,18 +73,7 @@ class Recipe:
         return self.role in {"lesions", "landmarks"}
 
 
-_PUBLISHED = Recipe(
-    "",
-    "",
-    (Phase(224, 69_300),),
-    learning_rate=1e-3,
-    batch=32,
-    degrees=15,
-    favour_rare=False,
-    use_lesions=False,
-    handheld_augmentation=False,
-)
-_OCT = Recipe(
+OCT = Recipe(
     "oct",
     "mobilenetv3_large_100.ra_in1k",
     (Phase(256, 8_000), Phase(352, 9_600)),
@@ -93,26 +82,6 @@ _OCT = Recipe(
     degrees=12,
     use_lesions=False,
 )
-# Duah, Nyarko and Lotsi, 2025. The rates, widths and dropouts are what `okulo search` found on the public scans.
-_PUBLISHED_OCT = [
-    replace(
-        _OCT,
-        name=f"paper-oct-{name}",
-        backbone=backbone,
-        phases=(Phase(224, 3_840),),
-        head="pooled",
-        learning_rate=rate,
-        head_width=width,
-        dropout=dropout,
-        batch=32,
-    )
-    for name, (backbone, rate, width, dropout) in {
-        "mobilenet": ("mobilenetv2_100.ra_in1k", 0.00037, 1024, 0.04),
-        "densenet": ("densenet121.ra_in1k", 0.001, 256, 0.00),
-        "inception": ("inception_v3.tv_in1k", 0.00066, 128, 0.19),
-        "resnet": ("resnet50.a1_in1k", 0.001, 512, 0.00),
-    }.items()
-]
 RECIPES = {
     recipe.name: recipe
     for recipe in (
@@ -146,9 +115,7 @@ RECIPES = {
             learning_rate=3e-4,
             rough_share=0.1,
         ),
-        _OCT,
-        *_PUBLISHED_OCT,
-        replace(_PUBLISHED_OCT[0], name="paper-oct-ensemble", members=tuple(_PUBLISHED_OCT)),
+        OCT,
         Recipe(
             "lesions",
             "mobilenetv3_large_100.ra_in1k",
@@ -171,44 +138,8 @@ RECIPES = {
             head_width=96,
             dropout=0,
         ),
-        Recipe(
-            "hybrid",
-            "none",
-            (Phase(160, 60_000),),
-            outputs=STAGE_OUTPUTS,
-            enhancement=(HYBRID_FEATURES,),
-            learning_rate=3e-3,
-            batch=64,
-            head_width=32,
-            dropout=0,
-        ),
         # Small and quick, for comparing enhancement chains or sources.
         Recipe("trial", "mobilenetv3_small_100.lamb_in1k", (Phase(320, 9_600),), learning_rate=1e-3),
-        # Chakour et al., 2025, with the enhancement as its published audit reads it.
-        replace(
-            _PUBLISHED,
-            name="paper-densenet",
-            backbone="densenet121.ra_in1k",
-            outputs=("any",),
-            enhancement=("gaussian", "clahe", "adaptive_gamma"),
-            head="pooled",
-            dropout=0.5,
-            optimiser="rmsprop",
-            schedule="constant",
-        ),
-        # Tomar, 2025.
-        replace(
-            _PUBLISHED,
-            name="paper-efficientnet",
-            backbone="efficientnet_b0.ra_in1k",
-            outputs=STAGE_OUTPUTS,
-            enhancement=("gaussian",),
-            head="softmax",
-            head_width=128,
-            dropout=0.5,
-            schedule="stepped",
-            frozen_share=0.4,
-        ),
     )
 }
 
@@ -234,11 +165,9 @@ def with_settings(recipe: Recipe, **settings: Any) -> Recipe:  # noqa: ANN401
     return replace(recipe, members=tuple(replace(each, **settings) for each in recipe.members), **settings)
 
 
-def choose_recipe(name: str, images: int | None = None, enhancement: str | None = None, **settings: Any) -> Recipe:  # noqa: ANN401
-    """Settings that are None are left as the recipe has them."""
-    if name not in RECIPES:
-        raise OperatorError(f"There is no recipe {name}. Choose from {', '.join(RECIPES)}.")
-    recipe = with_settings(RECIPES[name], **{key: value for key, value in settings.items() if value is not None})
+def adjust_recipe(recipe: Recipe, images: int | None = None, enhancement: str | None = None, **settings: Any) -> Recipe:  # noqa: ANN401
+    """Applies the options of `okulo train` to a recipe. Those that are None are left as the recipe has them."""
+    recipe = with_settings(recipe, **{key: value for key, value in settings.items() if value is not None})
     if images:
         earlier = _images(RECIPES[recipe.starts_from]) if recipe.starts_from else 0
         recipe = _scaled(recipe, images / (earlier + _images(recipe)))

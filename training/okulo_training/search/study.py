@@ -8,7 +8,6 @@ import optuna
 from okulo.common.errors import OperatorError
 from okulo_training.recipes import Recipe, with_settings
 from okulo_training.search.classifiers import classifier_scorer
-from okulo_training.search.hybrid import hybrid_scorer
 from okulo_training.search.maps import map_scorer
 from okulo_training.splits import Splits
 from okulo_training.trainer import Trainer
@@ -26,16 +25,19 @@ class Space:
 
 
 # The rate found for a head is then used for the whole network, which a higher one would wreck.
-CLASSIFIER = Space(classifier_scorer, (1e-4, 1e-3), 128)
-MAPS = Space(map_scorer, (3e-4, 3e-3), 24)
-HYBRID = Space(hybrid_scorer, (3e-4, 1e-2), 16)
+CLASSIFIER = Space(classifier_scorer, learning_rates=(1e-4, 1e-3), width_step=128)
+MAPS = Space(map_scorer, learning_rates=(3e-4, 3e-3), width_step=24)
 
 
-def search(trainer: Trainer, recipe: Recipe, data: Splits, trials: int) -> optuna.Study:
-    """Goes on until the study, which is kept in the work folder, has that many finished trials."""
+def search(trainer: Trainer, recipe: Recipe, data: Splits, trials: int, space: Space | None = None) -> optuna.Study:
+    """Runs trials until the study, which is kept in the work folder, has that many finished.
+
+    An experiment that can't be searched like others of its role gives its own `space`.
+    """
     if not data.train or not (data.val or recipe.role == "lesions"):
         raise OperatorError("A search needs images in both the train and val splits.")
-    space = MAPS if recipe.makes_maps else HYBRID if recipe.is_hybrid else CLASSIFIER
+    if space is None:
+        space = MAPS if recipe.makes_maps else CLASSIFIER
     score = space.scorer(trainer, recipe, data)
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     storage = f"sqlite:///{trainer.path_for(recipe, data.train + data.val, '.study')}"

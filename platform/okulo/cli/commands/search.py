@@ -2,18 +2,18 @@ import json
 from argparse import Namespace
 
 from okulo.cli.commands.train import trainer_for
+from okulo.cli.recipes import find_recipe, own_search_space
 from okulo_training.examples import read_examples
-from okulo_training.recipes import choose_recipe
 
 
 def run(options: Namespace) -> int:
-    recipe = choose_recipe(options.recipe)
+    recipe = find_recipe(options.recipe)
     with trainer_for(options) as trainer:
         from okulo_training.search.study import search
         from okulo_training.splits import Splits
 
         examples, _ = trainer.split([example for path in options.data_sets for example in read_examples(path)])
-        study = search(trainer, recipe, Splits.of(examples), options.trials)
+        study = search(trainer, recipe, Splits.of(examples), options.trials, own_search_space(recipe))
     if options.jsonl:
         print(json.dumps(study.best_params | {"validation_loss": study.best_value, "trials": len(study.trials)}))
     else:

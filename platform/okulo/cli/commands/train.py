@@ -12,9 +12,10 @@ from rich.console import Console
 from rich.progress import Progress
 
 from okulo.cli.commands.evaluate import print_figures
+from okulo.cli.recipes import find_recipe, own_method
 from okulo.common.errors import OperatorError
 from okulo_training.examples import read_examples
-from okulo_training.recipes import choose_recipe
+from okulo_training.recipes import adjust_recipe
 
 if TYPE_CHECKING:
     from okulo_training.trainer import Trainer
@@ -47,7 +48,7 @@ def trainer_for(options: Namespace) -> Iterator["Trainer"]:
 def run(options: Namespace) -> int:
     require_train_extra()
     settings = {name: getattr(options, name) for name in ("learning_rate", "head_width", "dropout")}
-    recipe = choose_recipe(options.recipe, options.images, options.enhancement, **settings)
+    recipe = adjust_recipe(find_recipe(options.recipe), options.images, options.enhancement, **settings)
     examples = [example for path in options.data_sets for example in read_examples(path)]
     try:
         notes = options.notes.read_text("utf-8") if options.notes else ""
@@ -58,15 +59,16 @@ def run(options: Namespace) -> int:
         from okulo_training.run import train
         from okulo_training.splits import folds
 
+        method = own_method(recipe)
         examples, groups = trainer.split(examples)
         if options.folds:
             results = [
                 figures | {"name": f"{figures['name']}, fold {number}"}
                 for number, fold in enumerate(folds(examples, groups, options.folds), 1)
-                for figures in train(trainer, recipe, fold, options.out / f"fold-{number}", notes)
+                for figures in train(trainer, recipe, fold, options.out / f"fold-{number}", notes, method)
             ]
         else:
-            results = train(trainer, recipe, examples, options.out, notes)
+            results = train(trainer, recipe, examples, options.out, notes, method)
     for figures in results:
         print_figures(figures, jsonl=options.jsonl)
     kappas = [float(figures["qwk"]) for figures in results if figures.get("qwk") is not None]

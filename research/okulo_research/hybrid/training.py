@@ -7,12 +7,13 @@ import torch
 from numpy.typing import NDArray
 
 from okulo.common.errors import OperatorError
+from okulo_research.hybrid.classifier import Hybrid, Selection
+from okulo_research.recipes import HYBRID
 from okulo_training.cache import at_size
 from okulo_training.conditions import CONDITIONS
 from okulo_training.examples import Example
 from okulo_training.export import export
-from okulo_training.hybrid.classifier import Hybrid, Selection
-from okulo_training.recipes import RECIPES, Recipe
+from okulo_training.recipes import Recipe
 from okulo_training.roles import Finished
 from okulo_training.roles.fundus import Calibrated, measure, set_on_validation
 from okulo_training.splits import Splits
@@ -26,7 +27,8 @@ def features_of(
     trainer: Trainer, recipe: Recipe, examples: Sequence[Example]
 ) -> tuple[NDArray[np.float32], NDArray[np.int_]]:
     """With each image's stage."""
-    path = trainer.path_for(RECIPES[recipe.name], examples, ".npy")
+    # Named by the recipe as listed, since no setting changes the features.
+    path = trainer.path_for(HYBRID, examples, ".npy")
     if not path.exists():
         rows = []
         for example in trainer.progress.track(examples, description="Computing features"):
@@ -45,7 +47,7 @@ def graded(data: Splits) -> tuple[list[Example], list[Example]]:
     return training, validation
 
 
-def train(trainer: Trainer, recipe: Recipe, data: Splits) -> Finished:
+def train_hybrid(trainer: Trainer, recipe: Recipe, data: Splits) -> Finished:
     training, validation = graded(data)
     features, stages = features_of(trainer, recipe, training)
     model = Hybrid(recipe, Selection(features, stages))

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import torch
 
-from okulo_training.hybrid.classifier import Hybrid, Selection
+from okulo_research.hybrid.classifier import Hybrid, Selection
+from okulo_research.hybrid.training import features_of, graded
 from okulo_training.recipes import Recipe
-from okulo_training.roles.hybrid import features_of, graded
+from okulo_training.search.study import Space
 from okulo_training.splits import Splits
 from okulo_training.trainer import Trainer
 
@@ -22,3 +23,6 @@ def hybrid_scorer(trainer: Trainer, recipe: Recipe, data: Splits) -> Callable[[R
             return model.joint_loss(model.hidden(torch.tensor(features)), torch.tensor(stages))
 
     return score
+
+
+HYBRID_SPACE = Space(hybrid_scorer, learning_rates=(3e-4, 1e-2), width_step=16)

@@ -3,7 +3,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from okulo.clinical.stages import STAGE_NAMES
-from okulo_training.hybrid.optimisers import Position, life_choice
+from okulo_research.hybrid.optimisers import Position, life_choice
 
 AGENTS = 24
 ROUNDS = 40

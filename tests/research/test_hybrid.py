@@ -1,17 +1,12 @@
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
 import pywt
-from rich.progress import Progress
 
+from okulo_research.hybrid.optimisers import life_choice, social_ski_driver
+from okulo_research.hybrid.selection import select_features
 from okulo_training.examples import read_examples
-from okulo_training.hybrid.optimisers import life_choice, social_ski_driver
-from okulo_training.hybrid.selection import select_features
-from okulo_training.recipes import RECIPES, Phase
-from okulo_training.run import train
-from okulo_training.trainer import Trainer
 from okulo_vision.classical import filter_bank
 from okulo_vision.classical.features import _anisotropic_bands, describe, dual_tree_bands
 from okulo_vision.classical.segmentation import enhanced_green, find_disc
@@ -88,15 +83,3 @@ def test_the_hybrid_recipe_yields_a_bundle_that_analyse_can_use(shared_data, tmp
     assert trained["any_dr"]["auc"] > 0.7
     [row] = json_lines(okulo("analyse", images.RETINA, "--grader", tmp_path / "bundle", "--jsonl"))
     assert (row["bundle"], row["grade"] in range(5)) == (trained["bundle"], True)
-
-
-@pytest.mark.parametrize(("name", "source"), [("lesions", "idrid-lesions"), ("landmarks", "idrid")])
-def test_a_map_recipe_trains_exports_and_is_measured(shared_data, tmp_path, name, source):
-    recipe = replace(RECIPES[name], phases=(Phase(64, 8),), batch=4, served_size=128)
-    examples = [
-        replace(each, split=split)
-        for each, split in zip(read_examples(shared_data / source), ["train"] * 2 + ["val", "test"], strict=False)
-    ]
-    [figures] = train(Trainer(tmp_path, Progress(disable=True)), recipe, examples, tmp_path / "bundle", "")
-    assert figures["n"] == 1
-    assert ("precision-recall" if name == "lesions" else "half a disc") in (tmp_path / "bundle" / "card.md").read_text()

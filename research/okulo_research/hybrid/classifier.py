@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from okulo.clinical.stages import STAGE_NAMES
+from okulo_research.hybrid.optimisers import Position, social_ski_driver
+from okulo_research.hybrid.selection import select_features
 from okulo_training.heads import StagesAbove
-from okulo_training.hybrid.optimisers import Position, social_ski_driver
-from okulo_training.hybrid.selection import select_features
 from okulo_training.recipes import Recipe
 
 SKIERS = 20
