@@ -16,12 +16,14 @@ from openvino import opset13
 
 Stages = tuple[openvino.InferRequest, openvino.InferRequest]
 
-_first_run, _has_run = threading.Lock(), threading.Event()
+_first_run = threading.Lock()
+_has_run = threading.Event()
 
 
 class AcceleratedNetwork:
     def __init__(self, weights: bytes, *, keep_memory: bool) -> None:
-        self._weights, self._keep_memory = weights, keep_memory
+        self._weights = weights
+        self._keep_memory = keep_memory
         # A compiled network serves one thread at a time.
         self._idle: SimpleQueue[Stages] = SimpleQueue()
 

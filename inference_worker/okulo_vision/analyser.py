@@ -62,7 +62,9 @@ class Analyser:
     def __init__(self, gate: Bundle, grading_model: Bundle, scan_classifier: str = "oct") -> None:
         # Throughput comes from one image a core, which scales better than threads within an image.
         cv2.setNumThreads(1)
-        self.gate, self.grading_model, self._scan_classifier = gate, grading_model, scan_classifier
+        self.gate = gate
+        self.grading_model = grading_model
+        self._scan_classifier = scan_classifier
         self.id = pipeline_id(gate.manifest, grading_model.manifest)
 
     @cached_property
@@ -127,7 +129,8 @@ class Analyser:
         quality = replace(quality, looks_like=photo.eye or quality.looks_like)
         if quality.modality != "fundus":
             return Analysis(quality, None, self.id, scores)
-        prediction, thresholds = self.grading_model.predict(photo.rgb, field), self.grading_model.manifest.thresholds
+        prediction = self.grading_model.predict(photo.rgb, field)
+        thresholds = self.grading_model.manifest.thresholds
         if not self.grading_model.is_exact and verdict.is_close_call(quality, prediction.probabilities, thresholds):
             prediction = self.grading_model.exact.predict(photo.rgb, field)
         disease = verdict.judge_disease(prediction.probabilities, thresholds)

@@ -38,7 +38,8 @@ class Bundle:
     """Make one only after any fork: a session doesn't survive it."""
 
     def __init__(self, manifest: Manifest, weights: bytes, *, exact: bool = False) -> None:
-        self.manifest, self.id = manifest, manifest.id
+        self.manifest = manifest
+        self.id = manifest.id
         self.is_exact = exact or not _can_accelerate(manifest)
         self._weights, load = weights, _exact if self.is_exact else _accelerated
         # The lesion network's large maps are needed seldom, and would otherwise be held for good.

@@ -68,7 +68,8 @@ class Field:
     def cut_out(self, photograph: Image.Image) -> Image.Image:
         """The field at the photograph's own resolution, on black."""
         retina = photograph.crop(self.box(photograph))
-        (width, height), corners = retina.size, self._corners(*retina.size)
+        (width, height) = retina.size
+        corners = self._corners(*retina.size)
         # From the top, so that the way in from the frame doesn't cross the field.
         outline = np.roll(corners, -corners[:, 1].argmin(), axis=0).tolist()
         # Once round the frame and once round the field, which encloses only what lies between them.
@@ -89,7 +90,8 @@ class Field:
         return [Box(*(line * (width, height, width, height)).round().astype(int).tolist()) for line in self.lettering]
 
     def _corners(self, width: int, height: int) -> NDArray[np.int32]:
-        low, high = self.outline.min(axis=0), self.outline.max(axis=0)
+        low = self.outline.min(axis=0)
+        high = self.outline.max(axis=0)
         return np.asarray(np.round((self.outline - low) / (high - low) * (width, height) - 0.5), np.int32)
 
 

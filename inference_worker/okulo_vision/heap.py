@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import RLock
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
 MEGABYTE = 2**20
 # An ordinary photograph needs less than this, and waits for nobody.
 LARGE = 176 * MEGABYTE

@@ -64,7 +64,8 @@ def lesion_chances(segmenter: Bundle, rgb: Pixels, field: Field) -> dict[str, Pi
 
 def find_landmarks(finder: Bundle, rgb: Pixels, field: Field) -> dict[str, Point]:
     left, top, right, bottom = field.box(rgb)
-    prediction, found = finder.predict(rgb, field), {}
+    prediction = finder.predict(rgb, field)
+    found = {}
     for name, heat in zip(finder.manifest.outputs, prediction.evidence, strict=True):
         if prediction.probabilities[name] >= finder.manifest.thresholds[name]:
             peak = np.array(cv2.minMaxLoc(cv2.GaussianBlur(heat, (0, 0), 3))[3])
@@ -75,7 +76,8 @@ def find_landmarks(finder: Bundle, rgb: Pixels, field: Field) -> dict[str, Point
 @returning_freed_memory()
 def map_lesions(rgb: Pixels) -> LesionMap:
     segmenter, finder = _bundles()
-    field, thresholds = find_field(rgb), segmenter.manifest.thresholds
+    field = find_field(rgb)
+    thresholds = segmenter.manifest.thresholds
     chances = lesion_chances(segmenter, rgb, field)
     masks = {kind: (each >= math.ceil(255 * thresholds[kind])).view(np.uint8) for kind, each in chances.items()}
     return LesionMap(masks, find_landmarks(finder, rgb, field))

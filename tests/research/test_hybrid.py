@@ -18,10 +18,8 @@ from tests.deployment import json_lines, okulo
 @pytest.mark.parametrize("shape", [0, filter_bank.SHAPE, 0.8])
 @pytest.mark.parametrize("half_band", [np.array([1, 2, 1]) / 4, filter_bank.HALF_BAND])
 def test_the_filter_bank_reconstructs_perfectly(half_band, shape):
-    wavelet, image = (
-        filter_bank.as_wavelet(*filter_bank.low_passes(half_band, shape)),
-        np.random.default_rng(0).random((64, 96)),
-    )
+    wavelet = filter_bank.as_wavelet(*filter_bank.low_passes(half_band, shape))
+    image = np.random.default_rng(0).random((64, 96))
     assert np.abs(pywt.idwt2(pywt.dwt2(image, wavelet), wavelet) - image).max() < 1e-10
     assert np.abs(pywt.dwt2(np.ones((64, 64)), wavelet)[1]).max() < 1e-10
 
@@ -69,7 +67,8 @@ def test_both_optimisers_find_a_known_minimum(cost, size):
 
 def test_selection_keeps_the_features_that_tell_stages_apart():
     rng = np.random.default_rng(0)
-    stages, features = rng.integers(0, 5, 900), rng.normal(size=(900, 40))
+    stages = rng.integers(0, 5, 900)
+    features = rng.normal(size=(900, 40))
     features[:, :5] += 3 * np.eye(5)[stages]
     assert set(range(5)) <= set(select_features(features, stages, rng))
 

@@ -69,6 +69,7 @@ def test_saliency_is_stronger_on_lesions_than_off_them(shared_data):
     rgb = decode(path.read_bytes()).rgb
     field = find_field(rgb)
     outlines = np.max([decode(each.read_bytes()).rgb[..., 0] for each in mask_paths(path) if each.exists()], axis=0)
-    lesions, (square, mask) = field.crop(outlines, 512) > 0, field.square(rgb, 512)
+    lesions = field.crop(outlines, 512) > 0
+    (square, mask) = field.square(rgb, 512)
     saliency = Explainer(*read_bundle(SHIPPED / "mobilenet")).maps(enhance(square, mask, ()), None)[3]
     assert saliency[lesions].mean() > 1.3 * saliency[~lesions & (mask > 0)].mean()

@@ -45,7 +45,8 @@ def test_a_users_folders_become_a_bundle_that_analyse_can_use(shared_data, tmp_p
 
     folds = json_lines(okulo("train", "trial", tmp_path / "clinic", *options, "--folds", 2, "--jsonl"))
 
-    trained, bundle = folds[0], bundle / "fold-1"
+    trained = folds[0]
+    bundle = bundle / "fold-1"
     assert [20 < each["n"] < 30 for each in folds] == [True, True]
     assert "Enhancement: median, clahe" in (bundle / "card.md").read_text()
     [row] = json_lines(okulo("analyse", RETINA, "--grader", bundle, "--jsonl"))
@@ -70,7 +71,8 @@ def test_a_recipe_trains_and_exports_and_a_mismatch_is_caught(name, cache, tmp_p
 
 
 def test_an_interrupted_run_goes_on_from_its_checkpoint(cache, tmp_path, monkeypatch):
-    recipe, steps = replace(RECIPES["trial"], **TINY), []
+    recipe = replace(RECIPES["trial"], **TINY)
+    steps = []
     monkeypatch.setattr(loop, "SAVE_EVERY_SECONDS", 0)
 
     def stop_once(step, _steps, _loss):
@@ -85,7 +87,8 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(cache, tmp_path, monkeyp
 
     with pytest.raises(InterruptedError):
         run()
-    finished, reloaded = run(), run()
+    finished = run()
+    reloaded = run()
     assert steps == [1, 2, 3, 3, 4]
     assert sys.float_info.min / 2 > 0, "training left denormals flushed"
     assert all(map(torch.equal, finished.state_dict().values(), reloaded.state_dict().values()))
@@ -106,7 +109,8 @@ def test_a_pasted_haemorrhage_is_dark_and_lies_where_its_outline_says(shared_dat
     library = LesionLibrary([shared_data / "idrid-lesions" / "images" / "IDRiD_01.webp"])
     healthy = cache.load(RETINA)
     pasted, outlines = library.paste(healthy, ["haemorrhage"] * 5, np.random.default_rng(0))
-    change, outlined = pasted[..., 1].astype(int) - healthy[..., 1], outlines[..., 1] > 0
+    change = pasted[..., 1].astype(int) - healthy[..., 1]
+    outlined = outlines[..., 1] > 0
     assert change[outlined].mean() < -8
     assert np.abs(change[~outlined]).mean() < 0.2
 

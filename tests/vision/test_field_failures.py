@@ -86,7 +86,8 @@ def test_every_format_gives_the_same_colours_and_verdict(eye, form):
 
 @pytest.mark.parametrize("framing", FRAMINGS)
 def test_size_and_padding_do_not_change_the_verdict(eye, framing):
-    result, plain = analyse(encode(FRAMINGS[framing](eye[0]))), analyse(encode(eye[0]))
+    result = analyse(encode(FRAMINGS[framing](eye[0])))
+    plain = analyse(encode(eye[0]))
     # The diseased eye's exudates lie at the edge of the centre, so it may fall either side of `urgent`.
     assert (result["gradable"], result["triage"] == "routine") == (True, eye[1])
     assert (result["grade"], result["referable"]) == (plain["grade"], plain["referable"])
@@ -119,7 +120,8 @@ def test_a_spoilt_photograph_gets_a_reason_and_is_never_routine(eye, spoil, faul
 
 
 def test_a_borderless_photograph_is_graded(eye):
-    image, healthy = tight(eye[0]), eye[1]
+    image = tight(eye[0])
+    healthy = eye[1]
     result = analyse(encode(ImageOps.crop(image, (image.width // 6, image.height // 6))))
     assert result["modality"] == "fundus"
     assert healthy or result["triage"] in {"refer", "urgent"}

@@ -27,15 +27,18 @@ def eyes(shared_data):
 def test_both_runtimes_give_nearly_the_same_answers(name, eyes):
     served = Bundle.named(name, None)
     for eye in eyes[: 2 if name == "lesions" else None]:
-        ours, theirs = served.predict(*eye), served.exact.predict(*eye)
+        ours = served.predict(*eye)
+        theirs = served.exact.predict(*eye)
         assert ours.probabilities == pytest.approx(theirs.probabilities, abs=0.05)
         assert np.corrcoef(ours.evidence.ravel(), theirs.evidence.ravel())[0, 1] > 0.99
 
 
 def test_rounding_never_decides_the_triage(eyes):
     """The threshold is put just either side of each eye's exact score."""
-    gate, grading_model = Bundle.named("gate", "gate"), Bundle.named("mobilenet", "grader")
-    manifest, triages = grading_model.manifest, set()
+    gate = Bundle.named("gate", "gate")
+    grading_model = Bundle.named("mobilenet", "grader")
+    manifest = grading_model.manifest
+    triages = set()
     for rgb, field in eyes:
         for step in (0.9999, 1.0001):
             refer = step * grading_model.exact.predict(rgb, field).probabilities["referable"]

@@ -5,7 +5,8 @@ from okulo_vision.verdict import Quality, judge_disease, judge_quality, triage
 
 THRESHOLDS = dict.fromkeys(OEDEMA_OUTPUTS + FINDINGS, 0.5) | {"refer": 0.1}
 THRESHOLDS |= dict(zip(STAGE_CUTS, (0.5, 1.5, 2.5, 3.5), strict=True))
-GOOD, POOR = Quality("fundus", 0.9, None), Quality("fundus", 0.1, "dark")
+GOOD = Quality("fundus", 0.9, None)
+POOR = Quality("fundus", 0.1, "dark")
 
 
 def disease(thresholds=THRESHOLDS, **scores):

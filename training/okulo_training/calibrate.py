@@ -94,7 +94,8 @@ def _stage_thresholds(columns: Sequence[Column]) -> dict[str, float]:
     """The cuts that give the best kappa, with some credit for naming each stage exactly."""
     expected_stage = np.minimum.accumulate([column.values for column in columns]).sum(axis=0)
     truth = np.sum([column.truth for column in columns], axis=0).astype(int)
-    sources, weights = np.array(columns[0].sources), columns[0].weights
+    sources = np.array(columns[0].sources)
+    weights = columns[0].weights
     positions = np.arange(len(columns))
 
     def merit(cuts: Floats) -> float:

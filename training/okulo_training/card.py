@@ -108,7 +108,8 @@ def _cell(figures: Figures, keys: tuple[str, ...]) -> str:
     *parents, last = keys
     intervals = figures.get("intervals", {})
     for key in parents:
-        figures, intervals = figures.get(key) or {}, intervals.get(key) or {}
+        figures = figures.get(key) or {}
+        intervals = intervals.get(key) or {}
     if figures.get(last) is None:
         return ""
     interval = intervals.get(last)

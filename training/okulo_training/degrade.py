@@ -23,7 +23,8 @@ def blur(rgb: Pixels, strength: float, rng: Generator) -> Pixels:
     reach = int(2 * sigma) + 1
     shake = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
     angle = rng.uniform(0, np.pi)
-    x, y = round(reach * np.cos(angle)), round(reach * np.sin(angle))
+    x = round(reach * np.cos(angle))
+    y = round(reach * np.sin(angle))
     cv2.line(shake, (reach - x, reach - y), (reach + x, reach + y), (1,))
     return np.asarray(cv2.GaussianBlur(cv2.filter2D(rgb, -1, shake / shake.sum()), (0, 0), 0.1 + sigma / 2))
 
@@ -85,7 +86,8 @@ def dust(rgb: Pixels, strength: float, rng: Generator) -> Pixels:
 def _patch(rgb: Pixels, strength: float, rng: Generator) -> NDArray[np.float32]:
     """A soft-edged spot that grows, and moves towards the centre, with strength."""
     y, x = np.mgrid[-1:1:32j, -1:1:32j]
-    angle, offset = rng.uniform(0, 2 * np.pi), rng.uniform(0, 1.1 - 0.55 * strength)
+    angle = rng.uniform(0, 2 * np.pi)
+    offset = rng.uniform(0, 1.1 - 0.55 * strength)
     stretch = np.exp(rng.uniform(-0.3, 0.3))
     distance = np.hypot((x - offset * np.cos(angle)) * stretch, (y - offset * np.sin(angle)) / stretch)
     cover = min(1.0, 0.3 + 1.1 * strength) * np.exp(-((distance / (0.12 + strength)) ** rng.uniform(2.5, 5)))

@@ -21,7 +21,8 @@ class Explainer:
     def __init__(self, manifest: Manifest, weights: bytes) -> None:
         if manifest.role not in {"grader", "gate", "oct"} or HYBRID_FEATURES in manifest.enhancement:
             raise OperatorError(f"{manifest.name} is not a network that classifies pixels, so it has no such maps.")
-        self.manifest, self.graph = manifest, Graph(weights)
+        self.manifest = manifest
+        self.graph = Graph(weights)
 
     def explain(self, rgb: Pixels, output: str | None) -> tuple[str, float, Image.Image]:
         """The output explained, its probability, and a picture of the input, Grad-CAM and saliency side by side."""

@@ -73,7 +73,8 @@ def _compact(model: onnx.ModelProto) -> bytes:
         part.ClearField("metadata_props")
     graph.ClearField("value_info")
     for tensor in graph.initializer:
-        values, name = numpy_helper.to_array(tensor), tensor.name
+        values = numpy_helper.to_array(tensor)
+        name = tensor.name
         # The sparse ones resample the image, and their rounding would be amplified with its contrast.
         if values.dtype == np.float32 and values.size > 16_000 and (values.ndim > 2 or np.mean(values == 0) < 0.5):
             tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))

@@ -33,17 +33,20 @@ RUINS: tuple[tuple[degrade.Degradation, str, float], ...] = (
 
 class GateTask:
     def __init__(self, examples: Sequence[Example], cache: SquareCache) -> None:
-        self.examples, self.cache = examples, cache
+        self.examples = examples
+        self.cache = cache
         self.others = OtherPictures([cache.load(each.path)[..., :3] for each in examples if each.shows_no_eye])
         self.chances = tempered_chances([(each.source, gate_targets(each).get("gradable")) for each in examples])
 
     def draw(self, size: int, rng: Generator) -> Sample:
         mirror = rng.random() < 0.5
         if rng.random() < OTHER_CHANCE:
-            square, targets = self.others.draw(size, rng), {"fundus": 0.0, "oct": 0.0, "gradable": 0.0}
+            square = self.others.draw(size, rng)
+            targets = {"fundus": 0.0, "oct": 0.0, "gradable": 0.0}
         else:
             example = self.examples[rng.choice(len(self.examples), p=self.chances)]
-            square, targets = self.cache.load(example.path), gate_targets(example)
+            square = self.cache.load(example.path)
+            targets = gate_targets(example)
         if mirror and "left_eye" in targets:
             targets["left_eye"] = 1 - targets["left_eye"]
         degrees = 15 if rng.random() < 0.7 or targets["oct"] else 180
@@ -52,14 +55,16 @@ class GateTask:
 
         ruin = rng.integers(len(RUINS) + 1) if targets.get("gradable", 0) > 0.9 and rng.random() < RUIN_CHANCE else None
         if ruin == len(RUINS):
-            square, targets = _periphery(square, rng), _spoilt("off_centre")
+            square = _periphery(square, rng)
+            targets = _spoilt("off_centre")
         rgb, mask = reframe(Pose.random(rng, degrees, (0.98, 1.15), mirror=mirror).apply(square, size), rng)
         rgb = degrade_mildly(rgb, mask, rng, share=0.6)
         if rng.random() < RED_FREE_CHANCE:
             rgb = green_channel(rgb, mask)
         if ruin is not None and ruin < len(RUINS):
             degradation, fault, least = RUINS[ruin]
-            rgb, targets = keep_inside(degradation(rgb, rng.uniform(least, 1), rng), mask), _spoilt(fault)
+            rgb = keep_inside(degradation(rgb, rng.uniform(least, 1), rng), mask)
+            targets = _spoilt(fault)
         return Sample(enhance(rgb, mask, ()), targets)
 
     def plain(self, example: Example, size: int) -> Sample:

@@ -28,7 +28,8 @@ def is_labelled(example: Example) -> bool:
 
 class GradingTask:
     def __init__(self, recipe: Recipe, examples: Sequence[Example], cache: SquareCache) -> None:
-        self.recipe, self.cache = recipe, cache
+        self.recipe = recipe
+        self.cache = cache
         self.examples = [example for example in examples if is_labelled(example)]
         if not any(each.labels.get("grade") for each in self.examples):
             raise OperatorError("No training image has a grade. Name that column grade.")
@@ -57,7 +58,8 @@ class GradingTask:
             path = list(self.library.outlines)[rng.integers(len(self.library.outlines))]
             return Sample(self.cache.load(path), {"any": 1.0}, self.library.outlines[path])
         example = self.examples[rng.choice(len(self.examples), p=self.chances)]
-        square, targets = self.cache.load(example.path), grading_targets(example)
+        square = self.cache.load(example.path)
+        targets = grading_targets(example)
         if not self.library or example.number("grade") != 0:
             return Sample(square, targets)
         if rng.random() > PASTE_CHANCE:

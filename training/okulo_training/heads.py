@@ -51,7 +51,8 @@ class StagesAbove(nn.Module):
 
 def build_head(recipe: Recipe, channels: int) -> nn.Module:
     """A head with no width of its own becomes a dense one when it is given one."""
-    width, outputs = recipe.head_width, len(recipe.outputs)
+    width = recipe.head_width
+    outputs = len(recipe.outputs)
     if recipe.head == "mean_and_peak" and not width:
         return MeanAndPeak(recipe, channels)
     layers: list[nn.Module] = [nn.Dropout(0.3)] if recipe.head == "softmax" else []

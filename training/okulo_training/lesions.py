@@ -75,7 +75,8 @@ class LesionLibrary:
     def paste(self, square: Pixels, kinds: Sequence[str], rng: Generator) -> tuple[Pixels, Pixels]:
         """Returns the changed image, and the outlines of those lesions that show in it."""
         size = square.shape[0]
-        square, outlines = square.copy(), np.zeros((size, size, len(LESIONS)), np.uint8)
+        square = square.copy()
+        outlines = np.zeros((size, size, len(LESIONS)), np.uint8)
         for kind in kinds:
             patch = self.patches[kind][rng.integers(len(self.patches[kind]))]
             patch = np.ascontiguousarray(np.rot90(patch, int(rng.integers(4))))
@@ -83,7 +84,8 @@ class LesionLibrary:
             shape = (max(2, round(patch.shape[1] * scale)), max(2, round(patch.shape[0] * scale)))
             patch = np.asarray(cv2.resize(patch, shape, interpolation=cv2.INTER_AREA)) * rng.uniform(1.0, 1.7)
             showing = np.abs(patch[..., 1]) > FAINTEST
-            angle, radius = rng.uniform(0, 2 * np.pi), 0.38 * size * np.sqrt(rng.random())
+            angle = rng.uniform(0, 2 * np.pi)
+            radius = 0.38 * size * np.sqrt(rng.random())
             x = int(size / 2 + radius * np.cos(angle) - shape[0] / 2)
             y = int(size / 2 + radius * np.sin(angle) - shape[1] / 2)
             box = np.s_[y : y + shape[1], x : x + shape[0]]

@@ -28,11 +28,13 @@ Trained = TypeVar("Trained", Network, Segmenter)
 
 class Batches(Dataset[tuple[Tensor, Tensor, Tensor]]):
     def __init__(self, recipe: Recipe, task: Task) -> None:
-        self.recipe, self.task = recipe, task
+        self.recipe = recipe
+        self.task = task
         self.sizes = [phase.size for phase in recipe.phases for _ in range(math.ceil(phase.images / recipe.batch))]
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor, Tensor]:
-        rng, size = np.random.default_rng([step, 1] if self.recipe.starts_from else step), self.sizes[step]
+        rng = np.random.default_rng([step, 1] if self.recipe.starts_from else step)
+        size = self.sizes[step]
         samples = [self.task.draw(size, rng) for _ in range(self.recipe.batch)]
         return (
             torch.from_numpy(np.stack([sample.image for sample in samples])),

@@ -44,6 +44,7 @@ def for_cells(logits: Tensor, cells: Tensor) -> Tensor:
 
 def for_maps(logits: Tensor, maps: Tensor) -> Tensor:
     """Dice gives each kind an equal say, however few its pixels. Cross-entropy keeps the chances in order."""
-    chances, over = logits.sigmoid(), (0, 2, 3)
+    chances = logits.sigmoid()
+    over = (0, 2, 3)
     dice = (2 * (chances * maps).sum(over) + 20) / ((chances.square() + maps.square()).sum(over) + 20)
     return 1 - dice.mean() + 8 * functional.binary_cross_entropy_with_logits(logits, maps)

@@ -74,7 +74,8 @@ def lesion_figures(
 def landmark_figures(locate: Locate, marked: Sequence[Example]) -> Figures:
     hits: dict[str, list[bool]] = {name: [] for name in LANDMARKS}
     for example, rgb, field in _photographs(marked):
-        truth, found = landmarks_of(example) * rgb.shape[1::-1], locate(rgb, field)
+        truth = landmarks_of(example) * rgb.shape[1::-1]
+        found = locate(rgb, field)
         reach = np.linalg.norm(truth[0] - truth[1]) / DISC_DIAMETERS_TO_FOVEA / 2
         for name, point in zip(LANDMARKS, truth, strict=True):
             hits[name].append(name in found and bool(np.linalg.norm(found[name] - point) <= reach))

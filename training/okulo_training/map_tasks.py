@@ -74,7 +74,8 @@ class LesionTask:
         versions, outlines = self.outlined[rng.integers(len(self.outlined))]
         centre = rng.uniform(0.1, 0.9, 2) * len(outlines)
         if self.healthy and rng.random() < HEALTHY_CHANCE:
-            versions, outlines = self.healthy[rng.integers(len(self.healthy))], np.zeros((8, 8, 4), np.uint8)
+            versions = self.healthy[rng.integers(len(self.healthy))]
+            outlines = np.zeros((8, 8, 4), np.uint8)
         elif rng.random() < ON_A_LESION_CHANCE:
             of_one_kind = self.places[rng.integers(len(self.places))]
             index, middles = of_one_kind[rng.integers(len(of_one_kind))]
@@ -113,7 +114,8 @@ def _vary(crop: Pixels, rng: Generator) -> Pixels:
 
 class LandmarkTask:
     def __init__(self, examples: Sequence[Example], cache: SquareCache) -> None:
-        self.cache, self.marked = cache, []
+        self.cache = cache
+        self.marked = []
         for example in examples:
             if not np.isnan(points := landmarks_of(example)).any():
                 rgb, field = _open(example.path)

@@ -52,13 +52,15 @@ class OtherPictures:
         height, width = (np.array(picture.shape[:2]) * np.exp(rng.uniform(-2.2, 0)) * rng.uniform(0.8, 1, 2)).astype(
             int
         )
-        top, left = rng.integers(picture.shape[0] - height + 1), rng.integers(picture.shape[1] - width + 1)
+        top = rng.integers(picture.shape[0] - height + 1)
+        left = rng.integers(picture.shape[1] - width + 1)
         return resize(picture[top : top + height, left : left + width], size, size)
 
     def _with_ball(self, rgb: Pixels, rng: Generator) -> Pixels:
         """Round, warm, smooth and shiny, like a fruit or a face, but with no vessels."""
         size = len(rgb)
-        centre, radii = rng.uniform(-0.15, 0.15, (2, 1, 1)), rng.uniform(0.55, 0.95, (2, 1, 1))
+        centre = rng.uniform(-0.15, 0.15, (2, 1, 1))
+        radii = rng.uniform(0.55, 0.95, (2, 1, 1))
         y, x = (np.indices((size, size)) * 2 / size - 1 - centre) / radii
         inside = x**2 + y**2 < 1
         light_x, light_y = rng.uniform(-0.7, 0.7, 2)

@@ -24,7 +24,8 @@ class Preparation(nn.Module):
     def forward(self, pixels: Tensor) -> Tensor:
         with torch.autocast(pixels.device.type, enabled=False):
             layers = pixels.permute(0, 3, 1, 2).float()
-            rgb, mask = layers[:, :3], (layers[:, 3:] - 127).clamp(0, 1)
+            rgb = layers[:, :3]
+            mask = (layers[:, 3:] - 127).clamp(0, 1)
             return _subtract_local_mean(rgb, mask) if self.local_mean else rgb * mask
 
 

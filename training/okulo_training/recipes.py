@@ -146,7 +146,8 @@ RECIPES = {
 
 def starting_recipe(recipe: Recipe) -> Recipe:
     """With whatever was changed in the recipe that goes on from it."""
-    first, listed = RECIPES[recipe.starts_from], RECIPES[recipe.name]
+    first = RECIPES[recipe.starts_from]
+    listed = RECIPES[recipe.name]
     shared = {name: getattr(recipe, name) for name in ("enhancement", "head_width", "dropout")}
     rate = first.learning_rate * (recipe.learning_rate / listed.learning_rate)
     return replace(_scaled(first, _images(recipe) / _images(listed)), learning_rate=rate, **shared)

@@ -19,9 +19,11 @@ def scan_figures(classifier: Bundle, examples: Sequence[Example]) -> Figures:
     examples = [each for each in examples if each.labels.get("label")]
     if not examples:
         raise OperatorError("No scan has a label.")
-    analyses, seconds = [], []
+    analyses = []
+    seconds = []
     for example in examples:
-        rgb, start = decode(read_file(example.path)).rgb, time.thread_time()
+        rgb = decode(read_file(example.path)).rgb
+        start = time.thread_time()
         analyses.append(classify_scans(classifier, [rgb]))
         seconds.append(time.thread_time() - start)
     truth = np.array([each.labels["label"] for each in examples])
@@ -37,7 +39,8 @@ def scan_figures(classifier: Bundle, examples: Sequence[Example]) -> Figures:
         for name in classes
     }
     areas = [each["auc"] for each in by_class.values() if each["auc"] is not None]
-    accuracy, well = float((said == truth).mean()), truth == "normal"
+    accuracy = float((said == truth).mean())
+    well = truth == "normal"
     return {
         "name": examples[0].source,
         "bundle": classifier.id,

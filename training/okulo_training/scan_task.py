@@ -33,7 +33,8 @@ def _prepared(path: Path, size: int) -> Pixels:
 
 class ScanTask:
     def __init__(self, recipe: Recipe, examples: Sequence[Example]) -> None:
-        self.recipe, self.examples = recipe, [each for each in examples if each.labels.get("label")]
+        self.recipe = recipe
+        self.examples = [each for each in examples if each.labels.get("label")]
         self.chances = tempered_chances([each.labels["label"] for each in self.examples])
 
     def draw(self, size: int, rng: Generator) -> Sample:

@@ -16,7 +16,8 @@ def stage_targets(stage: float) -> dict[str, float]:
 
 
 def grading_targets(example: Example, *, infer: bool = True) -> dict[str, float]:
-    stage, risk = example.number("grade"), example.number("dme_risk")
+    stage = example.number("grade")
+    risk = example.number("dme_risk")
     # Hard exudates make an eye at least moderate, so milder eyes have none.
     if infer and math.isnan(risk) and stage <= 1:
         risk = 0

@@ -35,7 +35,8 @@ class Trainer:
         return SquareCache(self.folder / "cache")
 
     def split(self, examples: Sequence[Example]) -> tuple[list[Example], NDArray[np.int_]]:
-        fingerprints, cache = [], self.cache
+        fingerprints = []
+        cache = self.cache
         for example in self.progress.track(examples, description="Preparing images"):
             try:
                 fingerprints.append(splits.fingerprint(cache.load(example.path)))
@@ -59,7 +60,8 @@ class Trainer:
 
     def classifier(self, recipe: Recipe, training: Sequence[Example]) -> Network:
         torch.manual_seed(0)
-        task, fresh = self.task_for(recipe, training), not self.path_for(recipe, training).exists()
+        task = self.task_for(recipe, training)
+        fresh = not self.path_for(recipe, training).exists()
         if not recipe.starts_from:
             return self.fit(Network(recipe, pretrained=fresh), recipe, task, training)
         earlier = self.classifier(starting_recipe(recipe), training)

@@ -34,7 +34,8 @@ def low_passes(half_band: Filter, q: float) -> tuple[Filter, Filter]:
 def as_wavelet(analysis: Filter, synthesis: Filter) -> pywt.Wavelet:
     """Each high-pass is the other low-pass with z negated, and delayed by one."""
     low, inverse = (np.sqrt(2) * _centred(each, len(synthesis)) for each in (analysis, synthesis))
-    low, inverse = np.append(0, low), np.append(inverse, 0)
+    low = np.append(0, low)
+    inverse = np.append(inverse, 0)
     signs = (-1) ** np.arange(len(low))
     return pywt.Wavelet("triplet half-band", filter_bank=(low, -signs * inverse, inverse, signs * low))
 
@@ -46,9 +47,11 @@ def triplet_wavelet() -> pywt.Wavelet:
 
 def detail(image: NDArray[np.float32], finest: int, coarsest: int) -> NDArray[np.float32]:
     """What the detail bands from one level to another hold. Level 1 is the finest."""
-    bands, low = [], image
+    bands = []
+    low = image
     for _ in range(coarsest):
-        shape, (low, highs) = low.shape, pywt.dwt2(low, triplet_wavelet())
+        shape = low.shape
+        (low, highs) = pywt.dwt2(low, triplet_wavelet())
         bands.append((shape, highs))
     low = np.zeros_like(low)
     for level, ((height, width), highs) in reversed(list(enumerate(bands, 1))):

@@ -34,7 +34,8 @@ def _inner(mask: Pixels, share: float = 0.02) -> NDArray[np.bool_]:
 
 def find_disc(green: Pixels, mask: Pixels) -> NDArray[np.bool_]:
     size = DISC_SEARCH_SIZE
-    radius, small = round(DISC_RADIUS * size), resize(green, size, size)
+    radius = round(DISC_RADIUS * size)
+    small = resize(green, size, size)
     without_vessels = cv2.morphologyEx(small, cv2.MORPH_CLOSE, morphology.disk(3))
     opened = morphology.reconstruction(cv2.erode(without_vessels, morphology.disk(radius // 2)), without_vessels)
     smooth = morphology.reconstruction(cv2.dilate(opened, morphology.disk(3)), opened, "erosion")
@@ -49,11 +50,15 @@ def find_disc(green: Pixels, mask: Pixels) -> NDArray[np.bool_]:
 
 def lesion_responses(green: Pixels, mask: Pixels, disc: NDArray[np.bool_]) -> dict[str, Pixels]:
     """From 0 to 255, by kind, with `irma` beside the four outlined kinds."""
-    size, image = len(green), green.astype(np.float32)
+    size = len(green)
+    image = green.astype(np.float32)
     level = max(1, round(math.log2(size / 256)))
-    fine, coarse = detail(image, level, level + 1), detail(image, level, level + 3)
-    fine_dark, dark = (-fine).clip(0), (-coarse).clip(0)
-    spots, blots = fine_dark - _on_lines(fine_dark, size // 60), dark - _on_lines(dark, size // 14)
+    fine = detail(image, level, level + 1)
+    coarse = detail(image, level, level + 3)
+    fine_dark = (-fine).clip(0)
+    dark = (-coarse).clip(0)
+    spots = fine_dark - _on_lines(fine_dark, size // 60)
+    blots = dark - _on_lines(dark, size // 14)
     broad = np.asarray(cv2.morphologyEx(coarse.clip(0), cv2.MORPH_OPEN, morphology.disk(1 + size // 200)))
     responses = {
         "microaneurysm": spots,
@@ -69,9 +74,11 @@ def lesion_responses(green: Pixels, mask: Pixels, disc: NDArray[np.bool_]) -> di
 
 def _on_lines(response: Floats, length: int) -> Floats:
     """The part that a straight line of this length fits into, in any of twelve directions."""
-    reach, kept = max(2, length // 2), np.zeros_like(response)
+    reach = max(2, length // 2)
+    kept = np.zeros_like(response)
     for angle in np.linspace(0, np.pi, 12, endpoint=False):
-        x, y = round(reach * np.cos(angle)), round(reach * np.sin(angle))
+        x = round(reach * np.cos(angle))
+        y = round(reach * np.sin(angle))
         line = cv2.line(np.zeros((2 * reach + 1,) * 2, np.uint8), (reach - x, reach - y), (reach + x, reach + y), (1,))
         kept = np.maximum(kept, cv2.morphologyEx(response, cv2.MORPH_OPEN, line))
     return np.asarray(np.minimum(kept, response), dtype=np.float32)

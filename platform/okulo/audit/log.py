@@ -39,7 +39,8 @@ def record(
     # A head that was tampered with must stay unsigned, or the next event would hide the damage.
     if head.signature == _signature(head.number, head.digest):
         head.signature = _signature(event.number, event.digest)
-    head.number, head.digest = event.number, event.digest
+    head.number = event.number
+    head.digest = event.digest
     head.save()
 
 
@@ -49,7 +50,8 @@ def check_chain() -> Iterator[str | None]:
     if head is None or head.signature != _signature(head.number, head.digest):
         yield "The audit log's head is missing or was altered."
         return
-    number, digest = 0, ""
+    number = 0
+    digest = ""
     for event in Event.objects.filter(number__lte=head.number).order_by("number").iterator():
         if event.number != number + 1:
             yield f"Audit events {number + 1} to {event.number - 1} are missing."
@@ -57,7 +59,8 @@ def check_chain() -> Iterator[str | None]:
             yield f"Audit event {event.number} was altered."
         else:
             yield None
-        number, digest = event.number, event.digest
+        number = event.number
+        digest = event.digest
     if (number, digest) != (head.number, head.digest):
         yield f"The audit log ends at event {number}, but should run to {head.number}."
 

@@ -30,6 +30,7 @@ class Refusal(Enum):
 
 class RefusedError(Exception):
     def __init__(self, refusal: Refusal, message: str = "", **extra: object) -> None:
-        self.refusal, self.extra = refusal, extra
+        self.refusal = refusal
+        self.extra = extra
         self.status, default = refusal.value
         super().__init__(message or default)

@@ -96,7 +96,8 @@ def rows_under(names: list[str], records: Iterable[tuple[int, list[str]]], sourc
 
 
 def _records(text: str, delimiter: str, header_line: int, source: str) -> Iterator[tuple[int, list[str]]]:
-    reader, columns = csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True), 0
+    reader = csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True)
+    columns = 0
     try:
         for cells in reader:
             if reader.line_num <= header_line:

@@ -45,7 +45,9 @@ def _uid(identifier: UUID, purpose: str) -> str:
 
 def _coded(value: str, meaning: str) -> list[Dataset]:
     item = Dataset()
-    item.CodeValue, item.CodingSchemeDesignator, item.CodeMeaning = value, "SCT", meaning
+    item.CodeValue = value
+    item.CodingSchemeDesignator = "SCT"
+    item.CodeMeaning = meaning
     return [item]
 
 
@@ -104,7 +106,8 @@ def _photograph(visit: Visit, capture: Capture, kept: bytes, number: int) -> byt
     }
     for keyword, value in values.items():
         setattr(dataset, keyword, value)
-    dataset["PixelData"].VR, dataset["PixelData"].is_undefined_length = "OB", True
+    dataset["PixelData"].VR = "OB"
+    dataset["PixelData"].is_undefined_length = True
     buffer = io.BytesIO()
     dataset.save_as(buffer, enforce_file_format=True)
     return buffer.getvalue()

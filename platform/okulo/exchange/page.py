@@ -13,8 +13,11 @@ from PIL import Image
 
 # DejaVu Sans covers Latin, Greek, Cyrillic and Arabic, and comes with matplotlib.
 FONTS = Path(find_spec("matplotlib").origin).parent / "mpl-data" / "fonts" / "ttf"  # type: ignore[union-attr, arg-type]
-INK, MUTED, ACCENT = (20, 38, 44), (86, 107, 115), (11, 110, 117)
-ARABIC, GROUPED_DIGITS = re.compile("[\u0621-\u06ff]"), re.compile(r"\+?\d+(?:[ -]\d+)+")
+INK = (20, 38, 44)
+MUTED = (86, 107, 115)
+ACCENT = (11, 110, 117)
+ARABIC = re.compile("[\u0621-\u06ff]")
+GROUPED_DIGITS = re.compile(r"\+?\d+(?:[ -]\d+)+")
 LABEL_WIDTH = 52
 # The least along an image's longer side: 270 dots an inch, two images to a row.
 PRINTED_PIXELS = 880
@@ -26,7 +29,8 @@ logging.getLogger("fpdf").setLevel(logging.ERROR)
 class Page(FPDF):
     def __init__(self, title: str, sender: str, footnote: str) -> None:
         super().__init__(format="A4")
-        self.footnote, self.right_to_left = footnote, translation.get_language_bidi()
+        self.footnote = footnote
+        self.right_to_left = translation.get_language_bidi()
         self.edge = Align.R if self.right_to_left else Align.L
         self.add_font("sans", "", FONTS / "DejaVuSans.ttf")
         self.add_font("sans", "B", FONTS / "DejaVuSans-Bold.ttf")
@@ -55,7 +59,8 @@ class Page(FPDF):
                 top = self.get_y()
                 self.set_x(self.l_margin + rest * self.right_to_left)
                 self._write(label, LABEL_WIDTH, 10, "", MUTED)
-                bottom, page = self.get_y(), self.page
+                bottom = self.get_y()
+                page = self.page
                 self.set_xy(self.l_margin + LABEL_WIDTH * (not self.right_to_left), top)
                 self._write(value, rest, 10, "", INK)
                 self.set_y(max(bottom, self.get_y()) if page == self.page else self.get_y())
@@ -85,7 +90,8 @@ class Page(FPDF):
 
 def _smaller(jpeg: bytes) -> io.BytesIO:
     """Shrunk only by halves, which the decoder does at no cost."""
-    image, buffer = Image.open(io.BytesIO(jpeg)), io.BytesIO()
+    image = Image.open(io.BytesIO(jpeg))
+    buffer = io.BytesIO()
     if (spare := max(image.size) // PRINTED_PIXELS) < 2:
         return io.BytesIO(jpeg)
     image.draft(None, (max(1, image.width // spare), max(1, image.height // spare)))

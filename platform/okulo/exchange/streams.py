@@ -37,8 +37,10 @@ def _inert(cell: object) -> object:
 
 
 def xlsx_chunks(rows: Iterable[Row]) -> Iterator[bytes]:
-    workbook, rows = openpyxl.Workbook(write_only=True), iter(rows)
-    header, sheet = next(rows), workbook.create_sheet()
+    workbook = openpyxl.Workbook(write_only=True)
+    rows = iter(rows)
+    header = next(rows)
+    sheet = workbook.create_sheet()
     sheet.append(header)
     for number, row in enumerate(rows, 1):
         sheet.append([_text_cell(sheet, cell) if isinstance(cell, str) and cell else cell for cell in row])
@@ -68,7 +70,8 @@ class _Drain(io.RawIOBase):
         return len(self.chunks[-1])
 
     def take(self) -> bytes:
-        taken, self.chunks = b"".join(self.chunks), []
+        taken = b"".join(self.chunks)
+        self.chunks = []
         return taken
 
 

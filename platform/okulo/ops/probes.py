@@ -50,7 +50,8 @@ class Gauges(Collector):
     """Read from the database on each scrape, so any web process answers for the whole installation."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        now, state = timezone.now(), measure_health()
+        now = timezone.now()
+        state = measure_health()
         silences = {name: abs(now - at).total_seconds() for name, at in state.heartbeats.items()}
         for name, meaning, label, values in (
             ("jobs_waiting", "Jobs not yet done.", "lane", state.backlog),

@@ -49,21 +49,28 @@ def quadratic_kappa(matrix: Floats) -> float | None:
 
 def yes_or_no(matrix: Floats, least_stage: int, prevalence: float | None) -> Figures:
     """Precision depends on how common the disease is, so PPV, NPV and F1 are restated at a given prevalence."""
-    well, ill = matrix[:least_stage], matrix[least_stage:]
-    tn, fp = well[:, :least_stage].sum(), well[:, least_stage:].sum()
-    fn, tp = ill[:, :least_stage].sum(), ill[:, least_stage:].sum()
-    sensitivity, specificity = ratio(tp, tp + fn), ratio(tn, tn + fp)
+    well = matrix[:least_stage]
+    ill = matrix[least_stage:]
+    tn = well[:, :least_stage].sum()
+    fp = well[:, least_stage:].sum()
+    fn = ill[:, :least_stage].sum()
+    tp = ill[:, least_stage:].sum()
+    sensitivity = ratio(tp, tp + fn)
+    specificity = ratio(tn, tn + fp)
     figures = {"sensitivity": sensitivity, "specificity": specificity, "accuracy": ratio(tp + tn, matrix.sum())}
     if prevalence is not None:
         if sensitivity is None or specificity is None:
             return figures | dict.fromkeys(("f1", "ppv", "npv"))
-        tp, fn = prevalence * sensitivity, prevalence * (1 - sensitivity)
-        tn, fp = (1 - prevalence) * specificity, (1 - prevalence) * (1 - specificity)
+        tp = prevalence * sensitivity
+        fn = prevalence * (1 - sensitivity)
+        tn = (1 - prevalence) * specificity
+        fp = (1 - prevalence) * (1 - specificity)
     return figures | {"f1": ratio(2 * tp, 2 * tp + fp + fn), "ppv": ratio(tp, tp + fp), "npv": ratio(tn, tn + fn)}
 
 
 def area_under_curve(ill: NDArray[np.bool_], ranks: NDArray[np.int_], weights: Floats) -> float | None:
-    positive, negative = np.bincount(ranks, weights * ill), np.bincount(ranks, weights * ~ill)
+    positive = np.bincount(ranks, weights * ill)
+    negative = np.bincount(ranks, weights * ~ill)
     return ratio((positive * (negative.cumsum() - negative / 2)).sum(), positive.sum() * negative.sum())
 
 
@@ -107,8 +114,10 @@ def _intervals(draws: list[Any]) -> Any:  # noqa: ANN401 - mirrors the nesting o
 
 def evaluate(data: Predictions, prevalence: float | None = None, resamples: int | None = None) -> Figures:
     """With 95% intervals from resampling whole patients, since one person's eyes are alike."""
-    count, people = len(data.truth), int(data.patients.max()) + 1
-    rng, weights = np.random.default_rng(0), np.ones(count) if data.weights is None else data.weights
+    count = len(data.truth)
+    people = int(data.patients.max()) + 1
+    rng = np.random.default_rng(0)
+    weights = np.ones(count) if data.weights is None else data.weights
     draws = [
         _figures(data, np.bincount(rng.integers(0, people, people), None, people)[data.patients] * weights, prevalence)
         for _ in range(resamples or int(np.clip(2e7 / count, 200, 1000)))

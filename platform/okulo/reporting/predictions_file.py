@@ -17,7 +17,10 @@ def _parse_prediction(text: str) -> int:
 
 
 def read_predictions(path: Path) -> Predictions:
-    truth, predicted, patients, scores = [], [], [], []
+    truth = []
+    predicted = []
+    patients = []
+    scores = []
     unscored = None
     for row in read_table(path, ("truth", "predicted"), ALIASES):
         truth.append(row.parse("truth", parse_stage))

@@ -22,7 +22,8 @@ class Selection(nn.Module):
 
     def __init__(self, features: NDArray[np.float32], stages: NDArray[np.int_]) -> None:
         super().__init__()
-        mean, spread = features.mean(0), features.std(0) + 1e-6
+        mean = features.mean(0)
+        spread = features.std(0) + 1e-6
         chosen = select_features((features - mean) / spread, stages, np.random.default_rng(0))
         self.mean, self.spread, self.chosen = (nn.Buffer(torch.tensor(each)) for each in (mean, spread, chosen))
 
@@ -34,8 +35,11 @@ class Hybrid(nn.Module):
     def __init__(self, recipe: Recipe, selection: Selection) -> None:
         super().__init__()
         torch.manual_seed(0)
-        self.recipe, self.selection, self.dropout = recipe, selection, nn.Dropout(recipe.dropout)
-        kept, width = len(selection.chosen), recipe.head_width
+        self.recipe = recipe
+        self.selection = selection
+        self.dropout = nn.Dropout(recipe.dropout)
+        kept = len(selection.chosen)
+        width = recipe.head_width
         convolution = (
             nn.Unflatten(1, (1, -1)),
             nn.Conv1d(1, 16, 3, padding=1),
@@ -80,7 +84,8 @@ class Hybrid(nn.Module):
     @torch.no_grad()
     def tune(self, features: Tensor, stages: Tensor) -> None:
         """The swarm starts around the learnt output weights, and moves them to suit the two networks' joint answer."""
-        hidden, rng = self.hidden(features), np.random.default_rng(0)
+        hidden = self.hidden(features)
+        rng = np.random.default_rng(0)
         learnt = nn.utils.parameters_to_vector(self.heads.parameters()).numpy()
 
         def cost(weights: Position) -> float:

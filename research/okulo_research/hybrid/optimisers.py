@@ -15,27 +15,34 @@ DECAY = 0.99
 
 def life_choice(cost: Cost, agents: Position, bounds: tuple[float, float], rounds: int, rng: Generator) -> Position:
     agents, costs = agents.copy(), np.array(list(map(cost, agents)))
-    (lowest, highest), leaders = bounds, math.ceil(math.sqrt(len(agents)))
+    (lowest, highest) = bounds
+    leaders = math.ceil(math.sqrt(len(agents)))
     for falling in np.linspace(1, 0, rounds):
         order = costs.argsort()
-        agents, costs = agents[order], costs[order]
+        agents = agents[order]
+        costs = costs[order]
         for index, agent in enumerate(agents):
-            move, chance = rng.random(), rng.random((2, len(agent)))
+            move = rng.random()
+            chance = rng.random((2, len(agent)))
             if move > 0.875:
                 weights = rng.random((leaders, len(agent)))
                 tried = (weights * agents[:leaders]).sum(0) / weights.sum(0)
             elif move < 0.7:
-                to_best, to_better = agents[0] - agent, agents[max(index - 1, 0)] - agent
+                to_best = agents[0] - agent
+                to_better = agents[max(index - 1, 0)] - agent
                 tried = agent + PULL * (chance[0] * falling * to_best + chance[1] * (1 - falling) * to_better)
             else:
                 tried = highest - (agent - lowest) * chance[0]
             if (tried_cost := cost(tried := tried.clip(lowest, highest))) < costs[index]:
-                agents[index], costs[index] = tried, tried_cost
+                agents[index] = tried
+                costs[index] = tried_cost
     return np.asarray(agents[costs.argmin()])
 
 
 def social_ski_driver(cost: Cost, agents: Position, rounds: int, rng: Generator) -> Position:
-    bests, costs, eagerness = agents.copy(), np.array(list(map(cost, agents))), 2.0
+    bests = agents.copy()
+    costs = np.array(list(map(cost, agents)))
+    eagerness = 2.0
     for _ in range(rounds):
         angles = rng.uniform(0, np.pi / 2, agents.shape)
         swerve = np.where(rng.random(agents.shape) < 0.5, np.sin(angles), np.cos(angles))
@@ -43,6 +50,7 @@ def social_ski_driver(cost: Cost, agents: Position, rounds: int, rng: Generator)
         agents = agents + eagerness * swerve * (bests - agents) + swerve * (leaders - agents)
         tried = np.array(list(map(cost, agents)))
         better = tried < costs
-        bests[better], costs[better] = agents[better], tried[better]
+        bests[better] = agents[better]
+        costs[better] = tried[better]
         eagerness *= DECAY
     return np.asarray(bests[costs.argmin()])

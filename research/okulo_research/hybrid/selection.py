@@ -15,7 +15,8 @@ def select_features(standardised: NDArray[np.float32], stages: NDArray[np.int_],
     """Minimises correlation among the chosen, plus a linear classifier's error on a third of the images."""
     held = rng.random(len(stages)) < 1 / 3
     design = np.column_stack([standardised, np.ones(len(stages))])
-    gram, moments = design[~held].T @ design[~held], design[~held].T @ np.eye(len(STAGE_NAMES))[stages[~held]]
+    gram = design[~held].T @ design[~held]
+    moments = design[~held].T @ np.eye(len(STAGE_NAMES))[stages[~held]]
     correlation = np.abs(standardised.T @ standardised) / len(stages)
 
     def chosen_by(position: Position) -> NDArray[np.int_]:

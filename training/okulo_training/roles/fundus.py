@@ -31,7 +31,8 @@ class Calibrated(nn.Module):
 
     def __init__(self, network: nn.Module, recipe: Recipe, fits: Sequence[tuple[float, float]]) -> None:
         super().__init__()
-        self.network, self.fits = network, nn.Parameter(torch.tensor(fits).T)
+        self.network = network
+        self.fits = nn.Parameter(torch.tensor(fits).T)
         self.stages = sum(name in STAGE_OUTPUTS for name in recipe.outputs)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
@@ -44,8 +45,10 @@ class Calibrated(nn.Module):
 
 
 def train(trainer: Trainer, recipe: Recipe, data: Splits) -> Finished:
-    network, task = trainer.classifier(recipe, data.train), trainer.task_for(recipe, data.train)
-    rows, truths = [], []
+    network = trainer.classifier(recipe, data.train)
+    task = trainer.task_for(recipe, data.train)
+    rows = []
+    truths = []
     for example in trainer.progress.track(data.val, description="Calibrating"):
         sample = task.plain(example, recipe.size)
         with torch.no_grad():
@@ -86,7 +89,8 @@ def measure(
 ) -> list[Figures]:
     is_gate = bundle.manifest.role == "gate"
     other = Bundle.named(DEFAULT_MODEL if is_gate else "gate", None)
-    analyser, results = Analyser(bundle, other) if is_gate else Analyser(other, bundle), []
+    analyser = Analyser(bundle, other) if is_gate else Analyser(other, bundle)
+    results = []
     for source, group in groupby(examples, lambda example: example.source):
         chosen = list(group)
         analyses = trainer.progress.track(

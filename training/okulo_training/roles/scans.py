@@ -16,10 +16,8 @@ from okulo_vision.bundle import Bundle
 def train(trainer: Trainer, recipe: Recipe, data: Splits) -> Finished:
     recipe = with_settings(recipe, outputs=classes_of(data.train), phases=recipe.phases)
     model = ScanModel([trainer.classifier(each, data.train) for each in recipe.members or [recipe]]).cpu().eval()
-    task, known = (
-        ScanTask(recipe, data.train),
-        [each for each in data.val if each.labels.get("label") in recipe.outputs],
-    )
+    task = ScanTask(recipe, data.train)
+    known = [each for each in data.val if each.labels.get("label") in recipe.outputs]
     thresholds = calibrate_scans(model, task, known)
     images = [task.plain(example, recipe.size).image for example in spread(known)]
     manifest, weights = export(model, replace(recipe, outputs=(*recipe.outputs, "familiar")), thresholds, images)

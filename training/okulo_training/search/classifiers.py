@@ -37,11 +37,13 @@ def classifier_scorer(trainer: Trainer, recipe: Recipe, data: Splits) -> Callabl
 def _features(trainer: Trainer, recipe: Recipe, data: Splits) -> list[Features]:
     path = trainer.path_for(recipe, data.train + data.val, ".features")
     if not path.exists():
-        network, task = Network(recipe, pretrained=True).to(DEVICE).eval(), trainer.task_for(recipe, data.train)
+        network = Network(recipe, pretrained=True).to(DEVICE).eval()
+        task = trainer.task_for(recipe, data.train)
 
         @torch.no_grad()
         def describe(examples: Sequence[Example]) -> Features:
-            rows, targets = [], []
+            rows = []
+            targets = []
             for start in trainer.progress.track(range(0, len(examples), BATCH), description="Computing features"):
                 samples = [task.plain(example, recipe.size) for example in examples[start : start + BATCH]]
                 pixels = torch.from_numpy(np.stack([sample.image for sample in samples])).to(DEVICE)

@@ -31,7 +31,8 @@ def map_scorer(trainer: Trainer, recipe: Recipe, data: Splits) -> Callable[[Reci
 
     @torch.no_grad()
     def describe(task: Task, count: int) -> list[Batch]:
-        batches, described = Batches(replace(recipe, batch=BATCH), task), []
+        batches = Batches(replace(recipe, batch=BATCH), task)
+        described = []
         for step in trainer.progress.track(range(min(count, len(batches.sizes))), description="Computing features"):
             prepared, _, maps = batches[step]
             image = standardise(prepared.permute(0, 3, 1, 2).float()).to(DEVICE)

@@ -13,7 +13,8 @@ def run(options: Namespace) -> int:
     require_train_extra()
     from okulo_training.explain import Explainer
 
-    explainer, refused = Explainer(*read_bundle(find_bundle(options.bundle))), False
+    explainer = Explainer(*read_bundle(find_bundle(options.bundle)))
+    refused = False
     for number, path in enumerate(find_files(options.paths), 1):
         try:
             output, probability, picture = explainer.explain(decode(read_file(path)).rgb, options.output)

@@ -71,7 +71,9 @@ def _deliver(client: Client, options: Namespace, path: Path, *, bulk: bool) -> R
 
 def _with_results(client: Client, sends: Sequence[Future[Row]], pause: float) -> Iterator[Row]:
     """In order. The uploads go on meanwhile, in their own threads."""
-    waiting, deadline, to_ask = deque(sends), time.monotonic() + PATIENCE_SECONDS, MOST_LIVE_FILES
+    waiting = deque(sends)
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    to_ask = MOST_LIVE_FILES
     while waiting:
         waiting[0].result()
         rows = _with_states(client, [each.result() for each in takewhile(Future.done, islice(waiting, to_ask))])
