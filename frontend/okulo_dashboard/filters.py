@@ -10,7 +10,8 @@ from django.utils.formats import number_format
 from okulo.accounts.models import User
 
 register = template.Library()
-UNKNOWN = "–"  # noqa: RUF001
+EN_DASH = "\N{EN DASH}"
+UNKNOWN = EN_DASH
 
 
 @register.filter

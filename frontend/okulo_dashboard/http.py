@@ -46,7 +46,8 @@ def page_of(request: HttpRequest, rows: QuerySet[Row]) -> Page:
     given = request.GET.get("page", "")
     number = min(max(int(given[:6]), 1), LAST_PAGE) if given.isdecimal() else 1
     found = list(rows[(number - 1) * PAGE_SIZE : number * PAGE_SIZE + 1])
-    return Page(found[:PAGE_SIZE], number - 1 or None, number + 1 if found[PAGE_SIZE:] and number < LAST_PAGE else None)
+    has_next = len(found) > PAGE_SIZE and number < LAST_PAGE
+    return Page(found[:PAGE_SIZE], previous=number - 1 if number > 1 else None, next=number + 1 if has_next else None)
 
 
 def quick_count(rows: QuerySet[Row]) -> str:

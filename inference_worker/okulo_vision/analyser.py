@@ -17,6 +17,9 @@ from okulo_vision.manifest import DEFAULT_MODEL, pipeline_id
 from okulo_vision.photo import Photo, Pixels, Side
 from okulo_vision.scan import prepare_scan
 
+# A file that was decoded small is decoded again if its field is narrower than this share of the model's input.
+LEAST_FIELD_SHARE = 0.8
+
 
 @dataclass(frozen=True)
 class Analysis:
@@ -110,8 +113,10 @@ class Analyser:
         photo = file.photo(page, at_least=size)
         field = find_field(photo.rgb)
         # A small field in a large frame needs more of the file's pixels.
-        if photo.reduced and (width := field.width_in(photo.rgb)) < 0.8 * size:
-            photo = file.photo(page, at_least=min(photo.rgb.shape[:2]) * size // width)
+        if photo.reduced:
+            width = field.width_in(photo.rgb)
+            if width < LEAST_FIELD_SHARE * size:
+                photo = file.photo(page, at_least=min(photo.rgb.shape[:2]) * size // width)
         return photo, field
 
     def analyse(self, photo: Photo, field: Field) -> Analysis:

@@ -41,7 +41,8 @@ class Bundle:
         self.manifest = manifest
         self.id = manifest.id
         self.is_exact = exact or not _can_accelerate(manifest)
-        self._weights, load = weights, _exact if self.is_exact else _accelerated
+        self._weights = weights
+        load = _exact if self.is_exact else _accelerated
         # The lesion network's large maps are needed seldom, and would otherwise be held for good.
         self._network = load(weights, keep_memory=manifest.role != "lesions")
 
@@ -85,7 +86,9 @@ def _accelerated(weights: bytes, *, keep_memory: bool) -> Network:
 
 def _exact(weights: bytes, *, keep_memory: bool) -> Network:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_cpu_mem_arena = options.enable_mem_reuse = keep_memory
+    options.intra_op_num_threads = 1
+    options.inter_op_num_threads = 1
+    options.enable_cpu_mem_arena = keep_memory
+    options.enable_mem_reuse = keep_memory
     session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
     return lambda pixels: list(session.run(None, {"pixels": pixels}))

@@ -48,7 +48,8 @@ warnings.filterwarnings("ignore", module=r"pydicom\.")
 class DicomPages:
     def __init__(self, data: bytes) -> None:
         _check_inflated_size(data)
-        self._dataset = dataset = pydicom.dcmread(io.BytesIO(data), defer_size="1 MB")
+        dataset = pydicom.dcmread(io.BytesIO(data), defer_size="1 MB")
+        self._dataset = dataset
         if "PixelData" not in dataset:
             raise UnreadableImageError(translatable("The DICOM file holds no image."))
         self._syntax = dataset.file_meta.TransferSyntaxUID
@@ -146,8 +147,10 @@ class DicomPages:
         return next(each for each in (judge_by_surround(pixels), by_tint, by_stream, by_header) if each is not None)
 
     def _profile(self) -> bytes | None:
-        if profile := self._dataset.get("ICCProfile") or (self._jpeg and self._jpeg.profile):
+        if profile := self._dataset.get("ICCProfile"):
             return bytes(profile)
+        if self._jpeg and self._jpeg.profile:
+            return self._jpeg.profile
         match self._dataset.get("ColorSpace"):
             case "ADOBERGB":
                 return colour.adobe_rgb_profile()

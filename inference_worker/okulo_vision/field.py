@@ -22,6 +22,8 @@ THINNEST_PART = 0.3
 CORNERED_FILL = 0.9
 # A field this close to the frame reaches it. Otherwise each search of a cut-out field would trim it a little more.
 TOUCHING = 2
+# A field that spans no more than this share of the frame is sought again, in a crop around it.
+SMALL_FIELD = 0.6
 WHITE = 225
 NEARLY_BLACK = 8
 # Retina in shadow is at least this much brighter than the surround.
@@ -111,7 +113,7 @@ def find_field(rgb: Pixels) -> Field:
     """Finds all of the retina, whatever its shape. Where no border shows, that is the whole frame."""
     field, may_be_lettered = _search(rgb)
     width = field.width_in(rgb)
-    if width <= 0.6 * max(rgb.shape[:2]):
+    if width <= SMALL_FIELD * max(rgb.shape[:2]):
         # A small field's outline is coarse, so look again more closely.
         size = np.array(rgb.shape[1::-1])
         low, high = (np.reshape(field.box(rgb), (2, 2)) + np.array([[-1], [1]]) * (width // 8)).clip(0, size)
@@ -150,7 +152,8 @@ def _search(rgb: Pixels) -> tuple[Field, bool]:
     inside = np.zeros_like(levels)
     cv2.fillConvexPoly(inside, hull, (1,))
     shadow = _shadow(levels, hull, inside, black + FAINTEST, least)
-    if shadow is not None and (wider := _hull(shadow | (inside > 0))) is not None:
+    wider = None if shadow is None else _hull(shadow | (inside > 0))
+    if wider is not None:
         hull = wider
     low = hull.min(axis=0)
     high = hull.max(axis=0)

@@ -49,7 +49,8 @@ def _scan_pack(scans: Iterable[Pixels], count: int) -> KeptImage:
 def _jpeg(image: Image.Image, settings: Mapping[str, object]) -> bytes:
     # Pillow would copy the source's comment into the new file.
     image.info.clear()
-    image.save(buffer := io.BytesIO(), "JPEG", **settings)
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", **settings)
     return buffer.getvalue()
 
 

@@ -3,7 +3,8 @@
 # Whether the stage is above 0, 1, 2 and 3.
 STAGE_OUTPUTS = ("any", "referable", "severe", "proliferative")
 REFERABLE = 1 + STAGE_OUTPUTS.index("referable")
-# Those four sum to the expected stage. These name the thresholds on that sum.
+PROLIFERATIVE = 1 + STAGE_OUTPUTS.index("proliferative")
+# The stage outputs sum to the expected stage. These name the thresholds on that sum.
 STAGE_CUTS = ("stage_1", "stage_2", "stage_3", "stage_4")
 OEDEMA_OUTPUTS = ("oedema", "centre_oedema")
 FINDINGS = ("glaucoma", "amd", "cataract", "myopia")

@@ -21,8 +21,10 @@ SIZES = range(64, 1025)
 
 def validate_model(files: Mapping[str, bytes]) -> tuple[Manifest, bytes, str]:
     """From the bundle's three files, or one ZIP of them. Returns its manifest, weights and card."""
-    if len(files) == 1 and zipfile.is_zipfile(archive := io.BytesIO(next(iter(files.values())))):
-        files = _unzipped(archive)
+    if len(files) == 1:
+        archive = io.BytesIO(*files.values())
+        if zipfile.is_zipfile(archive):
+            files = _unzipped(archive)
     if missing := [name for name in FILES if name not in files]:
         raise BundleError(f"It has no {' and no '.join(missing)}.")
     manifest, weights = parse_bundle(files["manifest.json"], files["model.onnx"], "grader")
@@ -42,7 +44,7 @@ def _unzipped(content: io.BytesIO) -> dict[str, bytes]:
             return {PurePosixPath(each.filename).name: archive.read(each) for each in wanted}
     except BundleError:
         raise
-    except Exception as error:  # So can a damaged or encrypted archive.
+    except Exception as error:  # A damaged or encrypted archive can raise anything.
         raise BundleError("The ZIP file is damaged, or has a password.") from error
 
 

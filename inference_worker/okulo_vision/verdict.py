@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from okulo_vision.outputs import FAULTS, FINDINGS, REFERABLE, STAGE_CUTS, STAGE_OUTPUTS
+from okulo_vision.outputs import FAULTS, FINDINGS, PROLIFERATIVE, REFERABLE, STAGE_CUTS, STAGE_OUTPUTS
 from okulo_vision.photo import Side
 from okulo_vision.wording import translatable
 
@@ -77,17 +77,28 @@ class ScanClass:
 
 
 def judge_quality(scores: Scores, thresholds: Scores, field_width: int) -> Quality:
-    modality: Modality = "fundus" if scores["fundus"] >= 0.5 else "oct" if scores["oct"] >= SURE_OF_OCT else "other"
-    if modality != "fundus":
-        return Quality(modality, 0.0, "unfamiliar" if modality == "oct" else "no_retina")
+    if scores["fundus"] >= 0.5:
+        return _judge_fundus(scores, thresholds, field_width)
+    if scores["oct"] >= SURE_OF_OCT:
+        return Quality("oct", 0.0, "unfamiliar")
+    return Quality("other", 0.0, "no_retina")
+
+
+def _judge_fundus(scores: Scores, thresholds: Scores, field_width: int) -> Quality:
     if field_width < SMALLEST_FIELD:
-        return Quality(modality, 0.0, "small")
+        return Quality("fundus", 0.0, "small")
     p_gradable = scores["gradable"] * scores["fundus"]
     if p_gradable < thresholds["gradable"]:
-        return Quality(modality, p_gradable, max(FAULTS, key=scores.__getitem__))
-    left = scores["left_eye"]
-    side: Side | None = "left" if left > SURE_OF_SIDE else "right" if left < 1 - SURE_OF_SIDE else None
-    return Quality(modality, p_gradable, None, side)
+        return Quality("fundus", p_gradable, max(FAULTS, key=scores.__getitem__))
+    return Quality("fundus", p_gradable, None, _side(scores["left_eye"]))
+
+
+def _side(p_left: float) -> Side | None:
+    if p_left > SURE_OF_SIDE:
+        return "left"
+    if p_left < 1 - SURE_OF_SIDE:
+        return "right"
+    return None
 
 
 def judge_disease(scores: Scores, thresholds: Scores) -> Disease:
@@ -102,16 +113,19 @@ def judge_disease(scores: Scores, thresholds: Scores) -> Disease:
     p_referable = scores.get("referable", scores["any"])
     referable = p_referable >= thresholds["refer"] or grade >= REFERABLE
     oedema: Oedema | None = None
-    if "oedema" in thresholds:
-        oedema = "none" if not reached("oedema") else "centre" if reached("centre_oedema") else "non_centre"
+    if reached("oedema"):
+        oedema = "centre" if reached("centre_oedema") else "non_centre"
+    elif "oedema" in thresholds:
+        oedema = "none"
     findings = [name for name in FINDINGS if reached(name)]
-    return Disease(grade, scores["any"], p_referable, referable, oedema, findings, referable and grade < REFERABLE)
+    doubtful = referable and grade < REFERABLE
+    return Disease(grade, scores["any"], p_referable, referable, oedema, findings, doubtful)
 
 
 def triage(quality: Quality, disease: Disease | None) -> Triage:
     if disease is None or (not quality.gradable and disease.p_referable < SEEN_DESPITE_POOR_IMAGE):
         return "retake"
-    if disease.grade == 4 or disease.oedema == "centre":
+    if disease.grade == PROLIFERATIVE or disease.oedema == "centre":
         return "urgent"
     if disease.referable or disease.oedema == "non_centre" or disease.findings:
         return "refer"

@@ -75,7 +75,8 @@ def test_selection_keeps_the_features_that_tell_stages_apart():
 
 def test_the_hybrid_recipe_yields_a_bundle_that_analyse_can_use(shared_data, tmp_path):
     for example in read_examples(shared_data / "aptos")[::14]:
-        (folder := tmp_path / "clinic" / example.labels["grade"]).mkdir(parents=True, exist_ok=True)
+        folder = tmp_path / "clinic" / example.labels["grade"]
+        folder.mkdir(parents=True, exist_ok=True)
         shutil.copy(example.path, folder)
     options = ["--out", tmp_path / "bundle", "--work", tmp_path / "work", "--images", 10_000, "--jsonl"]
     [trained] = json_lines(okulo("train", "hybrid", tmp_path / "clinic", *options))

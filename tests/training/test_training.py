@@ -38,7 +38,8 @@ def task_for(recipe, cache):
 
 def test_a_users_folders_become_a_bundle_that_analyse_can_use(shared_data, tmp_path):
     for example in read_examples(shared_data / "aptos")[:60]:
-        (folder := tmp_path / "clinic" / example.labels["grade"]).mkdir(parents=True, exist_ok=True)
+        folder = tmp_path / "clinic" / example.labels["grade"]
+        folder.mkdir(parents=True, exist_ok=True)
         shutil.copy(example.path, folder)
     bundle = tmp_path / "bundle"
     options = ["--out", bundle, "--work", tmp_path / "work", "--images", 32, "--enhancement", "median,clahe"]
@@ -62,7 +63,8 @@ def test_a_recipe_trains_and_exports_and_a_mismatch_is_caught(name, cache, tmp_p
     network = loop.fit(Network(recipe, pretrained=True), recipe, task, tmp_path / "checkpoint.pt", lambda *_: None)
     model = Calibrated(network, recipe, [(0.1, 0.0)] * len(recipe.outputs))
     images = [task.draw(64, np.random.default_rng(0)).image]
-    bundle = Bundle(*(exported := export(model, recipe, {}, images)))
+    exported = export(model, recipe, {}, images)
+    bundle = Bundle(*exported)
     output, chance, *_ = Explainer(*exported).maps(images[0], None)
     assert chance == pytest.approx(bundle.predict_prepared(images[0]).probabilities[output], abs=0.001)
     model.fits.data[1] += 1

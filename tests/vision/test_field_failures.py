@@ -216,7 +216,8 @@ def test_other_pictures_and_scans_are_not_graded(shared_data):
     ],
 )
 def test_the_kept_image_has_no_less_colour_resolution_than_the_file(saved_as, kept_as):
-    retina().save(file := io.BytesIO(), **{"format": "JPEG"} | saved_as)
+    file = io.BytesIO()
+    retina().save(file, **{"format": "JPEG"} | saved_as)
     assert JpegImagePlugin.get_sampling(Image.open(io.BytesIO(anonymise(file.getvalue())))) == kept_as
 
 
@@ -225,7 +226,8 @@ def test_cutting_out_blackens_the_surround_and_nothing_of_the_field(frame):
     photograph = frame(retina(900))
     field = find_field(np.asarray(photograph))
     kept = np.asarray(field.cut_out(Image.new("RGB", photograph.size, "white")))[..., 0]
-    mask, rim = field._mask(*kept.shape[::-1]), np.ones((5, 5), np.uint8)  # noqa: SLF001
+    mask = field._mask(*kept.shape[::-1])  # noqa: SLF001
+    rim = np.ones((5, 5), np.uint8)
     assert kept[cv2.erode(mask, rim, borderValue=0) > 0].all()
     assert not kept[cv2.dilate(mask, rim) == 0].any()
 

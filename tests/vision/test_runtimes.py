@@ -20,7 +20,8 @@ from tests import images
 @pytest.fixture
 def eyes(shared_data):
     examples = [each for each in read_examples(shared_data / "idrid") if each.split == "val"][::4]
-    return [(rgb := decode(each.path.read_bytes()).rgb, find_field(rgb)) for each in examples]
+    pictures = [decode(each.path.read_bytes()).rgb for each in examples]
+    return [(rgb, find_field(rgb)) for rgb in pictures]
 
 
 @pytest.mark.parametrize("name", ACCELERATED)
@@ -84,7 +85,9 @@ def test_threads_that_start_together_do_not_deadlock():
     """They are held until each has compiled, so that they reach the runtime at the same moment if they can."""
     script = """import threading, contextlib, numpy
 from okulo_vision import accelerated, bundle
-grader, together, compile_one = bundle.Bundle.named("mobilenet", None), threading.Barrier(4), accelerated._compile
+model = bundle.Bundle.named("mobilenet", None)
+together = threading.Barrier(4)
+compile_one = accelerated._compile
 def compile_and_wait(weights):
     stages = compile_one(weights)
     with contextlib.suppress(threading.BrokenBarrierError):
@@ -92,7 +95,7 @@ def compile_and_wait(weights):
     return stages
 accelerated._compile = compile_and_wait
 pixels, done = numpy.zeros((512, 512, 4), "uint8"), []
-threads = [threading.Thread(target=lambda: done.append(grader.predict_prepared(pixels))) for _ in range(4)]
+threads = [threading.Thread(target=lambda: done.append(model.predict_prepared(pixels))) for _ in range(4)]
 [each.start() for each in threads], [each.join() for each in threads]
 print(len(done))"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60) == "4\n"

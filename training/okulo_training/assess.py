@@ -97,8 +97,11 @@ def _gate(pairs: Pairs) -> Figures:
     def marked(name: str, value: float) -> Callable[[Example], bool]:
         return lambda example: gate_targets(example).get(name) == value
 
-    sided = [(example, analysis) for example, analysis in pairs if gate_targets(example).get("left_eye") in {0, 1}]
-    wrong = [each.quality.looks_like == ("left", "right")[int(gate_targets(ex)["left_eye"])] for ex, each in sided]
+    wrong = []
+    for example, analysis in pairs:
+        is_left = gate_targets(example).get("left_eye")
+        if is_left in {0, 1}:
+            wrong.append(analysis.quality.looks_like == ("right" if is_left else "left"))
     return {
         "taken_for_fundus": _share(pairs, lambda _: True, lambda each: each.quality.modality == "fundus"),
         "taken_for_oct": _share(pairs, lambda _: True, lambda each: each.quality.modality == "oct"),

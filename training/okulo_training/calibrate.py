@@ -15,11 +15,17 @@ REFERABLE_CAUGHT = 0.95
 # The aim is 85%. Rejects are few, so a threshold that just met it on them would miss it on half of all new sets.
 REJECTS_CAUGHT = 0.95
 STRICTEST_GATE = 0.8
+LEAST_OEDEMA_AUC = 0.7
+OEDEMA_THRESHOLD = 0.5
 LEAST_FINDING_AUC = 0.9
 # Other findings are far rarer in screening than in the set they are learnt from, so they need more than even odds.
 FINDING_THRESHOLD = 0.7
 # Pulls the scale towards 1 and the shift towards 0, as hard as this many images would.
 PRIOR_IMAGES = 3
+PLATT_SCALE_BOUNDS = (0.05, 20)
+# In choosing the stage cuts, balanced accuracy counts this much beside kappa.
+BALANCED_ACCURACY_WEIGHT = 0.25
+COORDINATE_ASCENT_PASSES = 2
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ def platt(logits: Column) -> tuple[float, float]:
         penalty = PRIOR_IMAGES * ((fit[0] - 1) ** 2 + fit[1] ** 2 / 4)
         return float((weights * (np.logaddexp(0, moved) - logits.truth * moved)).sum() + penalty)
 
-    scale, shift = minimize(loss, (1, 0), bounds=((0.05, 20), (None, None))).x
+    scale, shift = minimize(loss, (1, 0), bounds=(PLATT_SCALE_BOUNDS, (None, None))).x
     return float(scale), float(shift)
 
 
@@ -82,11 +88,12 @@ def gate_thresholds(columns: Mapping[str, Column]) -> dict[str, float]:
 def grading_thresholds(columns: Mapping[str, Column]) -> dict[str, float]:
     thresholds = _stage_thresholds([columns[name] for name in STAGE_OUTPUTS if name in columns])
     thresholds["refer"] = keeping(columns.get("referable", columns["any"]), REFERABLE_CAUGHT)
-    for name in OEDEMA_OUTPUTS + FINDINGS:
-        if name in columns and (auc(columns[name].truth == 1, columns[name].values) or 0) >= (
-            LEAST_FINDING_AUC if name in FINDINGS else 0.7
-        ):
-            thresholds[name] = FINDING_THRESHOLD if name in FINDINGS else 0.5
+
+    def reaches(name: str, least_auc: float) -> bool:
+        return name in columns and (auc(columns[name].truth == 1, columns[name].values) or 0) >= least_auc
+
+    thresholds |= {name: OEDEMA_THRESHOLD for name in OEDEMA_OUTPUTS if reaches(name, LEAST_OEDEMA_AUC)}
+    thresholds |= {name: FINDING_THRESHOLD for name in FINDINGS if reaches(name, LEAST_FINDING_AUC)}
     return thresholds
 
 
@@ -102,10 +109,11 @@ def _stage_thresholds(columns: Sequence[Column]) -> dict[str, float]:
         predicted = (expected_stage >= cuts[:, None]).sum(axis=0)
         kappas = [quadratic_kappa(confusion(truth[sources == s], predicted[sources == s])) or 0 for s in set(sources)]
         matrix = confusion(truth, predicted, weights)
-        return float(np.mean(kappas) + 0.25 * np.mean(matrix.diagonal() / matrix.sum(1).clip(1e-9)))
+        balanced_accuracy = np.mean(matrix.diagonal() / matrix.sum(1).clip(1e-9))
+        return float(np.mean(kappas) + BALANCED_ACCURACY_WEIGHT * balanced_accuracy)
 
     cuts = positions + 0.5
-    for position in [*positions] * 2:
+    for position in np.tile(positions, COORDINATE_ASCENT_PASSES):
         grid = position + np.arange(0.1, 0.81, 0.05)
         # Averaged with its neighbours, so that a cut doesn't settle on one lucky image.
         merits = [

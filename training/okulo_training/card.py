@@ -10,7 +10,7 @@ from okulo_training.recipes import Recipe, starting_recipe
 from okulo_vision.manifest import Manifest
 from okulo_vision.outputs import LANDMARKS, LESIONS
 
-GRADER_ROWS: dict[str, tuple[str, ...]] = {
+GRADING_ROWS: dict[str, tuple[str, ...]] = {
     "Images": ("n",),
     "Quadratic kappa": ("qwk",),
     "Stage named exactly": ("accuracy",),
@@ -19,8 +19,8 @@ GRADER_ROWS: dict[str, tuple[str, ...]] = {
     "Any retinopathy, accuracy": ("any_dr", "accuracy"),
     "Referable, AUC": ("referable", "auc"),
     "Referable, calibration error": ("calibration", "expected_error"),
-    "Referable eyes not called `routine`": ("triage", "referable_not_routine"),
-    "Sight-threatening eyes not called `routine`": ("triage", "sight_threatening_not_routine"),
+    "Triage sensitivity, referable eyes": ("triage", "referable_not_routine"),
+    "Triage sensitivity, sight-threatening eyes": ("triage", "sight_threatening_not_routine"),
     "Healthy eyes called `routine`": ("triage", "healthy_routine"),
     "Called `retake`": ("triage", "retake"),
     "Hard exudates, AUC": ("auc", "oedema"),
@@ -47,7 +47,7 @@ MAP_ROWS: dict[str, tuple[str, ...]] = {
 
 def _rows(manifest: Manifest) -> Mapping[str, tuple[str, ...]]:
     if manifest.role != "oct":
-        return {"grader": GRADER_ROWS, "gate": GATE_ROWS}.get(manifest.role, MAP_ROWS)
+        return {"grader": GRADING_ROWS, "gate": GATE_ROWS}.get(manifest.role, MAP_ROWS)
     return {
         "Scans": ("n",),
         "Accuracy": ("accuracy",),
@@ -57,7 +57,7 @@ def _rows(manifest: Manifest) -> Mapping[str, tuple[str, ...]]:
             for name in manifest.outputs
             for figure in ("sensitivity", "ppv", "auc")
         },
-        "Diseased scans not called `routine`": ("diseased_not_routine",),
+        "Triage sensitivity, diseased scans": ("diseased_not_routine",),
         "Normal scans called `routine`": ("normal_routine",),
     }
 
@@ -65,15 +65,16 @@ def _rows(manifest: Manifest) -> Mapping[str, tuple[str, ...]]:
 def write_card(
     manifest: Manifest, recipe: Recipe, examples: Sequence[Example], results: Sequence[Figures], notes: str
 ) -> str:
-    phases = (starting_recipe(recipe).phases if recipe.starts_from else ()) + recipe.phases
+    phases = recipe.phases
+    if recipe.starts_from:
+        phases = starting_recipe(recipe).phases + phases
     schedule = ", then ".join(f"{phase.images:,} at {phase.size} px" for phase in phases)
     counts = Counter((example.source, example.split) for example in examples)
     sources = sorted({source for source, _ in counts})
     data = [[source, *(f"{counts[source, split]:,}" for split in ("train", "val", "test"))] for source in sources]
     thresholds = ", ".join(f"`{name}` {value:g}" for name, value in manifest.thresholds.items())
-    built = (
-        f"Built on `{', '.join(each.backbone for each in recipe.members) or recipe.backbone}`, from ImageNet weights."
-    )
+    backbones = ", ".join(each.backbone for each in recipe.members or [recipe])
+    built = f"Built on `{backbones}`, from ImageNet weights."
     if recipe.is_hybrid:
         built = "Two small networks on image measures, trained and tested on a simulated narrow field."
     return f"""# {manifest.id}
@@ -113,7 +114,9 @@ def _cell(figures: Figures, keys: tuple[str, ...]) -> str:
     if figures.get(last) is None:
         return ""
     interval = intervals.get(last)
-    return show(figures[last]) + (f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "")
+    if not interval:
+        return show(figures[last])
+    return f"{show(figures[last])} ({interval[0]:.2f} to {interval[1]:.2f})"
 
 
 def _table(header: list[str], rows: Iterable[list[str]]) -> str:

@@ -19,8 +19,19 @@ ALIASES = {
 }
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 NUMBERS = (
-    *("dme_risk", "glaucoma", "amd", "cataract", "myopia", "good_quality", "clarity", "field_definition"),
-    *("artefact", "disc_x", "disc_y", "fovea_x", "fovea_y"),
+    "dme_risk",
+    "glaucoma",
+    "amd",
+    "cataract",
+    "myopia",
+    "good_quality",
+    "clarity",
+    "field_definition",
+    "artefact",
+    "disc_x",
+    "disc_y",
+    "fovea_x",
+    "fovea_y",
 )
 WORDS = {"eye": ("left", "right"), "quality": ("good", "usable", "reject"), "split": tuple(SPLITS)}
 # The class folder of pictures that the gate must refuse.

@@ -20,6 +20,8 @@ from okulo_vision.manifest import FORMAT, Manifest
 
 LARGEST_DIFFERENCE = 0.02
 IMAGES_TO_CHECK = 24
+# A tensor with more values than this is stored in half precision.
+LARGE_TENSOR = 16_000
 
 
 def spread(examples: Sequence[Example]) -> Sequence[Example]:
@@ -76,7 +78,11 @@ def _compact(model: onnx.ModelProto) -> bytes:
         values = numpy_helper.to_array(tensor)
         name = tensor.name
         # The sparse ones resample the image, and their rounding would be amplified with its contrast.
-        if values.dtype == np.float32 and values.size > 16_000 and (values.ndim > 2 or np.mean(values == 0) < 0.5):
+        if (
+            values.dtype == np.float32
+            and values.size > LARGE_TENSOR
+            and (values.ndim > 2 or np.mean(values == 0) < 0.5)
+        ):
             tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
             graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
     return bytes(model.SerializeToString())

@@ -16,6 +16,11 @@ from okulo_vision.field import keep_inside
 from okulo_vision.photo import Pixels
 
 OTHER_CHANCE = 0.16
+# An image that is turned further than this no longer shows which eye it is.
+UPRIGHT_DEGREES = 15
+UPRIGHT_CHANCE = 0.7
+# Only images above this are spoilt on purpose, so that their one fault is known.
+SURELY_GRADABLE = 0.9
 RUIN_CHANCE = 0.3
 # Or being grey would be enough to pass for an OCT scan.
 RED_FREE_CHANCE = 0.04
@@ -49,11 +54,14 @@ class GateTask:
             targets = gate_targets(example)
         if mirror and "left_eye" in targets:
             targets["left_eye"] = 1 - targets["left_eye"]
-        degrees = 15 if rng.random() < 0.7 or targets["oct"] else 180
-        if degrees > 15:
+        degrees = UPRIGHT_DEGREES if rng.random() < UPRIGHT_CHANCE or targets["oct"] else 180
+        if degrees > UPRIGHT_DEGREES:
             targets.pop("left_eye", None)
 
-        ruin = rng.integers(len(RUINS) + 1) if targets.get("gradable", 0) > 0.9 and rng.random() < RUIN_CHANCE else None
+        ruin = None
+        if targets.get("gradable", 0) > SURELY_GRADABLE and rng.random() < RUIN_CHANCE:
+            # The number after the last of RUINS stands for a badly aimed camera.
+            ruin = rng.integers(len(RUINS) + 1)
         if ruin == len(RUINS):
             square = _periphery(square, rng)
             targets = _spoilt("off_centre")

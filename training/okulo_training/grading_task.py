@@ -19,6 +19,7 @@ from okulo_vision.outputs import LESIONS
 
 PASTE_CHANCE = 0.25
 OUTLINED_CHANCE = 0.04
+# The least size, in pixels, at which a microaneurysm shows.
 FINE_DETAIL = 380
 
 
@@ -68,6 +69,7 @@ class GradingTask:
         kinds = choose_kinds(rng, fine_detail=min(size, square.shape[0]) >= FINE_DETAIL)
         square, outlines = self.library.paste(square, kinds, rng)
         shown = {kind for index, kind in enumerate(LESIONS) if outlines[..., index].any()}
+        # Microaneurysms alone are stage 1, and any other lesion makes stage 2.
         targets |= stage_targets(2 if shown - {"microaneurysm"} else len(shown))
         if "hard_exudate" in shown:
             targets |= {"oedema": 1.0, "centre_oedema": math.nan}

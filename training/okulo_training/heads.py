@@ -5,6 +5,10 @@ from torch import Tensor, nn
 
 from okulo_training.recipes import Recipe
 
+# Max-pooled features are larger than average-pooled ones, so their logits are scaled down.
+PEAK_DIVISOR = 4
+SOFTMAX_INPUT_DROPOUT = 0.3
+
 
 def _towards_disease(recipe: Recipe) -> Tensor:
     """The mix of outputs that a heat map shows."""
@@ -26,8 +30,8 @@ class MeanAndPeak(nn.Module):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.by_mean(self.dropout(features.mean((2, 3))))
-        logits = logits + self.by_peak(self.dropout(features.amax((2, 3)))) / 4
-        towards = self.towards @ (self.by_mean.weight + self.by_peak.weight / 4)
+        logits = logits + self.by_peak(self.dropout(features.amax((2, 3)))) / PEAK_DIVISOR
+        towards = self.towards @ (self.by_mean.weight + self.by_peak.weight / PEAK_DIVISOR)
         return logits, nn.functional.conv2d(features, towards[None, :, None, None])[:, 0]
 
 
@@ -55,7 +59,15 @@ def build_head(recipe: Recipe, channels: int) -> nn.Module:
     outputs = len(recipe.outputs)
     if recipe.head == "mean_and_peak" and not width:
         return MeanAndPeak(recipe, channels)
-    layers: list[nn.Module] = [nn.Dropout(0.3)] if recipe.head == "softmax" else []
-    layers += [nn.Linear(channels, width), nn.ReLU()] if width else []
-    layers += [nn.Dropout(recipe.dropout), nn.Linear(width or channels, outputs + (recipe.head == "softmax"))]
-    return Pooled(recipe, *layers, *([StagesAbove()] if recipe.head == "softmax" else []))
+    layers: list[nn.Module] = []
+    if recipe.head == "softmax":
+        layers.append(nn.Dropout(SOFTMAX_INPUT_DROPOUT))
+    if width:
+        layers += [nn.Linear(channels, width), nn.ReLU()]
+    layers.append(nn.Dropout(recipe.dropout))
+    if recipe.head == "softmax":
+        # There is one more stage than there are cuts between stages.
+        layers += [nn.Linear(width or channels, outputs + 1), StagesAbove()]
+    else:
+        layers.append(nn.Linear(width or channels, outputs))
+    return Pooled(recipe, *layers)

@@ -20,7 +20,28 @@ from okulo_training.segmenter import Segmenter
 from okulo_training.task import Sample, Task
 from okulo_vision.outputs import LESIONS
 
+# Each cell of the backbone's last feature grid covers this many pixels a side.
 STRIDE = 32
+# A cell holds a lesion if its outline, from 0 to 255, is above this anywhere in it.
+OUTLINE_THRESHOLD = 48
+
+# The cosine schedule: a linear warm-up, then cosine annealing (Loshchilov and Hutter, 2017). The factors multiply the
+# recipe's learning rate, and the fraction is of all steps.
+WARMUP_START_FACTOR = 0.02
+WARMUP_FRACTION = 0.05
+FINAL_RATE_FACTOR = 0.01
+# The stepped schedule: the rate is multiplied by this between each of its equal stages.
+STEP_DECAY = 0.3
+STEP_STAGES = 3
+
+WEIGHT_DECAY = 0.05
+MAX_GRADIENT_NORM = 5
+RMSPROP_SMOOTHING = 0.9
+RMSPROP_EPSILON = 1e-7
+# The exponential moving average (EMA) of the weights has this many time constants in a run, however long.
+EMA_TIME_CONSTANTS = 14
+
+MOST_LOADER_PROCESSES = 12
 SAVE_EVERY_SECONDS = 120
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 Trained = TypeVar("Trained", Network, Segmenter)
@@ -48,15 +69,17 @@ class Batches(Dataset[tuple[Tensor, Tensor, Tensor]]):
         if self.recipe.makes_maps:
             return torch.from_numpy(sample.outlines).permute(2, 0, 1) / 255
         by_cell = sample.outlines.reshape(cells, STRIDE, -1).max(axis=1).reshape(cells, cells, STRIDE, -1).max(axis=2)
-        return torch.from_numpy(by_cell > 48).permute(2, 0, 1).float()
+        return torch.from_numpy(by_cell > OUTLINE_THRESHOLD).permute(2, 0, 1).float()
 
 
 def _rate_factor(schedule: str, done: float) -> float:
     if schedule == "constant":
         return 1
     if schedule == "stepped":
-        return 0.3 ** min(2, int(3 * done))
-    return min(0.02 + done / 0.05, 0.01 + 0.99 * (1 + math.cos(math.pi * done)) / 2)
+        return STEP_DECAY ** min(STEP_STAGES - 1, int(STEP_STAGES * done))
+    warmup = WARMUP_START_FACTOR + done / WARMUP_FRACTION
+    annealed = FINAL_RATE_FACTOR + (1 - FINAL_RATE_FACTOR) * (1 + math.cos(math.pi * done)) / 2
+    return min(warmup, annealed)
 
 
 def autocast() -> torch.autocast:
@@ -66,9 +89,12 @@ def autocast() -> torch.autocast:
 
 def build_optimiser(recipe: Recipe, network: torch.nn.Module) -> torch.optim.Optimizer:
     if recipe.optimiser == "rmsprop":
-        return torch.optim.RMSprop(network.parameters(), recipe.learning_rate, alpha=0.9, eps=1e-7)
+        return torch.optim.RMSprop(
+            network.parameters(), recipe.learning_rate, alpha=RMSPROP_SMOOTHING, eps=RMSPROP_EPSILON
+        )
+    # Biases and normalisation scales are not decayed.
     groups = [
-        {"params": [each for each in network.parameters() if each.ndim > 1], "weight_decay": 0.05},
+        {"params": [each for each in network.parameters() if each.ndim > 1], "weight_decay": WEIGHT_DECAY},
         {"params": [each for each in network.parameters() if each.ndim <= 1], "weight_decay": 0.0},
     ]
     return torch.optim.AdamW(groups, recipe.learning_rate, fused=True)
@@ -92,7 +118,7 @@ def fit(
     network = network.train().to(DEVICE).to(memory_format=torch.channels_last)
     batches = Batches(recipe, task)
     steps = len(batches.sizes)
-    average = ModelEmaV3(network, decay=1 - min(1, 14 / steps))
+    average = ModelEmaV3(network, decay=1 - min(1, EMA_TIME_CONSTANTS / steps))
     optimiser = build_optimiser(recipe, network)
     parts: dict[str, torch.nn.Module | torch.optim.Optimizer] = {
         "network": network,
@@ -106,7 +132,7 @@ def fit(
         for name, part in parts.items():
             part.load_state_dict(saved[name])
 
-    loaders = min(12, (os.cpu_count() or 1) - 1) if DEVICE.type == "cuda" else 1
+    loaders = min(MOST_LOADER_PROCESSES, (os.cpu_count() or 1) - 1) if DEVICE.type == "cuda" else 1
     loader = DataLoader(batches, batch_size=None, sampler=range(first, steps), num_workers=loaders)
     saved_at = time.monotonic()
     for step, batch in enumerate(loader, first + 1):
@@ -115,7 +141,7 @@ def fit(
         with autocast():
             loss = network.loss(*(each.to(DEVICE) for each in batch))
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 5)
+        torch.nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
         optimiser.step()
         optimiser.zero_grad()
         average.update(network)

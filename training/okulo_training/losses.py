@@ -15,6 +15,9 @@ WEIGHTS = {
 OTHER_WEIGHT = 0.5
 CELL_WEIGHT = 12
 LABEL_SMOOTHING = 0.05
+# In pixels. It keeps the Dice loss defined, and calm, for a batch with no lesion of some kind.
+DICE_SMOOTHING = 20
+MAP_CROSS_ENTROPY_WEIGHT = 8
 
 
 def _known(logits: Tensor, targets: Tensor) -> Tensor:
@@ -46,5 +49,7 @@ def for_maps(logits: Tensor, maps: Tensor) -> Tensor:
     """Dice gives each kind an equal say, however few its pixels. Cross-entropy keeps the chances in order."""
     chances = logits.sigmoid()
     over = (0, 2, 3)
-    dice = (2 * (chances * maps).sum(over) + 20) / ((chances.square() + maps.square()).sum(over) + 20)
-    return 1 - dice.mean() + 8 * functional.binary_cross_entropy_with_logits(logits, maps)
+    overlap = (chances * maps).sum(over)
+    total = (chances.square() + maps.square()).sum(over)
+    dice = (2 * overlap + DICE_SMOOTHING) / (total + DICE_SMOOTHING)
+    return 1 - dice.mean() + MAP_CROSS_ENTROPY_WEIGHT * functional.binary_cross_entropy_with_logits(logits, maps)

@@ -14,6 +14,8 @@ from okulo_vision.lesion_map import DISC_DIAMETERS_TO_FOVEA, Point
 from okulo_vision.outputs import LANDMARKS, LESIONS
 from okulo_vision.photo import Pixels
 
+LOWEST_THRESHOLD = 0.3
+HIGHEST_THRESHOLD = 0.8
 Segment = Callable[[Pixels, Field], Mapping[str, Pixels]]
 Locate = Callable[[Pixels, Field], Mapping[str, Point]]
 
@@ -38,14 +40,16 @@ def precision_and_recall(segment: Segment, outlined: Sequence[Example]) -> dict[
             truth = decode(read_file(path)).rgb.any(axis=2) if path.exists() else np.zeros(rgb.shape[:2], bool)
             tally += [np.bincount(each, minlength=256) for each in (chances[kind].ravel(), chances[kind][truth])]
     marked, right = counts[..., ::-1].cumsum(2).transpose(1, 0, 2)
-    return dict(zip(LESIONS, zip(right / marked.clip(1), right / right[:, -1:].clip(1), strict=True), strict=True))
+    precision = right / marked.clip(1)
+    recall = right / right[:, -1:].clip(1)
+    return {kind: (precision[index], recall[index]) for index, kind in enumerate(LESIONS)}
 
 
 def best_thresholds(segment: Segment, outlined: Sequence[Example]) -> dict[str, float]:
     """Where F1 is greatest, within reason: a few images can't justify an extreme."""
     curves = precision_and_recall(segment, outlined)
     best = {kind: 1 - np.argmax(p * r / (p + r + 1e-9)) / 255 for kind, (p, r) in curves.items()}
-    return {kind: float(np.clip(threshold, 0.3, 0.8)) for kind, threshold in best.items()}
+    return {kind: float(np.clip(threshold, LOWEST_THRESHOLD, HIGHEST_THRESHOLD)) for kind, threshold in best.items()}
 
 
 def lesion_figures(

@@ -20,6 +20,7 @@ from okulo_training.task import Sample
 from okulo_vision.decode import decode, read_file
 from okulo_vision.enhance import enhance
 from okulo_vision.field import Field, find_field, resize
+from okulo_vision.outputs import LESIONS
 from okulo_vision.photo import Pixels
 
 MOST_HEALTHY = 120
@@ -34,6 +35,7 @@ POOR = (
     (degrade.sharpening, 0.3, 0.7),
 )
 ON_A_LESION_CHANCE = 0.7
+# The standard deviation of a landmark's Gaussian target, as a share of the image's side.
 SPOT_WIDTH = 0.025
 
 
@@ -61,14 +63,18 @@ class LesionTask:
                     self.healthy.append(prepared)
         if not self.outlined:
             raise OperatorError("No training image has lesion outlines in a masks folder.")
-        by_kind = [
-            [
-                (index, cv2.connectedComponentsWithStats(outlines[..., kind].copy())[3][1:])
-                for index, (_, outlines) in enumerate(self.outlined)
-            ]
-            for kind in range(4)
-        ]
-        self.places = [places for found in by_kind if (places := [each for each in found if len(each[1])])]
+        places_by_kind = [self._places_of(kind) for kind in range(len(LESIONS))]
+        self.places = [places for places in places_by_kind if places]
+
+    def _places_of(self, kind: int) -> list[tuple[int, np.ndarray]]:
+        """Lists each outlined image that has this kind of lesion, by its index, with the lesions' centroids."""
+        places: list[tuple[int, np.ndarray]] = []
+        for index, (_, outlines) in enumerate(self.outlined):
+            *_, centroids = cv2.connectedComponentsWithStats(outlines[..., kind].copy())
+            # The first is the background's.
+            if len(centroids) > 1:
+                places.append((index, centroids[1:]))
+        return places
 
     def draw(self, size: int, rng: Generator) -> Sample:
         versions, outlines = self.outlined[rng.integers(len(self.outlined))]
@@ -117,7 +123,8 @@ class LandmarkTask:
         self.cache = cache
         self.marked = []
         for example in examples:
-            if not np.isnan(points := landmarks_of(example)).any():
+            points = landmarks_of(example)
+            if not np.isnan(points).any():
                 rgb, field = _open(example.path)
                 low, high = np.reshape(field.box(rgb), (2, 2))
                 self.marked.append((example.path, (points * rgb.shape[1::-1] - low) / (high - low)))

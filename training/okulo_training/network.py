@@ -14,6 +14,12 @@ from okulo_training.preparation import Preparation
 from okulo_training.recipes import Recipe
 from okulo_vision.outputs import LESIONS
 
+# Close to ImageNet's, from 0 to 255, and the same for each channel.
+PIXEL_MEAN = 128
+PIXEL_STD = 58
+# Lesions are rare, so their output starts by saying that there are none.
+LESION_PRIOR_LOGIT = -4.0
+
 
 class FullPrecisionConv(nn.Conv2d):
     def forward(self, input: Tensor) -> Tensor:  # noqa: A002 - the name is torch's
@@ -35,7 +41,7 @@ def build_backbone(recipe: Recipe, levels: Sequence[int], *, pretrained: bool) -
 
 
 def standardise(prepared: Tensor) -> Tensor:
-    return ((prepared - 128) / 58).contiguous(memory_format=torch.channels_last)
+    return ((prepared - PIXEL_MEAN) / PIXEL_STD).contiguous(memory_format=torch.channels_last)
 
 
 class Network(nn.Module):
@@ -46,7 +52,7 @@ class Network(nn.Module):
         self.backbone, [self.channels] = build_backbone(recipe, [-1], pretrained=pretrained)
         self.head = build_head(recipe, self.channels)
         self.lesions = nn.Conv2d(self.channels, len(LESIONS), 1)
-        self.lesions.bias = nn.Parameter(torch.full((len(LESIONS),), -4.0))
+        self.lesions.bias = nn.Parameter(torch.full((len(LESIONS),), LESION_PRIOR_LOGIT))
 
     def features(self, prepared: Tensor) -> Tensor:
         return cast("Tensor", self.backbone(standardise(prepared))[-1].float())
@@ -62,4 +68,6 @@ class Network(nn.Module):
         logits, _, features = self(pixels)
         with torch.autocast(pixels.device.type, enabled=False):
             loss = losses.for_outputs(self.recipe, logits, targets)
-            return loss + losses.for_cells(self.lesions(features), outlines) if self.recipe.use_lesions else loss
+            if self.recipe.use_lesions:
+                loss = loss + losses.for_cells(self.lesions(features), outlines)
+            return loss

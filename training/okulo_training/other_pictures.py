@@ -13,8 +13,22 @@ from okulo_vision.field import find_field, resize
 from okulo_vision.photo import Pixels
 
 SAMPLES = (
-    *("astronaut", "brick", "camera", "cell", "chelsea", "clock", "coffee", "coins", "grass", "gravel"),
-    *("hubble_deep_field", "immunohistochemistry", "moon", "page", "rocket", "text"),
+    "astronaut",
+    "brick",
+    "camera",
+    "cell",
+    "chelsea",
+    "clock",
+    "coffee",
+    "coins",
+    "grass",
+    "gravel",
+    "hubble_deep_field",
+    "immunohistochemistry",
+    "moon",
+    "page",
+    "rocket",
+    "text",
 )
 
 
@@ -49,9 +63,8 @@ class OtherPictures:
     def _crop(self, size: int, rng: Generator) -> Pixels:
         pictures = self.given if self.given and rng.random() < 0.5 else self.pictures
         picture = pictures[int(rng.integers(len(pictures)))]
-        height, width = (np.array(picture.shape[:2]) * np.exp(rng.uniform(-2.2, 0)) * rng.uniform(0.8, 1, 2)).astype(
-            int
-        )
+        sides = np.array(picture.shape[:2]) * np.exp(rng.uniform(-2.2, 0)) * rng.uniform(0.8, 1, 2)
+        height, width = sides.astype(int)
         top = rng.integers(picture.shape[0] - height + 1)
         left = rng.integers(picture.shape[1] - width + 1)
         return resize(picture[top : top + height, left : left + width], size, size)

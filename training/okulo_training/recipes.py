@@ -28,12 +28,14 @@ class Recipe:
     enhancement: tuple[str, ...] = (LOCAL_MEAN,)
     learning_rate: float = 8e-4
     batch: int = 16
+    # The greatest random rotation, either way.
     degrees: float = 180
     head: Literal["mean_and_peak", "pooled", "softmax"] = "mean_and_peak"
     head_width: int = 0
     dropout: float = 0.2
     optimiser: Literal["adamw", "rmsprop"] = "adamw"
     schedule: Literal["cosine", "constant", "stepped"] = "cosine"
+    # The share of the backbone's parameter tensors, counted from the input, that keep their ImageNet values.
     frozen_share: float = 0
     favour_rare: bool = True
     use_lesions: bool = True
@@ -174,12 +176,9 @@ def adjust_recipe(recipe: Recipe, images: int | None = None, enhancement: str | 
         recipe = _scaled(recipe, images / (earlier + _images(recipe)))
     if enhancement:
         chain = () if enhancement == "none" else tuple(enhancement.split(","))
-        if (
-            not set(chain[: -1 if LOCAL_MEAN in chain else None]) <= set(STEPS)
-            or recipe.role != "grader"
-            or recipe.is_hybrid
-        ):
+        before_network = chain[:-1] if LOCAL_MEAN in chain else chain
+        if not set(before_network) <= set(STEPS) or recipe.role != "grader" or recipe.is_hybrid:
             steps = f"{', '.join(STEPS)} and, only last, {LOCAL_MEAN}"
-            raise OperatorError(f"A model's enhancement is none, or a list like a,b from {steps}.")
+            raise OperatorError(f"A grading model's enhancement is none, or a list like a,b from {steps}.")
         recipe = replace(recipe, enhancement=chain)
     return recipe

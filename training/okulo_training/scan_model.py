@@ -15,7 +15,11 @@ from okulo_training.scan_task import ScanTask
 MOST_REFERENCES = 600
 # The share of ordinary validation scans that may be called unfamiliar.
 UNFAMILIAR_SHARE = 0.03
+# The threshold for `normal` lies this far above the most normal-looking diseased scan, within these bounds.
+NORMAL_MARGIN = 0.01
 LEAST_SURE_OF_NORMAL = 0.8
+MOST_SURE_OF_NORMAL = 0.97
+INVERSE_TEMPERATURE_BOUNDS = (0.3, 2)
 
 
 class ScanModel(nn.Module):
@@ -48,10 +52,13 @@ def calibrate_scans(model: ScanModel, task: ScanTask, validation: Sequence[Examp
     model.references = look(task.examples[:: 1 + len(task.examples) // MOST_REFERENCES])[2]
     logits, _, descriptions = look(validation)
     truth = torch.tensor([task.recipe.outputs.index(each.labels["label"]) for each in validation])
-    fit = minimize_scalar(lambda scale: float(functional.cross_entropy(logits * scale, truth)), bounds=(0.3, 2))
+    fit = minimize_scalar(
+        lambda scale: float(functional.cross_entropy(logits * scale, truth)), bounds=INVERSE_TEMPERATURE_BOUNDS
+    )
     model.sharpness.fill_(fit.x)
     normal = (logits * model.sharpness).softmax(1)[:, 0]
+    nearest_miss = max(normal[truth > 0].tolist(), default=0)
     return {
-        "normal": float(np.clip(max(normal[truth > 0].tolist(), default=0) + 0.01, LEAST_SURE_OF_NORMAL, 0.97)),
+        "normal": float(np.clip(nearest_miss + NORMAL_MARGIN, LEAST_SURE_OF_NORMAL, MOST_SURE_OF_NORMAL)),
         "familiar": float((descriptions @ model.references.T).amax(1).quantile(UNFAMILIAR_SHARE)),
     }

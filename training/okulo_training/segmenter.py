@@ -11,6 +11,10 @@ from okulo_training.recipes import Recipe
 
 # The decoder's channels at each level, as shares of the recipe's head width.
 WIDTH_SHARES = (1 / 4, 1 / 3, 1 / 2, 2 / 3, 1)
+# The decoder works at half size, and a pixel shuffle scales its output up by this.
+UPSCALE = 2
+# Nearly every pixel is background, so the output starts by saying so.
+PRIOR_LOGIT = -5.0
 
 
 def _layer(channels: int, width: int, kernel: int = 3, stride: int = 1) -> nn.Module:
@@ -31,8 +35,9 @@ class Segmenter(nn.Module):
         # The backbone's first layer is too narrow to keep a microaneurysm's shape.
         self.detail = _layer(3, widths[0], 5, 2)
         self.dropout = nn.Dropout2d(recipe.dropout)
-        self.out = nn.Conv2d(widths[0], 4 * len(recipe.outputs), 1)
-        self.out.bias = nn.Parameter(torch.full((4 * len(recipe.outputs),), -5.0))
+        out_channels = UPSCALE**2 * len(recipe.outputs)
+        self.out = nn.Conv2d(widths[0], out_channels, 1)
+        self.out.bias = nn.Parameter(torch.full((out_channels,), PRIOR_LOGIT))
 
     def logits(self, prepared: Tensor) -> Tensor:
         image = standardise(prepared)
@@ -44,7 +49,7 @@ class Segmenter(nn.Module):
         grid = self.mixes[-1](grids[-1])
         for level in reversed(range(len(grids) - 1)):
             grid = self.mixes[level](grids[level] + functional.interpolate(grid, scale_factor=2))
-        return functional.pixel_shuffle(self.out(self.dropout(grid)), 2).float()
+        return functional.pixel_shuffle(self.out(self.dropout(grid)), UPSCALE).float()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Each output's greatest chance, and its map."""

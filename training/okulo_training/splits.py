@@ -19,8 +19,11 @@ from okulo_vision.photo import Pixels
 
 # From the split that must stay cleanest.
 PRECEDENCE = ("test", "val", "train")
+# Two fingerprints with more cosine similarity than this come from one picture.
 SAME_PICTURE = 0.85
+# Patients are dealt into this many shares: one for test, one for val and the rest for train.
 SHARES = 7
+COMPARED_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,9 @@ def group_people(examples: Sequence[Example], fingerprints: NDArray[np.float32])
     """One number for all images that share a patient or a picture."""
     first: dict[tuple[str, str], int] = {}
     links = [(first.setdefault((each.source, each.patient), index), index) for index, each in enumerate(examples)]
-    for start in range(0, len(examples), 1024):
-        rows, columns = np.nonzero(fingerprints[start : start + 1024] @ fingerprints[start:].T > SAME_PICTURE)
+    for start in range(0, len(examples), COMPARED_AT_ONCE):
+        similarity = fingerprints[start : start + COMPARED_AT_ONCE] @ fingerprints[start:].T
+        rows, columns = np.nonzero(similarity > SAME_PICTURE)
         links += zip((rows + start).tolist(), (columns + start).tolist(), strict=True)
     graph = coo_matrix((np.ones(len(links)), tuple(np.array(links).T)), (len(examples),) * 2)
     return np.asarray(connected_components(graph, directed=False)[1])
@@ -72,10 +76,8 @@ def folds(examples: Sequence[Example], groups: NDArray[np.int_], count: int) -> 
     fold_of = dict(_deal(examples, groups, pool, count))
     for fold in range(count):
         rest = dict(_deal(examples, groups, [index for index in pool if fold_of[index] != fold], SHARES))
-        yield [
-            replace(examples[index], split="test" if index not in rest else "train" if rest[index] else "val")
-            for index in pool
-        ]
+        split_of = {index: "val" if share == 0 else "train" for index, share in rest.items()}
+        yield [replace(examples[index], split=split_of.get(index, "test")) for index in pool]
 
 
 def _deal(

@@ -51,6 +51,7 @@ def gate_targets(example: Example) -> dict[str, float]:
     if OCT_CLASSES_COLUMN in example.labels and "grade" not in example.labels:
         return {"fundus": 0.0, "oct": 1.0}
     left = {"left": 1.0, "right": 0.0}.get(example.labels.get("eye", ""), math.nan)
-    if not math.isnan(towards_nose := example.number("fovea_x") - example.number("disc_x")):
-        left = float(towards_nose > 0)
+    disc_to_fovea = example.number("fovea_x") - example.number("disc_x")
+    if not math.isnan(disc_to_fovea):
+        left = float(disc_to_fovea > 0)
     return {"fundus": 1.0, "oct": 0.0, "left_eye": left} | _quality(example)

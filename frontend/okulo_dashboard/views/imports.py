@@ -38,7 +38,7 @@ class RosterForm(forms.Form):
         return bytes(self.cleaned_data["file"].read())
 
 
-class ReadingForm(forms.Form):
+class RosterFormatForm(forms.Form):
     order = forms.ChoiceField(
         label=gettext_lazy("Dates are written"),
         required=False,
@@ -81,7 +81,7 @@ def preview(request: SignedInRequest, campaign_id: UUID, draft_id: UUID) -> Http
     """Shows what a roster holds, and on a POST, imports it."""
     campaign = campaign_for(request, campaign_id, Ability.coordinate)
     draft = get_object_or_404(campaign.roster_drafts, id=draft_id)
-    form = ReadingForm(request.GET, label_suffix="")
+    form = RosterFormatForm(request.GET, label_suffix="")
     if not form.is_valid():
         raise RefusedError(Refusal.invalid)
     context = {"campaign": campaign, "form": form}

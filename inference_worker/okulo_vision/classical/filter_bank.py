@@ -33,9 +33,8 @@ def low_passes(half_band: Filter, q: float) -> tuple[Filter, Filter]:
 
 def as_wavelet(analysis: Filter, synthesis: Filter) -> pywt.Wavelet:
     """Each high-pass is the other low-pass with z negated, and delayed by one."""
-    low, inverse = (np.sqrt(2) * _centred(each, len(synthesis)) for each in (analysis, synthesis))
-    low = np.append(0, low)
-    inverse = np.append(inverse, 0)
+    low = np.append(0, np.sqrt(2) * _centred(analysis, len(synthesis)))
+    inverse = np.append(np.sqrt(2) * synthesis, 0)
     signs = (-1) ** np.arange(len(low))
     return pywt.Wavelet("triplet half-band", filter_bank=(low, -signs * inverse, inverse, signs * low))
 

@@ -13,9 +13,27 @@ from okulo_vision.photo import UnreadableImageError
 
 Row = dict[str, Any]
 KEYS = (
-    *("error", "modality", "gradable", "p_gradable", "fault", "advice", "looks_like", "triage", "grade", "p_any"),
-    *("p_referable", "referable", "doubtful", "oedema", "findings", "oct_label", "oct_probability", "oct_slice"),
-    *("bundle", "page", "pages"),
+    "error",
+    "modality",
+    "gradable",
+    "p_gradable",
+    "fault",
+    "advice",
+    "looks_like",
+    "triage",
+    "grade",
+    "p_any",
+    "p_referable",
+    "referable",
+    "doubtful",
+    "oedema",
+    "findings",
+    "oct_label",
+    "oct_probability",
+    "oct_slice",
+    "bundle",
+    "page",
+    "pages",
 )
 COLOURS = {"urgent": "bold red", "refer": "yellow", "retake": "cyan", "routine": "green", "refused": "magenta"}
 
@@ -53,7 +71,7 @@ def _print_table(rows: Iterable[Row], total: int) -> int:
     table = Table(Column("File", overflow="fold"), "Result", "Stage", Column("Referable", justify="right"), "Notes")
     outcomes: Counter[str] = Counter()
     for row in track(rows, "Working", total, console=Console(stderr=True), transient=True):
-        outcome = row["triage"] or ("refused" if row["error"] else "already sent" if row["duplicate"] else "sent")
+        outcome = _outcome(row)
         outcomes[outcome] += 1
         # A reassuring stage beside an image too poor to judge would be read as a clean bill of health.
         graded = row["grade"] is not None and outcome != "retake"
@@ -70,13 +88,25 @@ def _print_table(rows: Iterable[Row], total: int) -> int:
     return int("refused" in outcomes)
 
 
+def _outcome(row: Row) -> str:
+    if row["triage"]:
+        return str(row["triage"])
+    if row["error"]:
+        return "refused"
+    return "already sent" if row["duplicate"] else "sent"
+
+
 def _notes(row: Row) -> str:
     notes = [row["error"], row["advice"]]
     if row["pages"] and row["pages"] > 1:
         notes.append(f"Page {row['page'] + 1} of {row['pages']}.")
     if row["triage"] != "retake":
-        notes.append(row["oct_label"] and f"OCT: {row['oct_label']}.")
-        notes.append(row["doubtful"] and not row["oct_label"] and "Referable disease can't be ruled out.")
-        notes.append(row["oedema"] in {"centre", "non_centre"} and "Suspected macular oedema.")
-        notes.append(row["findings"] and f"Possible {', '.join(row['findings'])}.")
+        if row["oct_label"]:
+            notes.append(f"OCT: {row['oct_label']}.")
+        elif row["doubtful"]:
+            notes.append("Referable disease can't be ruled out.")
+        if row["oedema"] in {"centre", "non_centre"}:
+            notes.append("Suspected macular oedema.")
+        if row["findings"]:
+            notes.append(f"Possible {', '.join(row['findings'])}.")
     return " ".join(filter(None, notes))

@@ -34,9 +34,11 @@ def fraction(text: str) -> float:
 
 
 def build_parser() -> argparse.ArgumentParser:
-    data, jsonl, paths = (argparse.ArgumentParser(add_help=False) for _ in range(3))
+    data = argparse.ArgumentParser(add_help=False)
     data.add_argument("--data", type=Path, metavar="DIR", help="the data folder (default: OKULO_DATA, or the user's)")
+    jsonl = argparse.ArgumentParser(add_help=False)
     jsonl.add_argument("--jsonl", action="store_true", help="print only JSON, one object a line")
+    paths = argparse.ArgumentParser(add_help=False)
     paths.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="an image, or a folder of them")
 
     parser = argparse.ArgumentParser("okulo", description="Diabetic retinopathy screening. Decision support only.")
@@ -123,7 +125,8 @@ def _add_training_commands(commands: Any, jsonl: argparse.ArgumentParser, paths:
 def main() -> int:
     options = build_parser().parse_args()
     try:
-        return int(import_module(f"okulo.cli.commands.{options.command.replace('-', '_')}").run(options))
+        command = import_module(f"okulo.cli.commands.{options.command.replace('-', '_')}")
+        return int(command.run(options))
     except (OperatorError, BundleError) as error:
         print(f"okulo: {error}", file=sys.stderr)
         return 2

@@ -22,9 +22,8 @@ class CameraFile:
     @classmethod
     def read(cls, path: Path) -> "CameraFile":
         content = read_file(path)
-        return cls(
-            path.name.encode(errors="replace").decode(), content, datetime.fromtimestamp(path.stat().st_mtime, UTC)
-        )
+        name = path.name.encode(errors="replace").decode()
+        return cls(name, content, datetime.fromtimestamp(path.stat().st_mtime, UTC))
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,7 @@ def plan_upload(file: CameraFile, campaign: UUID, person: str | None = None, eye
         raise UnreadableImageError(f"The file says that it is a {stated} eye, but it was given as {eye}.")
     content = hashlib.sha256(file.content).hexdigest()
     if person:
+        # The ids of files that were already sent depend on this wording, so it must not change.
         person_id = uuid5(campaign, f"participant {person}")
         visit = uuid5(person_id, f"visit {file.modified_at.astimezone().date()}")
     else:

@@ -37,7 +37,8 @@ def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
         if _is_the_systems(path.name):
             continue
         if path.is_dir():
-            yield from () if path.name.startswith(".") else walk(path, above | {folder.resolve()})
+            if not path.name.startswith("."):
+                yield from walk(path, above | {folder.resolve()})
         elif not is_clutter(path.name) and (path.is_file() or path.is_symlink()):
             yield path
 

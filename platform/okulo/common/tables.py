@@ -88,7 +88,8 @@ def name_columns(headings: Sequence[str], column: NameColumn, source: str) -> li
 
 def rows_under(names: list[str], records: Iterable[tuple[int, list[str]]], source: str) -> Iterator[TableRow]:
     for line, raw in records:
-        if any(cells := [cell.strip() for cell in raw]):
+        cells = [cell.strip() for cell in raw]
+        if any(cells):
             row = TableRow(source, line, dict(zip(names, cells + [""] * len(names), strict=False)))
             if any(cells[len(names) :]):
                 raise row.error("there are more cells than columns; put quotes around a value that has a comma")

@@ -15,11 +15,26 @@ from okulo.screening.models import Capture, Eye, Visit
 SIDES: dict[str, str] = {Eye.RIGHT: "R", Eye.LEFT: "L"}
 # The standard wants these present, even where nothing is known of them.
 UNKNOWN = (
-    *("PatientName", "PatientBirthDate", "PatientSex", "ReferringPhysicianName", "StudyID", "AccessionNumber"),
-    *("Manufacturer", "PatientOrientation", "PatientEyeMovementCommanded", "HorizontalFieldOfView", "PupilDilated"),
-    *("EmmetropicMagnification", "IntraOcularPressure", "DetectorType", "RefractiveStateSequence"),
-    *("IlluminationTypeCodeSequence", "LightPathFilterTypeStackCodeSequence", "ImagePathFilterTypeStackCodeSequence"),
-    *("LensesCodeSequence", "AcquisitionContextSequence"),
+    "PatientName",
+    "PatientBirthDate",
+    "PatientSex",
+    "ReferringPhysicianName",
+    "StudyID",
+    "AccessionNumber",
+    "Manufacturer",
+    "PatientOrientation",
+    "PatientEyeMovementCommanded",
+    "HorizontalFieldOfView",
+    "PupilDilated",
+    "EmmetropicMagnification",
+    "IntraOcularPressure",
+    "DetectorType",
+    "RefractiveStateSequence",
+    "IlluminationTypeCodeSequence",
+    "LightPathFilterTypeStackCodeSequence",
+    "ImagePathFilterTypeStackCodeSequence",
+    "LensesCodeSequence",
+    "AcquisitionContextSequence",
 )
 NOT_A_PHOTOGRAPH = b"Only photographs of a known eye can be Ophthalmic Photography.\n"
 NO_COPY = b"This image is damaged, or is covered because it may show no retina.\n"

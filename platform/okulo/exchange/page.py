@@ -52,16 +52,18 @@ class Page(FPDF):
 
     def facts(self, rows: Iterable[tuple[object, object]]) -> None:
         rest = self.epw - LABEL_WIDTH
+        label_left = self.l_margin + rest if self.right_to_left else self.l_margin
+        value_left = self.l_margin if self.right_to_left else self.l_margin + LABEL_WIDTH
         for label, value in rows:
             if value:
                 if self.will_page_break(12):
                     self.add_page()
                 top = self.get_y()
-                self.set_x(self.l_margin + rest * self.right_to_left)
+                self.set_x(label_left)
                 self._write(label, LABEL_WIDTH, 10, "", MUTED)
                 bottom = self.get_y()
                 page = self.page
-                self.set_xy(self.l_margin + LABEL_WIDTH * (not self.right_to_left), top)
+                self.set_xy(value_left, top)
                 self._write(value, rest, 10, "", INK)
                 self.set_y(max(bottom, self.get_y()) if page == self.page else self.get_y())
         self.ln(4)
@@ -73,7 +75,8 @@ class Page(FPDF):
                 self.add_page()
             top = self.get_y()
             for column, (caption, jpeg) in enumerate(captioned[start : start + 2]):
-                self.set_xy(left := self.l_margin + column * (width + 4), top)
+                left = self.l_margin + column * (width + 4)
+                self.set_xy(left, top)
                 self._write(caption, width, 10, "B", INK)
                 self.image(_smaller(jpeg), left, top + 6, width, width, keep_aspect_ratio=True, alt_text=caption)
             self.set_y(top + width + 9)
@@ -92,7 +95,8 @@ def _smaller(jpeg: bytes) -> io.BytesIO:
     """Shrunk only by halves, which the decoder does at no cost."""
     image = Image.open(io.BytesIO(jpeg))
     buffer = io.BytesIO()
-    if (spare := max(image.size) // PRINTED_PIXELS) < 2:
+    spare = max(image.size) // PRINTED_PIXELS
+    if spare < 2:
         return io.BytesIO(jpeg)
     image.draft(None, (max(1, image.width // spare), max(1, image.height // spare)))
     image.save(buffer, "JPEG", quality=90)

@@ -32,8 +32,9 @@ def csv_chunks(rows: Iterable[Row], *, mark_as_utf8: bool = True) -> Iterator[by
 
 
 def _inert(cell: object) -> object:
-    could_run = isinstance(cell, str) and FORMULA.match(unicodedata.normalize("NFKC", cell[:100]))
-    return f"'{cell}" if could_run else cell
+    if isinstance(cell, str) and FORMULA.match(unicodedata.normalize("NFKC", cell[:100])):
+        return f"'{cell}"
+    return cell
 
 
 def xlsx_chunks(rows: Iterable[Row]) -> Iterator[bytes]:
@@ -45,7 +46,8 @@ def xlsx_chunks(rows: Iterable[Row]) -> Iterator[bytes]:
     for number, row in enumerate(rows, 1):
         sheet.append([_text_cell(sheet, cell) if isinstance(cell, str) and cell else cell for cell in row])
         if number % ROWS_A_SHEET == 0:
-            (sheet := workbook.create_sheet()).append(header)
+            sheet = workbook.create_sheet()
+            sheet.append(header)
     with tempfile.TemporaryFile() as file:
         workbook.save(file)
         file.seek(0)

@@ -30,8 +30,13 @@ MONTHS = (
 def readings_of(text: str) -> dict[Order, date]:
     """What the text means under each order that it can be read in. Raises ValueError if there is none."""
     without_time = re.sub(r"[ T]\d\d?:\d\d.*", "", text)
-    parts = re.findall(r"\d+|[^\d\s]+", re.sub(r"(?<=\d)(st|nd|rd|th|er)\b", "", " ".join(plain_words(without_time))))
-    readings = {order: day for order, numbers in _arrangements(parts).items() if (day := _birth_date(*numbers))}
+    words = " ".join(plain_words(without_time))
+    without_ordinals = re.sub(r"(?<=\d)(st|nd|rd|th|er)\b", "", words)
+    parts = re.findall(r"\d+|[^\d\s]+", without_ordinals)
+    readings: dict[Order, date] = {}
+    for order, numbers in _arrangements(parts).items():
+        if born := _birth_date(*numbers):
+            readings[order] = born
     if not readings:
         raise ValueError(_("is not a possible date of birth; write it like 1961-03-25"))
     return readings

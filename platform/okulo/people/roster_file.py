@@ -16,6 +16,10 @@ from okulo.people.identity import plain_words
 
 LARGEST_FILE = 10_000_000
 MOST_ROWS = 50_000
+PHONE_DIGITS = range(6, 16)
+# How the files begin: an .xls or an encrypted workbook is an OLE compound file, and an .xlsx is a ZIP archive.
+OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+ZIP_SIGNATURE = b"PK\x03\x04"
 LONGEST = {"name": 200, "phone": 40, "reference": 60, "email": 254}
 SPELLINGS = {
     "name": ("full name", "patient name", "patient", "participant", "nom", "nom complet", "الاسم", "الاسم الكامل"),
@@ -77,9 +81,9 @@ def _rows(content: bytes, encoding: str) -> list[TableRow]:
 
     if len(content) > LARGEST_FILE:
         raise OperatorError(_("The file is larger than the limit of 10 MB. Split it."))
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
+    if content.startswith(OLE_SIGNATURE):
         raise OperatorError(_("This is an old .xls file, or has a password. Save it as plain .xlsx."))
-    if content.startswith(b"PK\x03\x04"):
+    if content.startswith(ZIP_SIGNATURE):
         found = rows_of_workbook(content, column, is_header)
     else:
         found = rows_of_text(_text(content, encoding), column, is_header)
@@ -120,7 +124,8 @@ def _person(row: TableRow) -> tuple[dict[str, str], list[str]]:
         problems.append(_("“%(text)s” is not one phone number.") % {"text": cells["phone"][:60]})
     if cells["language"]:
         person["language"] = LANGUAGE_CODES.get(_key(cells["language"]), "")
-        problems += [] if person["language"] else [_("The language must be English, French or Arabic.")]
+        if not person["language"]:
+            problems.append(_("The language must be English, French or Arabic."))
     try:
         if cells["email"]:
             validate_email(cells["email"])
@@ -130,7 +135,7 @@ def _person(row: TableRow) -> tuple[dict[str, str], list[str]]:
 
 
 def is_phone_number(text: str) -> bool:
-    return not any(map(str.isalpha, text)) and 6 <= sum(map(str.isdigit, text)) <= 15
+    return not any(map(str.isalpha, text)) and sum(map(str.isdigit, text)) in PHONE_DIGITS
 
 
 def _born(text: str, order: Order | None, roster: Roster) -> str:

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from okulo.reporting.metrics import Figures
 
 NOT_FIGURES = {"name", "bundle", "confusion", "intervals", "bins", "of", "curves"}
-LABELS = {"n": "images", "qwk": "quadratic kappa", "any_dr": "any retinopathy"}
+LABELS = {
+    "n": "images",
+    "qwk": "quadratic kappa",
+    "any_dr": "any retinopathy",
+    "referable_not_routine": "sensitivity, referable eyes",
+    "sight_threatening_not_routine": "sensitivity, sight-threatening eyes",
+    "diseased_not_routine": "triage sensitivity",
+}
 ACRONYMS = {"ppv", "npv", "auc", "f1", "aupr"}
 
 

@@ -12,6 +12,11 @@ from okulo.clinical.stages import REFERABLE, STAGE_NAMES
 STAGES = len(STAGE_NAMES)
 UNGRADABLE = -1
 QUESTIONS = {"any_dr": 1, "referable": REFERABLE}
+CALIBRATION_BINS = 10
+# The bootstrap takes fewer resamples of a large file, so that it draws about this many rows in all.
+BOOTSTRAP_ROWS = 20_000_000
+FEWEST_RESAMPLES = 200
+MOST_RESAMPLES = 1000
 Figures = dict[str, Any]
 Floats = NDArray[np.floating[Any]]
 
@@ -79,8 +84,10 @@ def auc(ill: NDArray[np.bool_], score: Floats) -> float | None:
 
 
 def calibration(ill: NDArray[np.bool_], probability: Floats) -> Figures:
-    tenth = np.minimum(probability * 10, 9).astype(int)
-    count, said, seen = (np.bincount(tenth, weights) for weights in (None, probability, ill))
+    bins = np.minimum(probability * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+    count = np.bincount(bins)
+    said = np.bincount(bins, probability)
+    seen = np.bincount(bins, ill)
     return {
         "brier": float(np.mean((probability - ill) ** 2)),
         "expected_error": float(np.abs(said - seen).sum() / len(ill)),
@@ -118,10 +125,10 @@ def evaluate(data: Predictions, prevalence: float | None = None, resamples: int 
     people = int(data.patients.max()) + 1
     rng = np.random.default_rng(0)
     weights = np.ones(count) if data.weights is None else data.weights
-    draws = [
-        _figures(data, np.bincount(rng.integers(0, people, people), None, people)[data.patients] * weights, prevalence)
-        for _ in range(resamples or int(np.clip(2e7 / count, 200, 1000)))
-    ]
+    draws = []
+    for _ in range(resamples or int(np.clip(BOOTSTRAP_ROWS / count, FEWEST_RESAMPLES, MOST_RESAMPLES))):
+        times_drawn = np.bincount(rng.integers(0, people, people), minlength=people)
+        draws.append(_figures(data, times_drawn[data.patients] * weights, prevalence))
     graded = data.predicted != UNGRADABLE
     return {
         "n": count,

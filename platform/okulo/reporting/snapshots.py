@@ -16,18 +16,22 @@ REPORTS: dict[str, Callable[[Campaign], Figures]] = {
     "model": model_record,
     "readers": reader_quality,
 }
+# A campaign with more visits than this, or more people than this times the ratio, is large.
 LARGE = 1000
+PEOPLE_TO_VISITS = 50
 LIFETIME = timedelta(minutes=10)
 
 
 def _is_large(campaign: Campaign) -> bool:
-    return campaign.visits.all()[LARGE:].exists() or campaign.people.all()[50 * LARGE :].exists()
+    return campaign.visits.all()[LARGE:].exists() or campaign.people.all()[PEOPLE_TO_VISITS * LARGE :].exists()
 
 
 def figures_of(campaign: Campaign, report: str) -> tuple[Figures, datetime | None]:
     """With the time of the snapshot, or None where they are live."""
     snapshot = campaign.snapshots.filter(report=report).first()
-    return (snapshot.figures, snapshot.at) if snapshot else (REPORTS[report](campaign), None)
+    if snapshot:
+        return snapshot.figures, snapshot.at
+    return REPORTS[report](campaign), None
 
 
 def refresh_stale() -> None:

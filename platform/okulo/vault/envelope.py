@@ -18,7 +18,7 @@ SUITE = hpke.Suite(hpke.KEM.P256, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_256_GCM)
 
 
 class UnopenableError(Exception):
-    pass
+    """Raised for an envelope that is damaged, or was sealed to another key or as another thing."""
 
 
 def public_bytes(key: ec.EllipticCurvePublicKey) -> bytes:

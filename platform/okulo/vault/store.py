@@ -19,6 +19,7 @@ from okulo.vault.envelope import UnopenableError
 from okulo.vault.models import PendingDeletion
 
 COMMIT_WITHIN = timedelta(minutes=30)
+DELETED_AT_ONCE = 1000
 
 
 class StoreUnavailableError(OSError):
@@ -60,7 +61,8 @@ def stage(name: str, content: bytes) -> PendingDeletion:
 
 def commit(staged: PendingDeletion) -> None:
     """Call in the transaction that records the file."""
-    if not PendingDeletion.objects.filter(id=staged.id, due_at__gt=timezone.now() + COMMIT_WITHIN).delete()[0]:
+    in_time, _ = PendingDeletion.objects.filter(id=staged.id, due_at__gt=timezone.now() + COMMIT_WITHIN).delete()
+    if not in_time:
         raise StoreUnavailableError("the image store took too long")
 
 
@@ -96,7 +98,9 @@ def delete_after_commit(names: Iterable[str]) -> None:
 
 
 def delete_pending(files: Iterable[PendingDeletion] | None = None) -> None:
-    for file in PendingDeletion.objects.filter(due_at__lte=timezone.now())[:1000] if files is None else files:
+    if files is None:
+        files = PendingDeletion.objects.filter(due_at__lte=timezone.now())[:DELETED_AT_ONCE]
+    for file in files:
         delete(file.name)
         file.delete()
 

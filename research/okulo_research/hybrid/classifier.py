@@ -12,6 +12,8 @@ from okulo_research.hybrid.selection import select_features
 from okulo_training.heads import StagesAbove
 from okulo_training.recipes import Recipe
 
+LARGEST_Z_SCORE = 6
+WEIGHT_DECAY = 0.05
 SKIERS = 20
 SKI_ROUNDS = 60
 SKI_SPREAD = 0.05
@@ -25,10 +27,13 @@ class Selection(nn.Module):
         mean = features.mean(0)
         spread = features.std(0) + 1e-6
         chosen = select_features((features - mean) / spread, stages, np.random.default_rng(0))
-        self.mean, self.spread, self.chosen = (nn.Buffer(torch.tensor(each)) for each in (mean, spread, chosen))
+        self.mean = nn.Buffer(torch.tensor(mean))
+        self.spread = nn.Buffer(torch.tensor(spread))
+        self.chosen = nn.Buffer(torch.tensor(chosen))
 
     def forward(self, features: Tensor) -> Tensor:
-        return ((features - self.mean) / self.spread).clamp(-6, 6).index_select(1, self.chosen)
+        z_scores = (features - self.mean) / self.spread
+        return z_scores.clamp(-LARGEST_Z_SCORE, LARGEST_Z_SCORE).index_select(1, self.chosen)
 
 
 class Hybrid(nn.Module):
@@ -69,7 +74,7 @@ class Hybrid(nn.Module):
         return self.stages_above((together + 1e-9).log()), together[:, :1, None] * 0, together
 
     def learn(self, features: Tensor, stages: Tensor) -> None:
-        optimiser = torch.optim.AdamW(self.parameters(), self.recipe.learning_rate, weight_decay=0.05)
+        optimiser = torch.optim.AdamW(self.parameters(), self.recipe.learning_rate, weight_decay=WEIGHT_DECAY)
         steps = 1 + self.recipe.phases[0].images // self.recipe.batch
         for batch in torch.randint(len(stages), (steps, self.recipe.batch)):
             both = self.chances(self.hidden(features[batch]))
@@ -93,4 +98,5 @@ class Hybrid(nn.Module):
             return self.joint_loss(hidden, stages)
 
         swarm = np.vstack([learnt, rng.normal(learnt, SKI_SPREAD, (SKIERS - 1, len(learnt)))])
-        cost(social_ski_driver(cost, swarm, SKI_ROUNDS, rng))
+        best = social_ski_driver(cost, swarm, SKI_ROUNDS, rng)
+        nn.utils.vector_to_parameters(torch.tensor(best).float(), self.heads.parameters())

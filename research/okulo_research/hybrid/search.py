@@ -13,7 +13,9 @@ from okulo_training.trainer import Trainer
 
 
 def hybrid_scorer(trainer: Trainer, recipe: Recipe, data: Splits) -> Callable[[Recipe], float]:
-    training, (features, stages) = (features_of(trainer, recipe, examples) for examples in graded(data))
+    training_examples, validation_examples = graded(data)
+    training = features_of(trainer, recipe, training_examples)
+    features, stages = features_of(trainer, recipe, validation_examples)
     selection = Selection(*training)
 
     def score(tried: Recipe) -> float:

@@ -12,7 +12,7 @@ from okulo_research.recipes import HYBRID
 from okulo_training.cache import at_size
 from okulo_training.conditions import CONDITIONS
 from okulo_training.examples import Example
-from okulo_training.export import export
+from okulo_training.export import IMAGES_TO_CHECK, export
 from okulo_training.recipes import Recipe
 from okulo_training.roles import Finished
 from okulo_training.roles.fundus import Calibrated, measure, set_on_validation
@@ -35,13 +35,15 @@ def features_of(
             square = trainer.cache.load(example.path)
             narrow = CONDITIONS["narrow"](*at_size(square, len(square)), np.random.default_rng(0))
             rows.append(describe(*find_field(narrow).square(narrow, recipe.size)))
-        np.save(partial := path.with_suffix(".partial.npy"), rows)
+        partial = path.with_suffix(".partial.npy")
+        np.save(partial, rows)
         partial.replace(path)
     return np.load(path), np.array([int(example.number("grade")) for example in examples])
 
 
 def graded(data: Splits) -> tuple[list[Example], list[Example]]:
-    training, validation = ([each for each in split if each.labels.get("grade")] for split in (data.train, data.val))
+    training = [each for each in data.train if each.labels.get("grade")]
+    validation = [each for each in data.val if each.labels.get("grade")]
     if not training or not validation:
         raise OperatorError("No training image has a grade. Name that column grade.")
     return training, validation
@@ -57,5 +59,5 @@ def train_hybrid(trainer: Trainer, recipe: Recipe, data: Splits) -> Finished:
     logits = model(torch.tensor(features))[0].detach().numpy()
     truths = stages[:, None] > np.arange(len(recipe.outputs))
     fits, thresholds = set_on_validation(recipe, logits, truths.astype(float), validation)
-    manifest, weights = export(Calibrated(model, recipe, fits), recipe, thresholds, list(features[:24]))
+    manifest, weights = export(Calibrated(model, recipe, fits), recipe, thresholds, list(features[:IMAGES_TO_CHECK]))
     return manifest, weights, measure(trainer, Bundle(manifest, weights), data.test, "narrow")

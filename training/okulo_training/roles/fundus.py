@@ -60,11 +60,8 @@ def train(trainer: Trainer, recipe: Recipe, data: Splits) -> Finished:
     results = measure(trainer, Bundle(manifest, weights), data.test)
     # Nothing is tuned here: a finding is only withheld when its test figure doesn't bear it out.
     weak = {name for each in results for name in FINDINGS if each["auc"].get(name, 1) < calibrate.LEAST_FINDING_AUC}
-    return (
-        replace(manifest, thresholds={k: v for k, v in manifest.thresholds.items() if k not in weak}),
-        weights,
-        results,
-    )
+    kept = {name: threshold for name, threshold in manifest.thresholds.items() if name not in weak}
+    return replace(manifest, thresholds=kept), weights, results
 
 
 def set_on_validation(

@@ -30,10 +30,11 @@ FAINTEST_LANDMARK = 0.15
 
 def outlined_validation(data: Splits) -> list[Example]:
     """Outlined sets are small and often have no `val`, so a share of `train` is then held back."""
-    outlined = [[each for each in split if is_outlined(each.path)] for split in (data.val, data.train)]
-    if not any(outlined):
+    validation = [each for each in data.val if is_outlined(each.path)]
+    training = [each for each in data.train if is_outlined(each.path)]
+    if not validation and not training:
         raise OperatorError("No training image has lesion outlines in a masks folder.")
-    return outlined[0] or outlined[1][::SHARES]
+    return validation or training[::SHARES]
 
 
 def train_lesions(trainer: Trainer, recipe: Recipe, data: Splits) -> Finished:

@@ -52,7 +52,8 @@ def _features(trainer: Trainer, recipe: Recipe, data: Splits) -> list[Features]:
                 targets += [[sample.targets.get(name, math.nan) for name in recipe.outputs] for sample in samples]
             return torch.cat(rows), torch.tensor(targets)
 
-        torch.save([describe(data.train), describe(data.val)], partial := path.with_suffix(".partial"))
+        partial = path.with_suffix(".partial")
+        torch.save([describe(data.train), describe(data.val)], partial)
         partial.replace(path)
     return list(torch.load(path))
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from okulo_training import losses
+from okulo_training.examples import Example
 from okulo_training.loop import DEVICE, Batches, build_optimiser
 from okulo_training.map_tasks import LandmarkTask, LesionTask
 from okulo_training.network import standardise
@@ -14,7 +15,6 @@ from okulo_training.recipes import Recipe
 from okulo_training.roles.maps import outlined_validation
 from okulo_training.segmenter import Segmenter
 from okulo_training.splits import Splits
-from okulo_training.task import Task
 from okulo_training.trainer import Trainer
 
 TRAINING_BATCHES = 30
@@ -30,7 +30,8 @@ def map_scorer(trainer: Trainer, recipe: Recipe, data: Splits) -> Callable[[Reci
     backbone = Segmenter(recipe, pretrained=True).backbone.to(DEVICE).eval()
 
     @torch.no_grad()
-    def describe(task: Task, count: int) -> list[Batch]:
+    def describe(examples: list[Example], count: int) -> list[Batch]:
+        task = LesionTask(examples, recipe.size) if recipe.role == "lesions" else LandmarkTask(examples, trainer.cache)
         batches = Batches(replace(recipe, batch=BATCH), task)
         described = []
         for step in trainer.progress.track(range(min(count, len(batches.sizes))), description="Computing features"):
@@ -39,15 +40,8 @@ def map_scorer(trainer: Trainer, recipe: Recipe, data: Splits) -> Callable[[Reci
             described.append(([image, *backbone(image)], maps.to(DEVICE)))
         return described
 
-    training, validation = (
-        describe(
-            LesionTask(chosen, recipe.size) if recipe.role == "lesions" else LandmarkTask(chosen, trainer.cache), count
-        )
-        for chosen, count in [
-            ([each for each in data.train if each not in held_back], TRAINING_BATCHES),
-            (held_back, VALIDATION_BATCHES),
-        ]
-    )
+    training = describe([each for each in data.train if each not in held_back], TRAINING_BATCHES)
+    validation = describe(held_back, VALIDATION_BATCHES)
     return lambda tried: _validation_loss(tried, training, validation)
 
 

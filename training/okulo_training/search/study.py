@@ -13,6 +13,9 @@ from okulo_training.splits import Splits
 from okulo_training.trainer import Trainer
 
 WIDTHS_TRIED = 8
+GREATEST_DROPOUT = 0.6
+# Trials that are drawn at random, before the Gaussian process has enough to go on.
+STARTUP_TRIALS = 6
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def search(trainer: Trainer, recipe: Recipe, data: Splits, trials: int, space: S
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     storage = f"sqlite:///{trainer.path_for(recipe, data.train + data.val, '.study')}"
     study = optuna.create_study(storage=storage, study_name=recipe.name, load_if_exists=True)
-    study.sampler = optuna.samplers.GPSampler(seed=len(study.trials), n_startup_trials=6)
+    study.sampler = optuna.samplers.GPSampler(seed=len(study.trials), n_startup_trials=STARTUP_TRIALS)
 
     def objective(trial: optuna.Trial) -> float:
         step = space.width_step
@@ -51,7 +54,7 @@ def search(trainer: Trainer, recipe: Recipe, data: Splits, trials: int, space: S
                 recipe,
                 learning_rate=trial.suggest_float("learning_rate", *space.learning_rates, log=True),
                 head_width=trial.suggest_int("head_width", step, WIDTHS_TRIED * step, step=step),
-                dropout=trial.suggest_float("dropout", 0, 0.6),
+                dropout=trial.suggest_float("dropout", 0, GREATEST_DROPOUT),
             )
         )
 

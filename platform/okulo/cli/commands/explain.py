@@ -19,7 +19,8 @@ def run(options: Namespace) -> int:
         try:
             output, probability, picture = explainer.explain(decode(read_file(path)).rgb, options.output)
             options.out.mkdir(parents=True, exist_ok=True)
-            picture.save(target := options.out / f"{number}-{path.stem}.png")
+            target = options.out / f"{number}-{path.stem}.png"
+            picture.save(target)
             print(f"{target}: {output} {probability:.1%}")
         except UnreadableImageError as error:
             print(f"{path}: {error}", file=sys.stderr)

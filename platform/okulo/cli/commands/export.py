@@ -27,7 +27,8 @@ def run(options: Namespace) -> int:
     try:
         if export.file_name.endswith(".zip") and options.path.suffix != ".zip":
             for name, content in items:
-                (path := Path(safe_join(options.path, name))).parent.mkdir(parents=True, exist_ok=True)
+                path = Path(safe_join(options.path, name))
+                path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
         else:
             with durable_file(options.path) as file:

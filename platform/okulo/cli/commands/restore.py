@@ -1,5 +1,4 @@
 from argparse import Namespace
-from collections import deque
 
 from okulo.cli.progress import counted
 from okulo.common.errors import OperatorError
@@ -16,7 +15,7 @@ def run(options: Namespace) -> int:
             passphrase = ask_passphrase(twice=False)
             # Read through once first, so that a damaged backup writes nothing.
             checked = counted(read_records(file, passphrase), "Checking")
-            [(total, _)] = deque(enumerate(checked, 1), maxlen=1)
+            total = sum(1 for _ in checked)
             start_django(folder, create=True)
             from okulo.ops.backup.contents import restore
 

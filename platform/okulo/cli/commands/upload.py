@@ -18,7 +18,7 @@ from okulo_vision.decode import room_for_file
 
 SENT_AT_ONCE = 3
 # Copies of one file take turns, or each would start the same visit under its own name.
-TURNS = [Lock() for _ in range(64)]
+FILE_LOCKS = [Lock() for _ in range(64)]
 POLL_SECONDS = 0.03
 BULK_POLL_SECONDS = 0.25
 # Longer than the server takes to give up on an image, so running out means that no worker is running.
@@ -58,7 +58,7 @@ def _send(client: Client, options: Namespace, path: Path, *, bulk: bool) -> Row:
 
 def _deliver(client: Client, options: Namespace, path: Path, *, bulk: bool) -> Row:
     upload = plan_upload(CameraFile.read(path), client.campaign, options.participant, options.eye)
-    with TURNS[upload.capture.int % len(TURNS)]:
+    with FILE_LOCKS[upload.capture.int % len(FILE_LOCKS)]:
         # Asking first spares a slow link the files that an interrupted run had sent.
         known = client.capture_states([upload.capture]).get(upload.capture)
         if known and options.eye and known["eye"] != options.eye:
@@ -91,9 +91,15 @@ def _with_results(client: Client, sends: Sequence[Future[Row]], pause: float) ->
 def _with_states(client: Client, rows: Sequence[Row]) -> list[Row]:
     states = client.capture_states(UUID(row["capture_id"]) for row in rows if row["capture_id"])
 
-    def news(state: Row | None) -> Row:
+    def with_state(row: Row) -> Row:
+        if not row["capture_id"]:
+            return row
+        state = states.get(UUID(row["capture_id"]))
         if state is None:
-            return {"error": NOT_KEPT}
-        return state["result"] | {"error": state["error"]} if state["result"] else {"error": NOT_ANALYSED}
+            return row | {"error": NOT_KEPT}
+        if not state["result"]:
+            return row | {"error": NOT_ANALYSED}
+        result: Row = state["result"]
+        return row | result | {"error": state["error"]}
 
-    return [row | news(states.get(UUID(row["capture_id"]))) if row["capture_id"] else row for row in rows]
+    return [with_state(row) for row in rows]

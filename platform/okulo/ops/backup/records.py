@@ -35,7 +35,8 @@ def ask_passphrase(*, twice: bool) -> str:
 
 def _cipher(passphrase: str, salt: bytes) -> AESGCM:
     # Keyboards differ in how they spell an accented letter.
-    return AESGCM(Scrypt(salt, 32, 2**17, 8, 1).derive(unicodedata.normalize("NFC", passphrase).encode()))
+    secret = unicodedata.normalize("NFC", passphrase).encode()
+    return AESGCM(Scrypt(salt, length=32, n=2**17, r=8, p=1).derive(secret))
 
 
 def write_records(file: IO[bytes], passphrase: str, records: Iterable[Record]) -> None:

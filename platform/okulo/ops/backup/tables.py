@@ -18,6 +18,7 @@ from okulo.common.errors import OperatorError
 from okulo.ops.backup.records import Record
 
 ROWS_A_RECORD = 1000
+BULKY_ROWS_A_RECORD = 10
 
 
 @contextmanager
@@ -44,7 +45,8 @@ def _our_apps() -> list[AppConfig]:
 def dump() -> Iterator[Record]:
     for model in (model for app in _our_apps() for model in app.get_models()):
         rows = model._base_manager.order_by().values().iterator()  # noqa: SLF001 - Django's documented name
-        while batch := list(islice(rows, ROWS_A_RECORD // (100 if _is_bulky(model) else 1))):
+        size = BULKY_ROWS_A_RECORD if _is_bulky(model) else ROWS_A_RECORD
+        while batch := list(islice(rows, size)):
             yield f"table/{model._meta.label}", json.dumps(batch, default=_as_text).encode()  # noqa: SLF001
 
 
@@ -69,7 +71,8 @@ def load(apps: Apps, label: str, content: bytes) -> None:
     fields = {field.attname: field for field in model._meta.concrete_fields}  # noqa: SLF001
     for field in fields.values():
         # Or every row would be stamped with the time of the restore.
-        field.auto_now_add = field.auto_now = False
+        field.auto_now_add = False
+        field.auto_now = False
     rows = [model(**{name: fields[name].to_python(cell) for name, cell in row.items()}) for row in json.loads(content)]
     model._base_manager.bulk_create(rows)  # noqa: SLF001
     with connection.cursor() as cursor:

@@ -28,7 +28,8 @@ def own_addresses() -> list[str]:
 def choose(folder: Path, given: str | None, port: int, available: list[str]) -> str:
     """A phone's outbox belongs to the address that it was filled at, so that address never changes by accident."""
     record = folder / "lan-address"
-    last, _, last_port = record.read_text().partition(":") if record.exists() else ("", "", "")
+    remembered = record.read_text() if record.exists() else ""
+    last, _, last_port = remembered.partition(":")
     if not given and last and (last not in available or last_port != str(port)):
         raise OperatorError(
             f"Phones know this server as {last}, port {last_port}, and can send their waiting work only there. "

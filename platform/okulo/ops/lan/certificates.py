@@ -44,20 +44,21 @@ def authority(folder: Path) -> tuple[Key, x509.Certificate]:
         key = ec.generate_private_key(ec.SECP256R1())
         name = _name(f"Okulo camp {x509.random_serial_number():x}"[:17])
         permitted = [x509.DNSName("invalid"), *map(x509.IPAddress, PRIVATE_NETWORKS)]
-        usage = dict.fromkeys(
-            ("digital_signature", "content_commitment", "key_encipherment", "data_encipherment"), False
+        usage = x509.KeyUsage(
+            digital_signature=False,
+            content_commitment=False,
+            key_encipherment=False,
+            data_encipherment=False,
+            key_agreement=False,
+            key_cert_sign=True,
+            crl_sign=True,
+            encipher_only=False,
+            decipher_only=False,
         )
-        usage |= {
-            "key_agreement": False,
-            "key_cert_sign": True,
-            "crl_sign": True,
-            "encipher_only": False,
-            "decipher_only": False,
-        }
         builder = (
             _start(name, name, key, AUTHORITY_LIFETIME)
             .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
-            .add_extension(x509.KeyUsage(**usage), critical=True)
+            .add_extension(usage, critical=True)
             .add_extension(x509.NameConstraints(permitted, None), critical=True)
         )
         write_durably(path, _pem(key, builder.sign(key, hashes.SHA256())))
@@ -77,5 +78,6 @@ def issue(folder: Path, address: str) -> Path:
         .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), critical=False)
     )
-    write_durably(path := folder / "lan-server.tls", _pem(key, builder.sign(signer, hashes.SHA256())))
+    path = folder / "lan-server.tls"
+    write_durably(path, _pem(key, builder.sign(signer, hashes.SHA256())))
     return path

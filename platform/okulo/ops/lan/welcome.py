@@ -31,7 +31,12 @@ def serve_welcome(address: str, port: int, url: str, certificate: x509.Certifica
         timeout = 10
 
         def do_GET(self) -> None:
-            kind, body = ("application/x-x509-ca-cert", der) if self.path == "/okulo.crt" else ("text/html", page)
+            if self.path == "/okulo.crt":
+                self._send("application/x-x509-ca-cert", der)
+            else:
+                self._send("text/html", page)
+
+        def _send(self, kind: str, body: bytes) -> None:
             self.send_response(200)
             self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(len(body)))
