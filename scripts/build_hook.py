@@ -9,6 +9,8 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
 class BrowserAssets(BuildHookInterface):
+    """Compiles the catalogues and runs the npm build before Hatch packs the wheel."""
+
     def initialize(self, _version: str, _build_data: dict[str, object]) -> None:
         for path in Path(self.root, "platform/okulo/locale").rglob("*.po"):
             with path.open("rb") as source, path.with_suffix(".mo").open("wb") as compiled:

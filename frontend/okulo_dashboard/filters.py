@@ -26,7 +26,7 @@ def decimal(value: float | None) -> str:
 
 @register.filter
 def estimate(figure: Mapping[str, Any] | None, kind: str = "decimal") -> str:
-    """A value, then its interval where it has one."""
+    """Shows a value, then its interval where it has one."""
     if not figure:
         return UNKNOWN
     show = percent if kind == "percent" else decimal

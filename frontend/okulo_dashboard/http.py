@@ -1,4 +1,4 @@
-"""What many views share."""
+"""Holds the helpers that many views share: paging, downloads and the signed-in request."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -24,10 +24,14 @@ Row = TypeVar("Row", bound=Model)
 
 
 class SignedInRequest(HttpRequest):
+    """Tells the type checker that a view's user has signed in."""
+
     user: User
 
 
 class DateInput(forms.DateInput):
+    """Shows the browser's own date picker, which takes ISO dates in every language."""
+
     input_type = "date"
 
     def __init__(self) -> None:
@@ -36,13 +40,15 @@ class DateInput(forms.DateInput):
 
 @dataclass(frozen=True)
 class Page:
+    """Holds one page of a list, and the numbers of the pages beside it."""
+
     rows: Sequence[Any]
     previous: int | None
     next: int | None
 
 
 def page_of(request: HttpRequest, rows: QuerySet[Row]) -> Page:
-    """Without a total, which would mean reading the whole list."""
+    """Returns the page that a request asks for. It has no total, which would mean reading the whole list."""
     given = request.GET.get("page", "")
     number = min(max(int(given[:6]), 1), LAST_PAGE) if given.isdecimal() else 1
     found = list(rows[(number - 1) * PAGE_SIZE : number * PAGE_SIZE + 1])
@@ -51,12 +57,16 @@ def page_of(request: HttpRequest, rows: QuerySet[Row]) -> Page:
 
 
 def quick_count(rows: QuerySet[Row]) -> str:
-    """The rows' order is kept, because it leads PostgreSQL to their index and away from scanning the table."""
+    """Counts rows for a badge, giving up at `MOST_COUNTED`.
+
+    The rows' order is kept, because it leads PostgreSQL to their index and away from scanning the table.
+    """
     count = rows.values("pk")[: MOST_COUNTED + 1].count()
     return f"{MOST_COUNTED}+" if count > MOST_COUNTED else str(count)
 
 
 def from_script(request: HttpRequest) -> bool:
+    """Tells whether a page's own script sent the request."""
     return request.headers.get("X-Requested-With") == "fetch"
 
 
@@ -72,7 +82,7 @@ def administered(request: SignedInRequest, campaign_id: UUID) -> Campaign:
 def download(
     name: str, chunks: Iterable[bytes], content_type: str = "application/octet-stream"
 ) -> StreamingHttpResponse:
-    """File names are made from codes and fixed words, never from what a user typed."""
+    """Streams a file to the browser. File names are made from codes and fixed words, never from what a user typed."""
     disposition = content_disposition_header(content_type != "application/pdf", name) or ""
     return StreamingHttpResponse(chunks, content_type, headers={"Content-Disposition": disposition})
 

@@ -1,7 +1,7 @@
-"""Refusing a form whose record changed while it was open, so that nobody undoes a colleague's work unawares.
+"""Refuses a form whose record changed while it was open, so that nobody undoes a colleague's work unawares.
 
-A page carries the version of what it showed: a keyed digest of each value. A request with no version came from no
-page, so it can't be stale, and is applied as sent, like an HTTP request with no `If-Match`.
+A page carries the version of what it showed: a keyed digest of each value. A request with no version came from no page,
+so it can't be stale, and is applied as sent, like an HTTP request with no `If-Match`.
 """
 
 from collections.abc import Iterator, Mapping
@@ -52,7 +52,7 @@ def _digest(name: str, value: object) -> str:
 
 
 class VersionedForm(forms.BaseForm):
-    """A form that is invalid if any of its `initial` values has changed since it was shown.
+    """Makes a form invalid if any of its `initial` values has changed since it was shown.
 
     It is then shown again with what the user typed, and with the newer value in each field that they left alone.
     `initial` may also hold values that have no field, and on which the user's choice depended.

@@ -1,1 +1,1 @@
-"""From the bytes of a photograph to a result. Free of Django and Celery, so training shares it."""
+"""Turns the bytes of a photograph into a result. It is free of Django and Celery, so training shares it."""

@@ -1,4 +1,4 @@
-"""Running a network in OpenVINO, which takes half the time on a processor with bfloat16."""
+"""Runs a network in OpenVINO, which takes half the time on a processor with bfloat16."""
 
 import sys
 import threading
@@ -21,6 +21,8 @@ _has_run = threading.Event()
 
 
 class AcceleratedNetwork:
+    """Runs one network for any number of threads, compiling a copy for each that needs one."""
+
     def __init__(self, weights: bytes, *, keep_memory: bool) -> None:
         self._weights = weights
         self._keep_memory = keep_memory

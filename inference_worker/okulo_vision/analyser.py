@@ -1,4 +1,4 @@
-"""The whole pipeline for one image: decode, find the field, gate, then grade a photograph or classify a scan."""
+"""Runs the whole pipeline on one image: decode, find the field, gate, then grade a photograph or classify a scan."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
@@ -23,6 +23,8 @@ LEAST_FIELD_SHARE = 0.8
 
 @dataclass(frozen=True)
 class Analysis:
+    """Holds all that the models made of one photograph, or of one stack of OCT scans."""
+
     quality: verdict.Quality
     disease: verdict.Disease | None
     bundle: str
@@ -36,7 +38,7 @@ class Analysis:
 
     @property
     def page(self) -> int:
-        """The page that decided the result."""
+        """Gives the page that decided the result."""
         return self.pages[self.scan.oct_slice] if self.scan and len(self.pages) > 1 else self.pages[0]
 
     @property
@@ -44,7 +46,7 @@ class Analysis:
         return verdict.triage_scan(self.scan) if self.scan else verdict.triage(self.quality, self.disease)
 
     def summary(self) -> dict[str, Any]:
-        """The result as the command line prints it and the server stores it."""
+        """Returns the result as the command line prints it and the server stores it."""
         return {
             "modality": self.quality.modality,
             "gradable": self.quality.gradable,
@@ -62,6 +64,8 @@ class Analysis:
 
 
 class Analyser:
+    """Analyses images with one gate, one grading model and one scan classifier. Threads may share it."""
+
     def __init__(self, gate: Bundle, grading_model: Bundle, scan_classifier: str = "oct") -> None:
         # Throughput comes from one image a core, which scales better than threads within an image.
         cv2.setNumThreads(1)
@@ -149,7 +153,7 @@ def _urgency(analysis: Analysis) -> tuple[int, float]:
 
 
 def classify_scans(classifier: Bundle, scans: Iterable[Pixels], eye: Side | None = None) -> Analysis:
-    """The worst slice decides a volume."""
+    """Classifies the B-scans of a volume, whose worst slice decides the result."""
     manifest = classifier.manifest
     predictions = [classifier.predict_prepared(prepare_scan(scan, manifest.size)) for scan in scans]
     scan = verdict.judge_scans([each.probabilities for each in predictions], manifest.thresholds)
@@ -167,5 +171,6 @@ def _heat_map(prediction: Prediction, p_disease: float) -> Pixels:
 
 @cache
 def shared_analyser(grading_model: str = DEFAULT_MODEL, scan_classifier: str = "oct") -> Analyser:
+    """Returns this process's one analyser for these bundles, loading it on first use."""
     keep_freed_memory()
     return Analyser(Bundle.named("gate", "gate"), Bundle.named(grading_model, "grader"), scan_classifier)

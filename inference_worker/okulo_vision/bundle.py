@@ -1,4 +1,4 @@
-"""Running a bundle's network."""
+"""Runs a bundle's network."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -28,14 +28,17 @@ OPENCV_AVX2 = 11
 
 @dataclass(frozen=True)
 class Prediction:
-    """`evidence` is a coarse grid for a classifier, and one full-size map an output for a segmenter."""
+    """Holds a network's outputs for one image.
+
+    `evidence` is a coarse grid for a classifier, and one full-size map an output for a segmenter.
+    """
 
     probabilities: dict[str, float]
     evidence: NDArray[np.float32]
 
 
 class Bundle:
-    """Make one only after any fork: a session doesn't survive it."""
+    """Holds a network that is loaded and ready to run. Make one only after any fork, which it doesn't survive."""
 
     def __init__(self, manifest: Manifest, weights: bytes, *, exact: bool = False) -> None:
         self.manifest = manifest
@@ -48,14 +51,16 @@ class Bundle:
 
     @classmethod
     def named(cls, name: str, role: str | None) -> "Bundle":
+        """Loads a bundle by its shipped name or its folder, and checks its role if one is given."""
         return cls(*read_bundle(find_bundle(name), role))
 
     @cached_property
     def exact(self) -> "Bundle":
-        """The same network in 32 bits, as every processor and phone runs it."""
+        """Gives the same network in 32 bits, as every processor and phone runs it."""
         return self if self.is_exact else Bundle(self.manifest, self._weights, exact=True)
 
     def predict(self, rgb: Pixels, field: Field) -> Prediction:
+        """Crops a photograph to its field, enhances it as the manifest says, and runs the network on it."""
         square = field.square(rgb, self.manifest.size)
         if self.manifest.enhancement != [HYBRID_FEATURES]:
             return self.predict_prepared(enhance(*square, self.manifest.enhancement))

@@ -44,7 +44,7 @@ def profile_of(image: Image.Image) -> bytes | None:
 
 
 def _exif_names_adobe_rgb(image: Image.Image) -> bool:
-    """A camera set to Adobe RGB embeds no profile, and says so in this one tag."""
+    """Tell whether the camera was set to Adobe RGB. It then embeds no profile, and says so in this one tag."""
     if DCF_ADOBE_RGB.encode() not in (image.info.get("exif") or b""):
         return False
     exif = image.getexif()

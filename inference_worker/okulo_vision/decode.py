@@ -24,7 +24,7 @@ DAMAGED = translatable("The image is damaged or cut short. Copy or take it again
 
 @dataclass(frozen=True)
 class ImageFile:
-    """An open file, whose pages are decoded on request. A page that can't be raises `UnreadableImageError`."""
+    """Stands for an open file, and decodes its pages on request. A bad page raises `UnreadableImageError`."""
 
     _pages: Pages
 
@@ -33,11 +33,15 @@ class ImageFile:
         return self._pages.count
 
     def photo(self, page: int = 0, at_least: int | None = None) -> Photo:
-        """With `at_least`, a JPEG is decoded at the smallest scale that keeps both sides that long."""
+        """Decode a page for analysis.
+
+        With `at_least`, a JPEG is decoded at the smallest scale that keeps both sides that long.
+        """
         with _explaining_failure():
             return photo_of(self._pages, page, at_least)
 
     def picture(self, page: int = 0) -> Picture:
+        """Decode a page at the size that is kept."""
         with _explaining_failure():
             return self._pages.picture(page, None)
 
@@ -115,6 +119,7 @@ def page_count(data: bytes) -> int:
 
 
 def decode(data: bytes, at_least: int | None = None, page: int = 0) -> Photo:
+    """Decode one page of a file, the first unless another is given."""
     with open_image(data) as file:
         return file.photo(page, at_least)
 

@@ -1,4 +1,4 @@
-"""Ophthalmic DICOM. Only the pixels and the eye are taken; every other tag is left behind."""
+"""Read ophthalmic DICOM. Only the pixels and the eye are taken; every other tag is left behind."""
 
 import io
 import warnings
@@ -46,6 +46,8 @@ warnings.filterwarnings("ignore", module=r"pydicom\.")
 
 
 class DicomPages:
+    """Offers a DICOM file's frames as pages, or as one page of B-scans where the file is OCT."""
+
     def __init__(self, data: bytes) -> None:
         _check_inflated_size(data)
         dataset = pydicom.dcmread(io.BytesIO(data), defer_size="1 MB")
@@ -137,7 +139,10 @@ class DicomPages:
         return pixels
 
     def _is_ycbcr(self, pixels: Pixels) -> bool:
-        """Unless stream and header agree, believe the pixels first and the header last: converters mislabel both."""
+        """Tell whether the decoded samples are YCbCr.
+
+        Unless stream and header agree, believe the pixels first and the header last: converters mislabel both.
+        """
         # JPEG 2000 undoes its own YBR_ICT and YBR_RCT.
         by_header = self._dataset.PhotometricInterpretation in {"YBR_FULL", "YBR_FULL_422", "YBR_PARTIAL_422"}
         by_stream = self._jpeg.is_ycbcr if self._jpeg else None

@@ -1,4 +1,4 @@
-"""A pydicom decoding plugin for the JPEG family, on imagecodecs.
+"""Decode the JPEG family for pydicom, as a plugin built on imagecodecs.
 
 Of pydicom's own plugins for lossless and 12-bit JPEG, one is under the GPL, and the other lacks 12 bits.
 """
@@ -49,7 +49,7 @@ def decode_frame(stream: bytes, runner: DecodeRunner) -> bytes:
 
 
 def _check_stream(stream: bytes, runner: DecodeRunner) -> None:
-    """The limits were checked against the DICOM header, so a stream that claims another size is not decoded."""
+    """Refuse a stream that is cut short or claims another size, since the limits were checked on the DICOM header."""
     if runner.transfer_syntax in JPEG_2000:
         image = Image.open(io.BytesIO(stream), formats=["JPEG2000"])
         found = (image.size, len(image.getbands()))

@@ -1,4 +1,4 @@
-"""Enhancement steps by name. A bundle's manifest lists those that must be run before its network."""
+"""Holds the enhancement steps by name. A bundle's manifest lists those that must be run before its network."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -27,6 +27,7 @@ def clahe(rgb: Pixels, _mask: Pixels) -> Pixels:
 
 
 def adaptive_gamma(rgb: Pixels, mask: Pixels) -> Pixels:
+    """Applies the gamma that brings the field's mean level to mid-grey."""
     mean = np.clip(np.mean(cv2.mean(rgb, mask)[:3]) / 255, 0.01, 0.99)
     curve = 255 * np.linspace(0, 1, 256) ** (math.log(0.5) / math.log(mean))
     return np.asarray(cv2.LUT(rgb, curve.round().astype(np.uint8)))
@@ -42,7 +43,7 @@ STEPS: dict[str, Callable[[Pixels, Pixels], Pixels]] = {
 
 
 def enhance(rgb: Pixels, mask: Pixels, chain: Sequence[str]) -> Pixels:
-    """Returns what a network takes: RGB, with the field's mask as a fourth channel."""
+    """Runs a chain of steps, and returns what a network takes: RGB, with the field's mask as a fourth channel."""
     for name in chain:
         rgb = STEPS[name](rgb, mask)
     pixels: Pixels = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA))

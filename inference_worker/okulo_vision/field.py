@@ -35,13 +35,14 @@ CIRCLED_RIM = 0.25
 
 @dataclass(frozen=True)
 class Field:
-    """A convex outline, as (x, y) fractions of the photograph's width and height, and the lettering in it."""
+    """Describes the retina's convex outline, as (x, y) fractions of the photograph's size, and the lettering in it."""
 
     outline: NDArray[np.float32]
     # Left, top, right and bottom, as fractions of the field's box.
     lettering: tuple[NDArray[np.float64], ...] = ()
 
     def box(self, image: Pixels | Image.Image) -> tuple[int, int, int, int]:
+        """Returns the field's left, top, right and bottom in an image's pixels."""
         size = image.size if isinstance(image, Image.Image) else image.shape[1::-1]
         left, top = np.floor(self.outline.min(axis=0) * size).clip(0).astype(int)
         right, bottom = np.ceil(self.outline.max(axis=0) * size).clip(1, size).astype(int)
@@ -52,23 +53,24 @@ class Field:
         return max(right - left, bottom - top)
 
     def crop(self, image: Pixels, size: int) -> Pixels:
-        """The field's box stretched to a square, which also undoes any squashing of the file."""
+        """Stretches the field's box to a square, which also undoes any squashing of the file."""
         left, top, right, bottom = self.box(image)
         return resize(image[top:bottom, left:right], size, size)
 
     def uncrop(self, square: Pixels, photograph: Pixels) -> Pixels:
-        """A one-channel map of the square, put back where the field lies in the photograph."""
+        """Puts a one-channel map of the square back where the field lies in the photograph."""
         left, top, right, bottom = self.box(photograph)
         whole = np.zeros(photograph.shape[:2], np.uint8)
         whole[top:bottom, left:right] = resize(square, right - left, bottom - top)
         return whole
 
     def square(self, rgb: Pixels, size: int) -> tuple[Pixels, Pixels]:
+        """Returns the field as a square on black, and its mask."""
         mask = self._mask(size, size)
         return keep_inside(self.crop(rgb, size), mask), mask
 
     def cut_out(self, photograph: Image.Image) -> Image.Image:
-        """The field at the photograph's own resolution, on black."""
+        """Returns the field at the photograph's own resolution, on black."""
         retina = photograph.crop(self.box(photograph))
         (width, height) = retina.size
         corners = self._corners(*retina.size)
@@ -183,7 +185,7 @@ def _percentiles(levels: Pixels, *percents: int) -> list[float]:
 
 
 def _hull(bright: NDArray[np.bool_]) -> NDArray[np.int32] | None:
-    """The convex outline of what is bright and broad, if there is enough of it."""
+    """Returns the convex outline of what is bright and broad, if there is enough of it."""
     # Dropping hairlines first stops a printed frame from enclosing the surround when holes are filled.
     lit = np.asarray(cv2.morphologyEx(bright.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)), np.uint8)
     cv2.drawContours(lit, _contours(lit), -1, (1,), cv2.FILLED)
@@ -227,7 +229,10 @@ def _shadow(
 
 
 def _has_marks_beside(inside: Pixels, bright: NDArray[np.bool_]) -> bool:
-    """A name that starts on the surround may run on over the retina. A camera's notch lies nearer than this."""
+    """Tells whether anything is printed just outside the field.
+
+    A name that starts on the surround may run on over the retina. A camera's notch lies nearer than this.
+    """
     marks = bright & (_grown(inside, 7) == 0)
     return bool(marks.any() and _grown(inside, 16)[marks].any())
 
@@ -237,7 +242,7 @@ def _grown(cells: Pixels, reach: int) -> Pixels:
 
 
 def _padding(darkest: Pixels, brightest: Pixels) -> NDArray[np.bool_]:
-    """The flat white or grey that most corners share."""
+    """Finds the flat white or grey that most corners share."""
     corners = ([0, 0, -1, -1], [0, -1, 0, -1])
     level = int(np.median(brightest[corners]))
     flat = darkest > WHITE if level > WHITE else (darkest >= max(level - 4, 0)) & (brightest <= level + 4)
@@ -249,7 +254,7 @@ def _padding(darkest: Pixels, brightest: Pixels) -> NDArray[np.bool_]:
 
 
 def _without_thin_parts(lit: Pixels, metric: int) -> Pixels:
-    """A morphological opening by a large disc or square, done with distance transforms."""
+    """Applies a morphological opening by a large disc or square, done with distance transforms."""
     depth = cv2.distanceTransform(lit, metric, 5)
     radius = THINNEST_PART * min(float(depth.max()), min(lit.shape) / 2)
     reach = cv2.distanceTransform((depth <= radius).astype(np.uint8), metric, 5)

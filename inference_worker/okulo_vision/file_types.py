@@ -1,4 +1,4 @@
-"""Naming a file by its content, so that the computer that saves it knows what to open it with."""
+"""Names a file by its content, so that the computer that saves it knows what to open it with."""
 
 # The suffix, and the bytes that such a file has at an offset. DICOM is first, since its preamble may be a TIFF's.
 SIGNATURES = (
@@ -14,5 +14,5 @@ SIGNATURES = (
 
 
 def suffix_of(content: bytes) -> str:
-    """Returns `.bin` for anything unknown, which no computer runs."""
+    """Returns the suffix that suits the content. Anything unknown gets `.bin`, which no computer runs."""
     return next((suffix for suffix, offset, start in SIGNATURES if content.startswith(start, offset)), ".bin")

@@ -27,14 +27,14 @@ def _set(option: int, megabytes: int) -> None:
 
 
 def keep_freed_memory() -> None:
-    """Saves a fifth of a worker's time."""
+    """Have glibc keep freed blocks for the next image, which saves a fifth of a worker's time."""
     _set(M_MMAP_THRESHOLD, 32)
     _set(M_TRIM_THRESHOLD, 96)
 
 
 @contextmanager
 def returning_freed_memory() -> Iterator[None]:
-    """For rare work with many large blocks, whose gaps would double the process's size."""
+    """Hand freed blocks straight back, during rare work whose gaps would double the process's size."""
     _set(M_MMAP_THRESHOLD, 1)
     try:
         yield

@@ -16,6 +16,8 @@ ICC_PROFILE = b"ICC_PROFILE\0"
 
 
 class JpegHeader(NamedTuple):
+    """Holds what a stream says of its size and colour."""
+
     size: tuple[int, int]
     components: int
     # Whether the components are YCbCr rather than RGB, or None if the stream doesn't say.

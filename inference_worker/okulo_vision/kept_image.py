@@ -1,4 +1,4 @@
-"""The copy of an image that is kept: pixels only, and only those of the retina."""
+"""Makes the copy of an image that is kept: pixels only, and only those of the retina."""
 
 import io
 import zipfile
@@ -19,7 +19,7 @@ HALF_COLOUR = {"quality": 94, "subsampling": "4:2:0"}
 
 
 class KeptImage(NamedTuple):
-    """A JPEG with all around the field black, or a pack of JPEGs with one for each B-scan."""
+    """Holds a JPEG with all around the field black, or a pack of JPEGs with one for each B-scan."""
 
     content: bytes
     slices: int = 0
@@ -55,6 +55,7 @@ def _jpeg(image: Image.Image, settings: Mapping[str, object]) -> bytes:
 
 
 def pack(files: Iterable[bytes]) -> bytes:
+    """Join files into one uncompressed ZIP, in order and with no names or dates of their own."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for number, content in enumerate(files):

@@ -1,4 +1,4 @@
-"""Where the lesions, the disc and the fovea are in a photograph, and the measures that follow."""
+"""Finds where the lesions, the disc and the fovea are in a photograph, and takes the measures that follow."""
 
 import math
 from collections import Counter
@@ -24,12 +24,13 @@ Point = NDArray[np.floating[Any]]
 
 @dataclass(frozen=True)
 class LesionMap:
-    """Masks and points are in the photograph's own pixels. A landmark that is out of view is absent."""
+    """Holds lesion masks and landmarks, in the photograph's own pixels. A landmark that is out of view is absent."""
 
     masks: dict[str, Pixels]
     landmarks: dict[str, Point]
 
     def summary(self) -> dict[str, Any]:
+        """Returns the lesion counts by quadrant, the landmarks, and how near exudate comes to the fovea."""
         size = np.array(self.masks[LESIONS[0]].shape[::-1])
         centre = self.landmarks.get("fovea", size / 2)
         counts = {}
@@ -40,7 +41,7 @@ class LesionMap:
         return {"counts": counts, "landmarks": landmarks, "exudate_to_fovea": self._exudate_to_fovea()}
 
     def _exudate_to_fovea(self) -> float | None:
-        """In disc diameters."""
+        """Measures from the fovea to the nearest hard exudate, in disc diameters."""
         if len(self.landmarks) < len(LANDMARKS) or not self.masks["hard_exudate"].any():
             return None
         exudates = cv2.findNonZero(self.masks["hard_exudate"]).reshape(-1, 2)
@@ -50,14 +51,14 @@ class LesionMap:
 
 
 def _middles(mask: Pixels) -> NDArray[np.float64]:
-    """Of each patch's outer edge. Tracing the edges is many times faster than labelling every pixel."""
+    """Returns the middle of each patch's outer edge. Tracing edges is many times faster than labelling every pixel."""
     edges, links = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     outer = [edge for index, edge in enumerate(edges) if links[0, index, 3] < 0]
     return np.reshape([edge.mean(axis=(0, 1)) for edge in outer], (-1, 2))
 
 
 def lesion_chances(segmenter: Bundle, rgb: Pixels, field: Field) -> dict[str, Pixels]:
-    """From 0 to 255, at the photograph's size."""
+    """Returns a map of each kind's chance, from 0 to 255, at the photograph's size."""
     maps = [np.asarray(cv2.convertScaleAbs(each, alpha=255)) for each in segmenter.predict(rgb, field).evidence]
     return {kind: field.uncrop(chances, rgb) for kind, chances in zip(segmenter.manifest.outputs, maps, strict=True)}
 

@@ -34,6 +34,8 @@ PERIPHERY = 0.9
 
 
 class Box(NamedTuple):
+    """Bounds a part of a picture, in pixels. Right and bottom lie just outside it."""
+
     left: int
     top: int
     right: int
@@ -56,7 +58,7 @@ def _lines(rgb: Pixels) -> Iterator[Box]:
 
 
 def _steps(rgb: Pixels) -> Pixels:
-    """How much the colour differs between each pixel's left and right neighbours."""
+    """Measures how much the colour differs between each pixel's left and right neighbours."""
     red, green, blue = cv2.split(cv2.absdiff(rgb[:, 2:], rgb[:, :-2]))
     return np.pad(np.maximum(np.maximum(red, green), blue), ((0, 0), (1, 1)))
 

@@ -1,4 +1,4 @@
-"""A model bundle on disk: a folder with `model.onnx`, `manifest.json` and `card.md`."""
+"""Finds and reads bundles on disk. A bundle is a folder with `model.onnx`, `manifest.json` and `card.md`."""
 
 import hashlib
 import json
@@ -12,11 +12,13 @@ DEFAULT_MODEL = "mobilenet"
 
 
 class BundleError(Exception):
-    """A bundle can't be used. The message is for whoever chose it."""
+    """Raised when a bundle can't be used. The message is for whoever chose it."""
 
 
 @dataclass(frozen=True)
 class Manifest:
+    """Describes how to run a bundle's network and how to read its outputs."""
+
     format: int
     name: str
     role: str
@@ -30,12 +32,12 @@ class Manifest:
 
     @property
     def id(self) -> str:
-        """Covers the weights' digest and the thresholds: all that decides a result."""
+        """Names the bundle by a digest of all that decides a result, including its weights and thresholds."""
         return f"{self.name}-{hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:12]}"
 
 
 def find_bundle(name: str) -> Path:
-    """A shipped bundle by its name, or any bundle by its folder."""
+    """Finds a shipped bundle by its name, or any bundle by its folder."""
     for folder in (SHIPPED / name, Path(name)):
         if (folder / "manifest.json").is_file():
             return folder
@@ -51,6 +53,7 @@ def read_bundle(folder: Path, role: str | None = None) -> tuple[Manifest, bytes]
 
 
 def parse_bundle(described: bytes, weights: bytes, role: str | None) -> tuple[Manifest, bytes]:
+    """Reads a manifest, and checks its format, its role and the weights' digest."""
     try:
         manifest = Manifest(**json.loads(described))
     except (ValueError, TypeError, RecursionError) as error:
@@ -68,4 +71,5 @@ def shipped_manifest(name: str) -> Manifest:
 
 
 def pipeline_id(gate: Manifest, grading_model: Manifest) -> str:
+    """Names the pair of bundles behind a photograph's result."""
     return f"{grading_model.id}+{gate.id}"

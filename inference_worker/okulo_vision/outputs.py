@@ -1,4 +1,4 @@
-"""Names of the networks' outputs. Each is the probability of one yes-or-no question."""
+"""Names the networks' outputs. Each is the probability of one yes-or-no question."""
 
 # Whether the stage is above 0, 1, 2 and 3.
 STAGE_OUTPUTS = ("any", "referable", "severe", "proliferative")

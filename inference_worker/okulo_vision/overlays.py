@@ -1,4 +1,4 @@
-"""Transparent pictures that the viewer lays over a photograph."""
+"""Draws the transparent pictures that the viewer lays over a photograph."""
 
 import io
 import zlib
@@ -25,7 +25,7 @@ def heat_overlay(heat_map: Pixels) -> bytes:
 
 
 def outline_overlay(kind: str, mask: Pixels) -> bytes:
-    """A ring a little outside each lesion, which leaves the lesion itself in view."""
+    """Draws a ring a little outside each lesion, which leaves the lesion itself in view."""
     gap = max(3, mask.shape[1] // 300) | 1
     edges, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     rings = cv2.drawContours(np.zeros_like(mask), edges, -1, (1,), 2 * gap)

@@ -1,4 +1,4 @@
-"""A decoded photograph, and the limits on what may become one."""
+"""Defines a decoded photograph, and the limits on what may become one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,11 +23,13 @@ MAX_MEMORY = 560_000_000
 
 
 class UnreadableImageError(Exception):
-    """The message is for the person who chose the file."""
+    """Raised for a file that can't be used as an image. The message is for the person who chose it."""
 
 
 @dataclass(frozen=True)
 class Photo:
+    """Holds one page's pixels, ready for analysis. `reduced` says that the file has more detail than this."""
+
     rgb: Pixels
     eye: Side | None = None
     reduced: bool = False

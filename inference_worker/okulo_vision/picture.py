@@ -1,4 +1,4 @@
-"""One decoded page, as every format gives it: 8-bit sRGB, and no larger than is worth keeping."""
+"""Gives each format's pages one form: 8-bit sRGB, and no larger than is worth keeping."""
 
 import math
 from typing import NamedTuple, Protocol
@@ -15,6 +15,8 @@ ROWS_AT_ONCE = 128
 
 
 class Picture(NamedTuple):
+    """Holds one decoded page, and what decoding learnt of its resolution."""
+
     image: Image.Image
     reduced: bool = False
     # As in most JPEGs: the file has one colour for every four of these pixels.
@@ -22,7 +24,7 @@ class Picture(NamedTuple):
 
 
 class Pages(Protocol):
-    """What a format's reader offers. Making one reads headers and checks the limits, but decodes nothing."""
+    """Says what a format's reader offers. Making one reads headers and checks the limits, but decodes nothing."""
 
     count: int
     eye: Side | None

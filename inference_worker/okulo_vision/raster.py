@@ -49,7 +49,7 @@ Image.MAX_IMAGE_PIXELS = None
 
 
 class Frame(NamedTuple):
-    """A picture in a file, as its header describes it."""
+    """Describes a picture in a file, from its header alone."""
 
     number: int
     size: tuple[int, int]
@@ -61,6 +61,8 @@ class Frame(NamedTuple):
 
 
 class RasterPages:
+    """Offers each full picture in a file as a page, leaving out its thumbnails and masks."""
+
     eye: Side | None = None
 
     def __init__(self, data: bytes) -> None:
@@ -178,7 +180,7 @@ class RasterPages:
         return Frame(image.tell(), image.size, memory)
 
     def _has_deep_colour(self, image: ImageFile.ImageFile) -> bool:
-        """Of such samples Pillow keeps the top 8 bits, which hold next to nothing of a 12-bit picture."""
+        """Tell whether colour has 16 bits a sample. Pillow keeps the top 8, which hold little of a 12-bit picture."""
         if image.mode not in {"RGB", "RGBA"}:
             return False
         if isinstance(image, TiffImagePlugin.TiffImageFile):

@@ -1,4 +1,4 @@
-"""OCT B-scans: clearing away what is not the scan, and preparing one for a network."""
+"""Clears away what is not the scan from an OCT B-scan, and prepares it for a network."""
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ COLOURED = 40
 
 
 def clean_scan(image: Pixels) -> Pixels:
-    """In grey, without the white wedges left by alignment, or lettering away from the retina."""
+    """Returns the scan in grey, without the white wedges left by alignment, or lettering away from the retina."""
     grey: Pixels = image if image.ndim == 2 else image.max(axis=2)
     brush = np.ones((2 * (grey.shape[1] // 100) + 1,) * 2, np.uint8)
     coloured = np.zeros(grey.shape, bool) if image.ndim == 2 else grey - image.min(axis=2) > COLOURED
@@ -29,13 +29,13 @@ def prepare_scan(image: Pixels, size: int) -> Pixels:
 
 
 def _touching_the_edge(white: np.ndarray) -> np.ndarray:
-    """Wedges reach a corner. The retina's own brightest layer may reach a side, but not a corner."""
+    """Finds the white wedges, which reach a corner. The retina's brightest layer may reach a side, but not a corner."""
     _, labels = cv2.connectedComponents(white.astype(np.uint8))
     return np.asarray(np.isin(labels, labels[[0, 0, -1, -1], [0, -1, 0, -1]]) & white)
 
 
 def _retina(grey: Pixels) -> np.ndarray:
-    """The band of tissue, and a margin. A median keeps its layers and loses thin strokes."""
+    """Finds the band of tissue, with a margin. A median keeps its layers and loses thin strokes."""
     height = max(8, round(SEARCH_WIDTH * grey.shape[0] / grey.shape[1]))
     smooth = cv2.medianBlur(resize(grey, SEARCH_WIDTH, min(height, 4 * SEARCH_WIDTH)), 9)
     _, tissue = cv2.threshold(smooth, 0, 1, cv2.THRESH_OTSU)

@@ -1,4 +1,4 @@
-"""Checking a model that someone has uploaded, before any patient's image reaches it."""
+"""Checks a model that someone has uploaded, before any patient's image reaches it."""
 
 import io
 import json
@@ -20,7 +20,7 @@ SIZES = range(64, 1025)
 
 
 def validate_model(files: Mapping[str, bytes]) -> tuple[Manifest, bytes, str]:
-    """From the bundle's three files, or one ZIP of them. Returns its manifest, weights and card."""
+    """Checks a bundle's three files, or one ZIP of them, and returns its manifest, weights and card."""
     if len(files) == 1:
         archive = io.BytesIO(*files.values())
         if zipfile.is_zipfile(archive):

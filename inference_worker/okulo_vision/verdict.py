@@ -1,4 +1,4 @@
-"""From the networks' probabilities to what a person is told. Pure, so each rule has a table of tests."""
+"""Turns the networks' probabilities into what a person is told. It is pure, so each rule has a table of tests."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -47,6 +47,8 @@ ADVICE = {
 
 @dataclass(frozen=True)
 class Quality:
+    """Holds the gate's verdict: what the picture shows, what is wrong with it, and which eye it seems to be."""
+
     modality: Modality
     p_gradable: float
     fault: str | None
@@ -59,6 +61,8 @@ class Quality:
 
 @dataclass(frozen=True)
 class Disease:
+    """Holds the grading model's verdict. It is `doubtful` when referable by probability but not by stage."""
+
     grade: int
     p_any: float
     p_referable: float
@@ -70,6 +74,8 @@ class Disease:
 
 @dataclass(frozen=True)
 class ScanClass:
+    """Holds the scan classifier's verdict, and the index of the slice that decided it."""
+
     oct_label: str
     oct_probability: float
     oct_slice: int
@@ -77,6 +83,7 @@ class ScanClass:
 
 
 def judge_quality(scores: Scores, thresholds: Scores, field_width: int) -> Quality:
+    """Decides from the gate's scores what a picture shows, and whether it can be graded."""
     if scores["fundus"] >= 0.5:
         return _judge_fundus(scores, thresholds, field_width)
     if scores["oct"] >= SURE_OF_OCT:
@@ -102,7 +109,10 @@ def _side(p_left: float) -> Side | None:
 
 
 def judge_disease(scores: Scores, thresholds: Scores) -> Disease:
-    """An output without a threshold was not shown to be good enough, and is not reported."""
+    """Decides the stage, oedema and other findings from a grading model's scores.
+
+    An output without a threshold was not shown to be good enough, and is not reported.
+    """
 
     def reached(name: str) -> bool:
         return name in thresholds and scores[name] >= thresholds[name]
@@ -123,6 +133,7 @@ def judge_disease(scores: Scores, thresholds: Scores) -> Disease:
 
 
 def triage(quality: Quality, disease: Disease | None) -> Triage:
+    """Decides a photograph's triage. A poor image is never routine, but clear disease in one still counts."""
     if disease is None or (not quality.gradable and disease.p_referable < SEEN_DESPITE_POOR_IMAGE):
         return "retake"
     if disease.grade == PROLIFERATIVE or disease.oedema == "centre":
@@ -133,7 +144,7 @@ def triage(quality: Quality, disease: Disease | None) -> Triage:
 
 
 def is_close_call(quality: Quality, scores: Scores, thresholds: Scores) -> bool:
-    """Whether rounding in the network could have decided the triage."""
+    """Tells whether rounding in the network could have decided the triage."""
 
     def triage_at(odds: float) -> Triage:
         moved = {name: odds * chance / (1 - chance + odds * chance) for name, chance in scores.items()}
@@ -143,7 +154,10 @@ def is_close_call(quality: Quality, scores: Scores, thresholds: Scores) -> bool:
 
 
 def judge_scans(slices: Sequence[Scores], thresholds: Scores) -> ScanClass:
-    """First normal or not, then which disease. Any slice that is unlike the training scans leaves a doubt."""
+    """Classifies a volume by its worst slice: first as normal or not, then by disease.
+
+    A normal volume is left in doubt if any slice is unlike the training scans.
+    """
     index = min(range(len(slices)), key=lambda at: slices[at]["normal"])
     worst = slices[index]
     diseases = [name for name in worst if name not in {"normal", "familiar"}]

@@ -1,4 +1,4 @@
-"""The embedded worker, which reads the job table itself."""
+"""Runs the embedded worker, which reads the job table itself."""
 
 import faulthandler
 import logging

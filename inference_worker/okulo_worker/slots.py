@@ -1,4 +1,4 @@
-"""How embedded workers on one data folder tell that another has died, so that its job needn't wait out its lease.
+"""Lets embedded workers on one data folder tell that another has died, so that its job needn't wait out its lease.
 
 Each worker locks a numbered slot for as long as it lives, and notes each lease beside it. The operating system drops
 the lock however the worker ends. The lock is SQLite's, which works alike on every system.
@@ -17,6 +17,8 @@ from okulo.analysis import job_queue
 
 
 class Slot:
+    """Stands for one worker's lock, and its note of the job that it holds."""
+
     def __init__(self, name: str) -> None:
         """Locks the slot, and frees its last worker's job. Raises `SlotTakenError` if that worker lives."""
         self.note = _folder() / f"{name}.lease"
@@ -53,10 +55,11 @@ class Slot:
 
 
 class SlotTakenError(Exception):
-    """A living worker holds the slot."""
+    """Raised when a living worker holds the slot."""
 
 
 def free_dead_workers_jobs(own: Slot) -> None:
+    """Ends the lease noted beside each slot that no worker holds any longer."""
     for note in _folder().glob("*.lease"):
         if note != own.note:
             with suppress(SlotTakenError):

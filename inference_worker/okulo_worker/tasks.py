@@ -1,4 +1,4 @@
-"""Celery's tasks, for server mode."""
+"""Defines Celery's tasks, for server mode."""
 
 from celery.signals import task_prerun
 from django.db import close_old_connections
@@ -13,12 +13,13 @@ SWEEP_BATCH = 32
 
 
 def work(*, chained: bool = False) -> None:
-    """One job a task, so that Celery's time limit is a job's. The sweep's tasks go on until no job is left."""
+    """Does one job, so that Celery's time limit is a job's. A chained task sends another, until no job is left."""
     if process_next() and chained:
         wake_worker(chained=True)
 
 
 def sweep() -> None:
+    """Wakes workers for the jobs that are due, in case their own messages were lost."""
     heartbeat.beat(heartbeat.WORKER)
     for _ in due_jobs()[:SWEEP_BATCH]:
         wake_worker(chained=True)

@@ -1,1 +1,1 @@
-"""The installable web app that field workers use."""
+"""Serves the installable web app that field workers use."""

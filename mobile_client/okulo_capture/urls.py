@@ -1,3 +1,5 @@
+"""Routes the phone app's page and its worker scripts, which need no sign-in."""
+
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.staticfiles.views import serve
 from django.http import HttpRequest, HttpResponseBase
@@ -7,7 +9,7 @@ from django.views.generic import TemplateView
 
 @login_not_required
 def worker_script(request: HttpRequest, name: str) -> HttpResponseBase:
-    """A service worker controls only pages and workers whose address is below its own."""
+    """Serves a script from the app's own address, since a service worker controls only what lies below its own."""
     return serve(request, f"capture/{name}", insecure=True)
 
 

@@ -1,1 +1,1 @@
-"""Training and export of model bundles. The only package that imports torch."""
+"""Trains the networks, and exports them as bundles. Only this package and `okulo_research` import torch."""

@@ -1,4 +1,4 @@
-"""Scoring a bundle on a data set, through the pipeline that serves it. Needs no torch."""
+"""Scores a bundle on a data set, through the pipeline that serves it. Needs no torch."""
 
 import zlib
 from collections.abc import Callable, Iterable, Sequence
@@ -23,6 +23,7 @@ from okulo_vision.photo import Photo, UnreadableImageError
 
 
 def analyse_all(analyser: Analyser, examples: Sequence[Example], condition: str | None = None) -> Iterable[Analysis]:
+    """Yields each example's analysis in order, after degrading its image by one of `CONDITIONS` if one is named."""
     pool = ThreadPoolExecutor(cpu_count())
     try:
         yield from pool.map(partial(_analyse, analyser, condition), examples)
@@ -47,7 +48,10 @@ def _analyse(analyser: Analyser, condition: str | None, example: Example) -> Ana
 def assess(
     examples: Sequence[Example], analyses: Sequence[Analysis], prevalence: float | None = None
 ) -> tuple[Figures, Predictions | None]:
-    """Stage figures cover every image taken for a fundus, however poor. Triage figures cover every image."""
+    """Works out a bundle's figures from its analyses of labelled examples.
+
+    Stage figures cover every image taken for a fundus, however poor. Triage figures cover every image.
+    """
     pairs = list(zip(examples, analyses, strict=True))
     graded = [(example, analysis) for example, analysis in pairs if example.labels.get("grade")]
     data = _predictions(graded) if graded else None
@@ -112,6 +116,7 @@ def _gate(pairs: Pairs) -> Figures:
 
 
 def _other_outputs(pairs: Pairs) -> Figures:
+    """Gives the AUC of each oedema output and other finding that the examples have labels for."""
     figures = {}
     for name in OEDEMA_OUTPUTS + FINDINGS:
         known = [(grading_targets(ex, infer=False).get(name), each.scores.get(name)) for ex, each in pairs]

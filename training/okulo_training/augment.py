@@ -1,4 +1,4 @@
-"""Random changes that leave an eye's grade as it was."""
+"""Augments training images with random changes that leave an eye's grade as it was."""
 
 from dataclasses import dataclass
 
@@ -28,7 +28,7 @@ MILD: tuple[tuple[degrade.Degradation, float, float], ...] = (
 
 @dataclass(frozen=True)
 class Pose:
-    """A change of viewpoint about the centre of a square image, in units of its side."""
+    """Describes an affine change of viewpoint about the centre of a square image, in units of its side."""
 
     linear: NDArray[np.float64]
     shift: NDArray[np.float64]
@@ -51,7 +51,7 @@ class Pose:
 
 
 def reframe(square: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
-    """Give the field another camera's outline, since in some sets the outline goes with the grade."""
+    """Gives the field another camera's outline, since in some sets the outline goes with the grade."""
     size = square.shape[0]
     mask: Pixels = (square[..., 3] > 250) * np.uint8(255)
     if rng.random() < 0.5:
@@ -64,12 +64,14 @@ def reframe(square: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
 
 
 def roughen(rgb: Pixels, rng: Generator) -> Pixels:
+    """Shrinks and compresses an image, as a messaging app would."""
     size = rgb.shape[0]
     side = min(size, round(size * rng.uniform(0.55, 1.3)))
     return resize(degrade.jpeg(resize(rgb, side, side), rng.uniform(0.5, 1), rng), size, size)
 
 
 def degrade_mildly(rgb: Pixels, mask: Pixels, rng: Generator, share: float = 1.0) -> Pixels:
+    """Applies a random few of the faults in `MILD`. `share` scales the chance of each."""
     for degradation, chance, most in MILD:
         if rng.random() < chance * share:
             rgb = degradation(rgb, rng.uniform(0, most), rng)

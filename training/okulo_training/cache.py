@@ -1,4 +1,4 @@
-"""Each image is decoded and cropped to its field once, by the code that serves it, and kept on disk."""
+"""Keeps each training image on disk once it has been decoded and cropped to its field, by the code that serves it."""
 
 import hashlib
 from pathlib import Path
@@ -13,18 +13,20 @@ LARGEST = 640
 
 
 def at_size(square: Pixels, size: int) -> tuple[Pixels, Pixels]:
-    """A cached square's RGB and mask."""
+    """Resizes a cached square, and returns its RGB and its mask."""
     resized = resize(square, size, size)
     return resized[..., :3].copy(), np.where(resized[..., 3] > 127, 255, 0).astype(np.uint8)
 
 
 class SquareCache:
+    """Holds cropped images in a folder, named by their file's path, size and time of change."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
 
     def load(self, path: Path) -> Pixels:
-        """RGB, with the field's mask as a fourth channel."""
+        """Returns the image's field as a square of RGB, with the field's mask as a fourth channel."""
         status = path.stat()
         key = hashlib.sha256(f"{path.resolve()} {status.st_size} {status.st_mtime_ns}".encode()).hexdigest()
         stored = self.folder / f"{key[:32]}.npy"

@@ -1,4 +1,4 @@
-"""Calibration and thresholds, from the validation split alone. Each source counts equally, however large."""
+"""Calibrates outputs and sets thresholds on the validation split alone, where each source counts equally."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -30,7 +30,7 @@ COORDINATE_ASCENT_PASSES = 2
 
 @dataclass(frozen=True)
 class Column:
-    """One output's values and truths, over the images where the truth is certain."""
+    """Holds one output's values and truths, over the images where the truth is certain."""
 
     values: Floats
     truth: Floats
@@ -47,11 +47,13 @@ class Column:
 
     @property
     def weights(self) -> Floats:
+        """Weighs each image so that every source has the same total."""
         sizes = Counter(self.sources)
         return np.array([len(self.sources) / len(sizes) / sizes[source] for source in self.sources])
 
 
 def platt(logits: Column) -> tuple[float, float]:
+    """Fits Platt scaling, and returns the scale and shift that turn these logits into calibrated ones."""
     if not logits.has_both:
         return 1.0, 0.0
     weights = logits.weights
@@ -70,7 +72,7 @@ def calibrated(logits: Column, fit: tuple[float, float]) -> Column:
 
 
 def keeping(column: Column, share: float) -> float:
-    """The highest threshold that the given share of positives still reach, and never above one half."""
+    """Returns the highest threshold that the given share of positives still reach, and never more than one half."""
     positive = column.truth == 1
     if not positive.any():
         return 0.0
@@ -79,13 +81,14 @@ def keeping(column: Column, share: float) -> float:
 
 
 def gate_thresholds(columns: Mapping[str, Column]) -> dict[str, float]:
-    """Set by the rejects, since a poor image passed as healthy costs more than a retake."""
+    """Sets the quality threshold by the rejects, since a poor image passed as healthy costs more than a retake."""
     gradable = columns["gradable"]
     poor = Column(1 - gradable.values, 1 - gradable.truth, gradable.sources)
     return {"gradable": min(STRICTEST_GATE, 1 - keeping(poor, REJECTS_CAUGHT))}
 
 
 def grading_thresholds(columns: Mapping[str, Column]) -> dict[str, float]:
+    """Sets a grading model's thresholds. An output whose AUC is too low gets none, and so is never reported."""
     thresholds = _stage_thresholds([columns[name] for name in STAGE_OUTPUTS if name in columns])
     thresholds["refer"] = keeping(columns.get("referable", columns["any"]), REFERABLE_CAUGHT)
 
@@ -98,7 +101,7 @@ def grading_thresholds(columns: Mapping[str, Column]) -> dict[str, float]:
 
 
 def _stage_thresholds(columns: Sequence[Column]) -> dict[str, float]:
-    """The cuts that give the best kappa, with some credit for naming each stage exactly."""
+    """Finds the cuts on the expected stage that give the best kappa, with some credit for naming each stage exactly."""
     expected_stage = np.minimum.accumulate([column.values for column in columns]).sum(axis=0)
     truth = np.sum([column.truth for column in columns], axis=0).astype(int)
     sources = np.array(columns[0].sources)

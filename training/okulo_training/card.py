@@ -1,4 +1,4 @@
-"""A bundle's model card, written from what its run measured."""
+"""Writes a bundle's model card from what its run measured."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -65,6 +65,7 @@ def _rows(manifest: Manifest) -> Mapping[str, tuple[str, ...]]:
 def write_card(
     manifest: Manifest, recipe: Recipe, examples: Sequence[Example], results: Sequence[Figures], notes: str
 ) -> str:
+    """Returns the card as Markdown, with `notes` at its end."""
     phases = recipe.phases
     if recipe.starts_from:
         phases = starting_recipe(recipe).phases + phases

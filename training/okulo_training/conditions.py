@@ -1,4 +1,4 @@
-"""Fixed imitations of handheld photographs, for measuring what each costs."""
+"""Imitates the faults of handheld photographs at fixed strengths, for measuring what each costs."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""What a handheld camera does to a photograph. Strength runs from 0 (nothing) to 1 (ruined)."""
+"""Imitates what a handheld camera does to a photograph. Strength runs from 0 (nothing) to 1 (ruined)."""
 
 from collections.abc import Callable
 
@@ -17,6 +17,7 @@ def circle_mask(size: int, radius: int) -> Pixels:
 
 
 def blur(rgb: Pixels, strength: float, rng: Generator) -> Pixels:
+    """Blurs an image by defocus, or less often by camera shake."""
     sigma = 0.1 + strength * 0.016 * rgb.shape[0]
     if rng.random() < 0.7:
         return np.asarray(cv2.GaussianBlur(rgb, (0, 0), sigma))
@@ -74,7 +75,7 @@ def sharpening(rgb: Pixels, strength: float, _rng: Generator) -> Pixels:
 
 
 def dust(rgb: Pixels, strength: float, rng: Generator) -> Pixels:
-    """Specks on the lens: grey or pale, where a lesion is red or yellow."""
+    """Adds specks on the lens, which are grey or pale where a lesion is red or yellow."""
     size = rgb.shape[0]
     cover = np.zeros(rgb.shape[:2], np.float32)
     for x, y in rng.integers(0, size, (1 + int(8 * strength), 2)):
@@ -84,7 +85,7 @@ def dust(rgb: Pixels, strength: float, rng: Generator) -> Pixels:
 
 
 def _patch(rgb: Pixels, strength: float, rng: Generator) -> NDArray[np.float32]:
-    """A soft-edged spot that grows, and moves towards the centre, with strength."""
+    """Returns the cover of a soft-edged spot that grows, and moves towards the centre, with strength."""
     y, x = np.mgrid[-1:1:32j, -1:1:32j]
     angle = rng.uniform(0, 2 * np.pi)
     offset = rng.uniform(0, 1.1 - 0.55 * strength)

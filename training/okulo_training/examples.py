@@ -1,4 +1,4 @@
-"""Labelled images, read from the layouts that people have them in."""
+"""Reads labelled images from the layouts that people have them in."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -41,6 +41,8 @@ PATIENT_AND_EYE = re.compile(r"(.+)_(left|right)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Example:
+    """Describes one labelled image. `source` is its data set's name, and `split` is empty until it has one."""
+
     path: Path
     source: str
     split: str
@@ -48,7 +50,7 @@ class Example:
     labels: Mapping[str, str]
 
     def number(self, column: str) -> float:
-        """NaN where the label is unknown, which is not the same as 0."""
+        """Returns a label as a number, or NaN where it is unknown, which is not the same as 0."""
         return float(self.labels.get(column) or "nan")
 
     @property
@@ -57,7 +59,7 @@ class Example:
 
 
 def read_examples(path: Path) -> list[Example]:
-    """From a CSV beside its images, a folder that holds one, or a folder for each stage."""
+    """Reads a data set from a CSV beside its images, a folder that holds one, or a folder for each stage."""
     table = next((path / name for name in LABEL_FILES if (path / name).is_file()), path)
     examples = list(_from_class_folders(path) if table.is_dir() else _from_table(table))
     if not examples:

@@ -1,4 +1,4 @@
-"""Grad-CAM and saliency maps, from a bundle alone."""
+"""Draws Grad-CAM (Selvaraju et al., 2017) and saliency maps from a bundle alone."""
 
 import cv2
 import numpy as np
@@ -18,6 +18,8 @@ FEWEST_FEATURE_CHANNELS = 32
 
 
 class Explainer:
+    """Shows which parts of an image drive one of a bundle's outputs."""
+
     def __init__(self, manifest: Manifest, weights: bytes) -> None:
         if manifest.role not in {"grader", "gate", "oct"} or HYBRID_FEATURES in manifest.enhancement:
             raise OperatorError(f"{manifest.name} is not a network that classifies pixels, so it has no such maps.")
@@ -25,7 +27,7 @@ class Explainer:
         self.graph = Graph(weights)
 
     def explain(self, rgb: Pixels, output: str | None) -> tuple[str, float, Image.Image]:
-        """The output explained, its probability, and a picture of the input, Grad-CAM and saliency side by side."""
+        """Returns the output explained, its probability, and the input, Grad-CAM and saliency side by side."""
         manifest = self.manifest
         if output not in {None, *manifest.outputs}:
             raise OperatorError(f"{manifest.name} has no output {output}. Choose from {', '.join(manifest.outputs)}.")
@@ -38,6 +40,7 @@ class Explainer:
         return output, probability, Image.fromarray(np.hstack(panels))
 
     def maps(self, prepared: Pixels, output: str | None) -> tuple[str, float, np.ndarray, np.ndarray]:
+        """Returns the output explained, its probability, its Grad-CAM grid and its saliency map."""
         pixels = torch.tensor(prepared[None], dtype=torch.float64, requires_grad=True)
         values = self.graph.run(pixels)
         chances = dict(zip(self.manifest.outputs, values["probabilities"][0], strict=True))

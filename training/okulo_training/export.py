@@ -1,4 +1,4 @@
-"""From a trained network to a bundle's manifest and weights, checked against the original."""
+"""Turns a trained network into a bundle's manifest and weights, and checks them against the original."""
 
 import hashlib
 import logging
@@ -25,13 +25,14 @@ LARGE_TENSOR = 16_000
 
 
 def spread(examples: Sequence[Example]) -> Sequence[Example]:
-    """A few from all over, on which to check an export."""
+    """Picks a few examples from all over, on which to check an export."""
     return examples[:: 1 + len(examples) // IMAGES_TO_CHECK]
 
 
 def export(
     model: nn.Module, recipe: Recipe, thresholds: dict[str, float], images: Sequence[np.ndarray]
 ) -> tuple[Manifest, bytes]:
+    """Exports a network to ONNX, checks it on the images, and returns its manifest and weights."""
     model = model.cpu().eval()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
@@ -59,6 +60,7 @@ def export(
 
 @torch.no_grad()
 def check_matches(model: nn.Module, bundle: Bundle, images: Sequence[np.ndarray]) -> None:
+    """Raises an error if the bundle's probabilities differ from the network's on any of the images."""
     for image in images:
         exported = list(bundle.predict_prepared(image).probabilities.values())
         difference = np.abs(model(torch.tensor(image[None]))[0][0].numpy() - exported).max()

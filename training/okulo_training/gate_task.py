@@ -1,4 +1,4 @@
-"""Samples for the quality gate: what a picture shows, whether it can be graded, why not, and which eye."""
+"""Makes samples for the quality gate: what a picture shows, whether it can be graded, why not, and which eye."""
 
 from collections.abc import Sequence
 
@@ -37,6 +37,8 @@ RUINS: tuple[tuple[degrade.Degradation, str, float], ...] = (
 
 
 class GateTask:
+    """Draws retinas as they are, retinas spoilt on purpose, and pictures of other things."""
+
     def __init__(self, examples: Sequence[Example], cache: SquareCache) -> None:
         self.examples = examples
         self.cache = cache
@@ -84,7 +86,7 @@ def _spoilt(fault: str) -> dict[str, float]:
 
 
 def _periphery(square: Pixels, rng: Generator) -> Pixels:
-    """What the camera sees when it is aimed above or below both disc and macula."""
+    """Crops to what the camera sees when it is aimed above or below both disc and macula."""
     size = square.shape[0]
     side = int(size * rng.uniform(0.38, 0.46))
     top = int(size * 0.02) if rng.random() < 0.5 else int(size * 0.98) - side

@@ -1,4 +1,4 @@
-"""Samples for a model: stage, macular oedema and other findings."""
+"""Makes samples for a grading model, which gives the stage, macular oedema and other findings."""
 
 import math
 from collections.abc import Sequence
@@ -28,6 +28,8 @@ def is_labelled(example: Example) -> bool:
 
 
 class GradingTask:
+    """Draws augmented eyes, and pastes real lesions onto some of the healthy ones."""
+
     def __init__(self, recipe: Recipe, examples: Sequence[Example], cache: SquareCache) -> None:
         self.recipe = recipe
         self.cache = cache

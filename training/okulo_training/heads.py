@@ -1,4 +1,4 @@
-"""Heads turn a backbone's feature grid into one logit an output, and into evidence for disease by cell."""
+"""Holds the heads, which turn a backbone's feature grid into a logit for each output and evidence for each cell."""
 
 import torch
 from torch import Tensor, nn
@@ -11,14 +11,17 @@ SOFTMAX_INPUT_DROPOUT = 0.3
 
 
 def _towards_disease(recipe: Recipe) -> Tensor:
-    """The mix of outputs that a heat map shows."""
+    """Returns the mix of outputs that a heat map shows."""
     if recipe.role == "oct":
         return torch.tensor([-1.0 if name == "normal" else 1 / (len(recipe.outputs) - 1) for name in recipe.outputs])
     return (torch.arange(len(recipe.outputs)) < 2) / 2
 
 
 class MeanAndPeak(nn.Module):
-    """The mean sees widespread disease; the maximum sees a single small lesion."""
+    """Adds the logits of global average pooling and global max pooling.
+
+    The mean sees widespread disease; the maximum sees a single small lesion.
+    """
 
     def __init__(self, recipe: Recipe, channels: int) -> None:
         super().__init__()
@@ -36,6 +39,8 @@ class MeanAndPeak(nn.Module):
 
 
 class Pooled(nn.Module):
+    """Runs dense layers on the globally averaged features, and on each cell for its evidence."""
+
     def __init__(self, recipe: Recipe, *layers: nn.Module) -> None:
         super().__init__()
         self.towards = nn.Buffer(_towards_disease(recipe), persistent=False)
@@ -54,7 +59,7 @@ class StagesAbove(nn.Module):
 
 
 def build_head(recipe: Recipe, channels: int) -> nn.Module:
-    """A head with no width of its own becomes a dense one when it is given one."""
+    """Builds the recipe's head. One with no width of its own becomes a dense one when it is given a width."""
     width = recipe.head_width
     outputs = len(recipe.outputs)
     if recipe.head == "mean_and_peak" and not width:

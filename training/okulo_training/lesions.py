@@ -1,7 +1,7 @@
-"""Real lesions, lifted from outlined photographs and pasted onto healthy eyes from other cameras.
+"""Lifts real lesions from outlined photographs, and pastes them onto healthy eyes from other cameras.
 
-A pasted eye differs from its healthy self only by a few small lesions, so the network can't tell
-the two apart by camera, and learns to look for exactly what early disease looks like.
+A pasted eye differs from its healthy self only by a few small lesions, so the network can't tell the two apart by
+camera, and learns to look for exactly what early disease looks like.
 """
 
 from collections.abc import Sequence
@@ -26,6 +26,7 @@ Patch = NDArray[np.float32]
 
 
 def mask_paths(image: Path) -> list[Path]:
+    """Returns where an image's outlines would be, in the order of `LESIONS`."""
     return [image.parent.parent / "masks" / f"{image.stem}_{kind}.png" for kind in LESIONS]
 
 
@@ -34,7 +35,7 @@ def is_outlined(image: Path) -> bool:
 
 
 def read_outlines(image: Path, field: Field, size: int) -> Pixels:
-    """One channel a kind. No mask file means no such lesion."""
+    """Reads an image's outlines, cropped to its field, as one channel a kind. No mask file means no such lesion."""
     return np.dstack(
         [
             field.crop(np.where(decode(read_file(path)).rgb.any(axis=2), 255, 0).astype(np.uint8), size)
@@ -46,6 +47,8 @@ def read_outlines(image: Path, field: Field, size: int) -> Pixels:
 
 
 class LesionLibrary:
+    """Holds lesions as log ratios to the retina around them, so that they take on any eye's colour and light."""
+
     def __init__(self, images: Sequence[Path]) -> None:
         self.patches: dict[str, list[Patch]] = {kind: [] for kind in LESIONS}
         self.outlines: dict[Path, Pixels] = {}
@@ -96,7 +99,7 @@ class LesionLibrary:
 
 
 def choose_kinds(rng: Generator, *, fine_detail: bool) -> list[str]:
-    """The lesions of one mild or moderate eye. Microaneurysms alone need an image fine enough to show them."""
+    """Chooses the lesions of one mild or moderate eye. Microaneurysms alone need an image fine enough to show them."""
     kinds = ["microaneurysm"] * int(rng.integers(2, 8))
     if fine_detail and rng.random() < 0.25:
         return kinds

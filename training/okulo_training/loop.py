@@ -1,4 +1,4 @@
-"""The training loop. Every batch is seeded by its step, so a resumed run sees the images it would have."""
+"""Runs the training loop. Every batch is seeded by its step, so a resumed run sees the images it would have."""
 
 import math
 import os
@@ -48,6 +48,8 @@ Trained = TypeVar("Trained", Network, Segmenter)
 
 
 class Batches(Dataset[tuple[Tensor, Tensor, Tensor]]):
+    """Gives the images, targets and outlines of each step, at the size of that step's phase."""
+
     def __init__(self, recipe: Recipe, task: Task) -> None:
         self.recipe = recipe
         self.task = task
@@ -73,6 +75,7 @@ class Batches(Dataset[tuple[Tensor, Tensor, Tensor]]):
 
 
 def _rate_factor(schedule: str, done: float) -> float:
+    """Returns what the learning rate is multiplied by, once the given fraction of the steps is done."""
     if schedule == "constant":
         return 1
     if schedule == "stepped":
@@ -83,6 +86,7 @@ def _rate_factor(schedule: str, done: float) -> float:
 
 
 def autocast() -> torch.autocast:
+    """Turns on mixed precision where the device has native bfloat16."""
     native = torch.cuda.is_bf16_supported() if DEVICE.type == "cuda" else torch.cpu._is_avx512_bf16_supported()  # noqa: SLF001
     return torch.autocast(DEVICE.type, torch.bfloat16, enabled=native)
 
@@ -102,7 +106,10 @@ def build_optimiser(recipe: Recipe, network: torch.nn.Module) -> torch.optim.Opt
 
 @contextmanager
 def _flushing_denormals() -> Iterator[None]:
-    """They slow a CPU greatly. The setting changes all of the thread's arithmetic, so it must not outlast training."""
+    """Treats denormal numbers as zero, since they slow a CPU greatly.
+
+    The setting changes all of the thread's arithmetic, so it must not outlast training.
+    """
     torch.set_flush_denormal(True)
     try:
         yield
@@ -114,7 +121,7 @@ def _flushing_denormals() -> Iterator[None]:
 def fit(
     network: Trained, recipe: Recipe, task: Task, checkpoint: Path, report: Callable[[int, int, float], None]
 ) -> Trained:
-    """Train, or go on from the checkpoint, and return the running average of the weights."""
+    """Trains the network, or goes on from the checkpoint, and returns it with the moving average of its weights."""
     network = network.train().to(DEVICE).to(memory_format=torch.channels_last)
     batches = Batches(recipe, task)
     steps = len(batches.sizes)

@@ -1,4 +1,4 @@
-"""What training minimises. A NaN target is unknown, and adds nothing."""
+"""Defines what training minimises. A NaN target is unknown, and adds nothing."""
 
 from torch import Tensor
 from torch.nn import functional
@@ -21,11 +21,13 @@ MAP_CROSS_ENTROPY_WEIGHT = 8
 
 
 def _known(logits: Tensor, targets: Tensor) -> Tensor:
+    """Gives the binary cross-entropy of each logit, and zero where its target is unknown."""
     each = functional.binary_cross_entropy_with_logits(logits, targets.nan_to_num(), reduction="none")
     return each * ~targets.isnan()
 
 
 def for_outputs(recipe: Recipe, logits: Tensor, targets: Tensor) -> Tensor:
+    """Gives a classifier's loss on its outputs."""
     if recipe.role == "oct":
         return functional.cross_entropy(logits, targets, label_smoothing=LABEL_SMOOTHING)
     if recipe.head == "softmax":
@@ -35,18 +37,22 @@ def for_outputs(recipe: Recipe, logits: Tensor, targets: Tensor) -> Tensor:
 
 
 def _over_stages(logits: Tensor, targets: Tensor) -> Tensor:
-    """Cross-entropy over stages, from the chances of being above each."""
+    """Gives the cross-entropy over stages, from the chances of being above each."""
     above = functional.pad(functional.pad(logits.sigmoid(), (1, 0), value=1), (0, 1))
     chance = (-above.diff()).gather(1, targets.nansum(1, keepdim=True).long())
     return -(chance + 1e-6).log() * ~targets[:, :1].isnan()
 
 
 def for_cells(logits: Tensor, cells: Tensor) -> Tensor:
+    """Gives the auxiliary loss that teaches a classifier which cells of its grid hold lesions."""
     return CELL_WEIGHT * _known(logits, cells).mean()
 
 
 def for_maps(logits: Tensor, maps: Tensor) -> Tensor:
-    """Dice gives each kind an equal say, however few its pixels. Cross-entropy keeps the chances in order."""
+    """Gives a segmenter's loss, which is soft Dice plus cross-entropy.
+
+    Dice gives each kind an equal say, however few its pixels. Cross-entropy keeps the chances in order.
+    """
     chances = logits.sigmoid()
     over = (0, 2, 3)
     overlap = (chances * maps).sum(over)

@@ -1,4 +1,4 @@
-"""Measuring lesion maps and landmarks against outlines and marked points. Needs no torch."""
+"""Measures lesion maps and landmarks against outlines and marked points. Needs no torch."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -21,7 +21,7 @@ Locate = Callable[[Pixels, Field], Mapping[str, Point]]
 
 
 def landmarks_of(example: Example) -> np.ndarray:
-    """As fractions of the photograph's width and height; NaN where unknown."""
+    """Returns the marked disc and fovea as fractions of the photograph's width and height, or NaN where unknown."""
     return np.array([[example.number(f"{name}_{axis}") for axis in "xy"] for name in LANDMARKS])
 
 
@@ -32,7 +32,7 @@ def _photographs(examples: Iterable[Example]) -> Iterable[tuple[Example, Pixels,
 
 
 def precision_and_recall(segment: Segment, outlined: Sequence[Example]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """Over all the images' pixels together, at each chance from 255 down to 0."""
+    """Gives each kind's curve over all the images' pixels together, at each chance from 255 down to 0."""
     counts = np.zeros((len(LESIONS), 2, 256))
     for example, rgb, field in _photographs(outlined):
         chances = segment(rgb, field)
@@ -46,7 +46,7 @@ def precision_and_recall(segment: Segment, outlined: Sequence[Example]) -> dict[
 
 
 def best_thresholds(segment: Segment, outlined: Sequence[Example]) -> dict[str, float]:
-    """Where F1 is greatest, within reason: a few images can't justify an extreme."""
+    """Finds each kind's threshold of greatest F1, within bounds, since a few images can't justify an extreme."""
     curves = precision_and_recall(segment, outlined)
     best = {kind: 1 - np.argmax(p * r / (p + r + 1e-9)) / 255 for kind, (p, r) in curves.items()}
     return {kind: float(np.clip(threshold, LOWEST_THRESHOLD, HIGHEST_THRESHOLD)) for kind, threshold in best.items()}
@@ -55,6 +55,7 @@ def best_thresholds(segment: Segment, outlined: Sequence[Example]) -> dict[str, 
 def lesion_figures(
     segment: Segment, thresholds: Mapping[str, float], outlined: Sequence[Example], healthy: Sequence[Example]
 ) -> Figures:
+    """Measures the area under each precision-recall curve, and the false marks on healthy eyes."""
     curves = precision_and_recall(segment, outlined)
     areas = {kind: float(precision @ np.diff(recall, prepend=0)) for kind, (precision, recall) in curves.items()}
     figures: Figures = {"n": len(outlined), "aupr": areas | {"mean": float(np.mean(list(areas.values())))}}
@@ -76,6 +77,7 @@ def lesion_figures(
 
 
 def landmark_figures(locate: Locate, marked: Sequence[Example]) -> Figures:
+    """Measures how often each landmark is found within half a disc diameter of its mark."""
     hits: dict[str, list[bool]] = {name: [] for name in LANDMARKS}
     for example, rgb, field in _photographs(marked):
         truth = landmarks_of(example) * rgb.shape[1::-1]

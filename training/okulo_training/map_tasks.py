@@ -1,4 +1,4 @@
-"""Samples for the lesion segmenter and the landmark finder."""
+"""Makes samples for the lesion segmenter and the landmark finder."""
 
 import math
 from collections.abc import Sequence
@@ -45,7 +45,7 @@ def _open(path: Path) -> tuple[Pixels, Field]:
 
 
 class LesionTask:
-    """Crops of outlined eyes, most of them on a lesion, and of healthy eyes, which teach it to mark nothing."""
+    """Draws crops of outlined eyes, most of them on a lesion, and of healthy eyes, which teach it to mark nothing."""
 
     def __init__(self, examples: Sequence[Example], served_size: int) -> None:
         self.outlined: list[tuple[list[Pixels], Pixels]] = []
@@ -95,7 +95,10 @@ class LesionTask:
 
 
 def _as_a_cheap_camera(rgb: Pixels, rng: Generator) -> Pixels:
-    """Preparation amplifies a dim image's noise and JPEG blocks until they look like lesions, so this comes first."""
+    """Makes a photograph small, dim, noisy and compressed.
+
+    Preparation amplifies noise and JPEG blocks until they look like lesions, so this must come before it.
+    """
     scale = min(1, rng.uniform(400, 1800) / rgb.shape[1])
     rgb = resize(rgb, round(rgb.shape[1] * scale), round(rgb.shape[0] * scale))
     rgb = degrade.colour_cast(rgb, rng.uniform(0, 0.7), rng)
@@ -106,7 +109,7 @@ def _as_a_cheap_camera(rgb: Pixels, rng: Generator) -> Pixels:
 
 
 def _vary(crop: Pixels, rng: Generator) -> Pixels:
-    """As other cameras would show it. Healthy eyes come in smaller files, so softness must say nothing."""
+    """Changes a crop as other cameras would. Healthy eyes come in smaller files, so softness must say nothing."""
     size = len(crop)
     gain = np.exp(rng.uniform(-0.3, 0.3) + rng.uniform(-0.2, 0.2, 3))
     crop = np.asarray(cv2.transform(crop, np.column_stack([np.diag(gain), 128 * (1 - gain)])))
@@ -119,6 +122,8 @@ def _vary(crop: Pixels, rng: Generator) -> Pixels:
 
 
 class LandmarkTask:
+    """Draws whole eyes, each with a target map that has a Gaussian spot on the disc and on the fovea."""
+
     def __init__(self, examples: Sequence[Example], cache: SquareCache) -> None:
         self.cache = cache
         self.marked = []

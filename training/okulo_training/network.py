@@ -1,4 +1,4 @@
-"""An ImageNet backbone with our heads. It takes 8-bit pixels, so no caller can normalise them wrongly."""
+"""Builds a classifier from an ImageNet backbone and our heads."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -22,13 +22,15 @@ LESION_PRIOR_LOGIT = -4.0
 
 
 class FullPrecisionConv(nn.Conv2d):
+    """Keeps one convolution in float32 under mixed precision on a CPU."""
+
     def forward(self, input: Tensor) -> Tensor:  # noqa: A002 - the name is torch's
         with torch.autocast("cpu", enabled=False):
             return super().forward(input.float()).to(input.dtype)
 
 
 def build_backbone(recipe: Recipe, levels: Sequence[int], *, pretrained: bool) -> tuple[nn.Module, list[int]]:
-    """The backbone, and its channels at each of the given levels."""
+    """Returns the recipe's backbone, and its channels at each of the given levels."""
     backbone = timm.create_model(recipe.backbone, pretrained=pretrained, features_only=True, out_indices=levels)
     parameters = list(backbone.parameters())
     for parameter in parameters[: int(recipe.frozen_share * len(parameters))]:
@@ -45,6 +47,8 @@ def standardise(prepared: Tensor) -> Tensor:
 
 
 class Network(nn.Module):
+    """Classifies an image. It takes 8-bit pixels, so no caller can normalise them wrongly."""
+
     def __init__(self, recipe: Recipe, *, pretrained: bool) -> None:
         super().__init__()
         self.recipe = recipe
@@ -58,7 +62,7 @@ class Network(nn.Module):
         return cast("Tensor", self.backbone(standardise(prepared))[-1].float())
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits, the evidence for disease in each cell of a grid, and the features on that grid."""
+        """Returns the logits, the evidence for disease in each cell of a grid, and the features on that grid."""
         features = self.features(self.preparation(pixels))
         with torch.autocast(pixels.device.type, enabled=False):
             logits, evidence = self.head(features)

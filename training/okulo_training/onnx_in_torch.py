@@ -74,6 +74,8 @@ OPERATORS: dict[str, Callable[..., Any]] = {
 
 
 class Graph:
+    """Interprets an ONNX graph node by node."""
+
     def __init__(self, weights: bytes) -> None:
         graph = onnx.load_from_string(weights).graph
         if unknown := {node.op_type for node in graph.node} - OPERATORS.keys():
@@ -86,7 +88,7 @@ class Graph:
         self.nodes = graph.node
 
     def run(self, pixels: Tensor) -> dict[str, Tensor]:
-        """Every value in the graph, in the order of computing."""
+        """Returns every value in the graph, in the order of computing."""
         values = self.constants | {"pixels": pixels}
         for node in self.nodes:
             options = {each.name: helper.get_attribute_value(each) for each in node.attribute}

@@ -1,4 +1,4 @@
-"""Pictures that show no retina, made from the data's own and from freely licensed samples that our libraries ship."""
+"""Makes pictures that show no retina, from the data's own and from freely licensed samples that our libraries ship."""
 
 from collections.abc import Sequence
 
@@ -33,6 +33,8 @@ SAMPLES = (
 
 
 class OtherPictures:
+    """Draws the negative samples that teach the gate what to refuse."""
+
     def __init__(self, given: Sequence[Pixels]) -> None:
         self.given = given
         pictures = [getattr(skimage.data, name)() for name in SAMPLES] + list(load_sample_images().images)
@@ -42,7 +44,7 @@ class OtherPictures:
         self.pictures = [np.dstack([each] * 3) if each.ndim == 2 else each for each in pictures]
 
     def draw(self, size: int, rng: Generator) -> Pixels:
-        """RGB with a mask, like a cached retina, and often in a retina's colours and outline."""
+        """Returns RGB with a mask, like a cached retina, and often in a retina's colours and outline."""
         rgb = self._drawing(size, rng) if rng.random() < 0.15 else self._crop(size, rng)
         if rng.random() < 0.25:
             rgb = np.asarray(cv2.addWeighted(rgb, 0.6, self._crop(size, rng), 0.4, 0))
@@ -70,7 +72,7 @@ class OtherPictures:
         return resize(picture[top : top + height, left : left + width], size, size)
 
     def _with_ball(self, rgb: Pixels, rng: Generator) -> Pixels:
-        """Round, warm, smooth and shiny, like a fruit or a face, but with no vessels."""
+        """Adds something round, warm, smooth and shiny, like a fruit or a face, but with no vessels."""
         size = len(rgb)
         centre = rng.uniform(-0.15, 0.15, (2, 1, 1))
         radii = rng.uniform(0.55, 0.95, (2, 1, 1))

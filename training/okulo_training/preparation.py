@@ -1,4 +1,4 @@
-"""The preparation that lives inside each network's graph, so that training, the server and the phone share it."""
+"""Prepares pixels inside each network's graph, so that training, the server and the phone all do it alike."""
 
 import cv2
 import numpy as np
@@ -15,7 +15,7 @@ TARGET_CONTRAST = 22
 
 
 class Preparation(nn.Module):
-    """From 8-bit RGB and mask, channels last, to values from 0 to 255, channels first."""
+    """Turns 8-bit RGB and mask, channels last, into values from 0 to 255, channels first."""
 
     def __init__(self, *, local_mean: bool) -> None:
         super().__init__()
@@ -30,7 +30,7 @@ class Preparation(nn.Module):
 
 
 def _subtract_local_mean(rgb: Tensor, mask: Tensor) -> Tensor:
-    """Remove illumination and camera colour, then scale the remaining detail to a standard contrast."""
+    """Removes illumination and camera colour, then scales the remaining detail to a standard contrast."""
     size = rgb.shape[-1]
     # The rim's steep fall to black would otherwise be the strongest feature in the image.
     # A field is convex, so a square lies inside it exactly when its four corners do.
@@ -51,13 +51,13 @@ def _subtract_local_mean(rgb: Tensor, mask: Tensor) -> Tensor:
 
 
 def _resampling(size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Along one axis: shrinking with a blur, and growing again. As matrices they run fast in every runtime."""
+    """Returns matrices that shrink one axis with a blur, and grow it again. Matrices run fast in every runtime."""
     shrink = cv2.resize(np.eye(size, dtype=np.float32), (size, min(GRID, size)), interpolation=cv2.INTER_AREA)
     grow = cv2.resize(np.eye(len(shrink), dtype=np.float32), (len(shrink), size))
     return cv2.GaussianBlur(shrink, (1, 17), 0, sigmaY=2), grow
 
 
 def local_mean(pixels: Pixels) -> Pixels:
-    """The same step on one image, outside a network."""
+    """Subtracts the local mean from one image, outside a network."""
     prepared = Preparation(local_mean=True)(torch.from_numpy(pixels[None]))[0]
     return np.asarray(prepared.permute(1, 2, 0).round().byte().contiguous().numpy())

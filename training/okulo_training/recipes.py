@@ -1,4 +1,4 @@
-"""Named training recipes."""
+"""Names the recipes that train the shipped models. The published methods are in `okulo_research.recipes`."""
 
 from dataclasses import dataclass, fields, replace
 from math import ceil
@@ -14,12 +14,16 @@ LOCAL_MEAN = "local_mean"
 
 @dataclass(frozen=True)
 class Phase:
+    """Says how many images to draw at one size. Several phases make a schedule of progressive resizing."""
+
     size: int
     images: int
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """Holds every setting of one training run, apart from its data."""
+
     name: str
     backbone: str
     phases: tuple[Phase, ...]
@@ -51,7 +55,7 @@ class Recipe:
 
     @property
     def choices(self) -> dict[str, object]:
-        """All that differs from the defaults, so that a new option leaves old checkpoints their names."""
+        """Returns all that differs from the defaults, so that a new option leaves old checkpoints their names."""
         return {each.name: value for each in fields(self) if (value := getattr(self, each.name)) != each.default}
 
     @property
@@ -147,7 +151,7 @@ RECIPES = {
 
 
 def starting_recipe(recipe: Recipe) -> Recipe:
-    """With whatever was changed in the recipe that goes on from it."""
+    """Returns the recipe that this one goes on from, with the same changes made to it."""
     first = RECIPES[recipe.starts_from]
     listed = RECIPES[recipe.name]
     shared = {name: getattr(recipe, name) for name in ("enhancement", "head_width", "dropout")}
@@ -164,7 +168,7 @@ def _scaled(recipe: Recipe, scale: float) -> Recipe:
 
 
 def with_settings(recipe: Recipe, **settings: Any) -> Recipe:  # noqa: ANN401
-    """They reach every network of an ensemble."""
+    """Changes a recipe's settings, and those of every network in an ensemble."""
     return replace(recipe, members=tuple(replace(each, **settings) for each in recipe.members), **settings)
 
 

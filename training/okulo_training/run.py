@@ -1,4 +1,4 @@
-"""One training run, from split data to a checked bundle and its card."""
+"""Carries out one training run, from split data to a checked bundle and its card."""
 
 import json
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Scoring an OCT classifier as it is served. Needs no torch."""
+"""Scores an OCT classifier as it is served. Needs no torch."""
 
 import time
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The served graph of an OCT classifier, and what is set for it on the validation split."""
+"""Builds the served graph of an OCT classifier, and calibrates it on the validation split."""
 
 from collections.abc import Sequence
 
@@ -32,6 +32,7 @@ class ScanModel(nn.Module):
         self.references: Tensor = nn.Buffer(torch.zeros(1, networks[0].channels))
 
     def look(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Returns the uncalibrated logits, the evidence map, and the scan's embedding at unit length."""
         outputs = [network(pixels) for network in self.networks]
         logits = torch.stack([each[0].softmax(1) for each in outputs]).mean(0).clamp(min=1e-6).log()
         _, evidence, features = outputs[0]
@@ -45,6 +46,8 @@ class ScanModel(nn.Module):
 
 @torch.no_grad()
 def calibrate_scans(model: ScanModel, task: ScanTask, validation: Sequence[Example]) -> dict[str, float]:
+    """Sets the model's temperature and reference scans, and returns its thresholds."""
+
     def look(examples: Sequence[Example]) -> list[Tensor]:
         seen = [model.look(torch.tensor(task.plain(each, task.recipe.size).image[None])) for each in examples]
         return [torch.cat(column) for column in zip(*seen, strict=True)]

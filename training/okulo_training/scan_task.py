@@ -1,4 +1,4 @@
-"""Samples for an OCT classifier. Its classes are whatever the data set's `label` column holds."""
+"""Makes samples for an OCT classifier. Its classes are whatever the data set's `label` column holds."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -20,6 +20,7 @@ from okulo_vision.scan import prepare_scan
 
 
 def classes_of(examples: Sequence[Example]) -> tuple[str, ...]:
+    """Returns the classes that the examples name, with `normal` first."""
     classes = {example.labels.get("label", "") for example in examples} - {""}
     if "normal" not in classes or len(classes) < 2 or "familiar" in classes:
         raise OperatorError("Scans need a label column, with the class normal and at least one other.")
@@ -32,6 +33,8 @@ def _prepared(path: Path, size: int) -> Pixels:
 
 
 class ScanTask:
+    """Draws B-scans with a random pose, tone curve, blur and noise."""
+
     def __init__(self, recipe: Recipe, examples: Sequence[Example]) -> None:
         self.recipe = recipe
         self.examples = [each for each in examples if each.labels.get("label")]

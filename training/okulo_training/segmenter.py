@@ -1,4 +1,4 @@
-"""A small U-Net, for maps of lesions and of landmarks."""
+"""Builds a small U-Net (Ronneberger et al., 2015), for maps of lesions and of landmarks."""
 
 import torch
 from torch import Tensor, nn
@@ -23,6 +23,8 @@ def _layer(channels: int, width: int, kernel: int = 3, stride: int = 1) -> nn.Mo
 
 
 class Segmenter(nn.Module):
+    """Gives a full-size map for each output, from an ImageNet backbone and a light decoder."""
+
     def __init__(self, recipe: Recipe, *, pretrained: bool) -> None:
         super().__init__()
         self.preparation = Preparation(local_mean=True)
@@ -52,10 +54,10 @@ class Segmenter(nn.Module):
         return functional.pixel_shuffle(self.out(self.dropout(grid)), UPSCALE).float()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """Each output's greatest chance, and its map."""
+        """Returns each output's greatest chance, and its map."""
         maps = self.logits(self.preparation(pixels)).sigmoid()
         return maps.amax((2, 3)), maps
 
     def loss(self, prepared: Tensor, _targets: Tensor, maps: Tensor) -> Tensor:
-        """Samples come prepared, because a crop has too little around it to be prepared alone."""
+        """Gives a batch's loss. Samples come prepared, because a crop has too little around it to be prepared alone."""
         return losses.for_maps(self.logits(prepared.permute(0, 3, 1, 2).float()), maps)

@@ -1,4 +1,4 @@
-"""Splitting by patient, before any augmentation, with no picture on both sides of a split."""
+"""Splits data by patient, before any augmentation, with no picture on both sides of a split."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -28,6 +28,8 @@ COMPARED_AT_ONCE = 1024
 
 @dataclass(frozen=True)
 class Splits:
+    """Holds the examples of each split."""
+
     test: list[Example]
     val: list[Example]
     train: list[Example]
@@ -38,7 +40,7 @@ class Splits:
 
 
 def fingerprint(square: Pixels) -> NDArray[np.float32]:
-    """The pattern of the vessels, which survives resizing and re-encoding but differs between eyes."""
+    """Describes the pattern of the vessels, which survives resizing and re-encoding but differs between eyes."""
     detail = local_mean(enhance(*at_size(square, 128), ()))
     pattern = resize(detail[16:-16, 16:-16, 1], 48, 48).ravel().astype(np.float32)
     pattern = np.tanh((pattern - np.median(pattern)) / 16)
@@ -46,7 +48,7 @@ def fingerprint(square: Pixels) -> NDArray[np.float32]:
 
 
 def group_people(examples: Sequence[Example], fingerprints: NDArray[np.float32]) -> NDArray[np.int_]:
-    """One number for all images that share a patient or a picture."""
+    """Gives one number to all images that share a patient or a picture."""
     first: dict[tuple[str, str], int] = {}
     links = [(first.setdefault((each.source, each.patient), index), index) for index, each in enumerate(examples)]
     for start in range(0, len(examples), COMPARED_AT_ONCE):
@@ -58,7 +60,10 @@ def group_people(examples: Sequence[Example], fingerprints: NDArray[np.float32])
 
 
 def assign_splits(examples: Sequence[Example], groups: NDArray[np.int_]) -> dict[int, Example]:
-    """By index. Given splits are kept, less any image whose patient or copy is in a cleaner split."""
+    """Gives each example a split, and returns them by index.
+
+    Given splits are kept, less any image whose patient or copy is in a cleaner split.
+    """
     home = {groups[at]: split for split in PRECEDENCE[::-1] for at, each in enumerate(examples) if each.split == split}
     unsplit = [index for index, group in enumerate(groups) if group not in home]
     for index, share in _deal(examples, groups, unsplit, SHARES):
@@ -71,7 +76,7 @@ def assign_splits(examples: Sequence[Example], groups: NDArray[np.int_]) -> dict
 
 
 def folds(examples: Sequence[Example], groups: NDArray[np.int_], count: int) -> Iterator[list[Example]]:
-    """Each fold is the test split once. The real test split takes no part."""
+    """Yields the examples split anew for each fold of a cross-validation. The real test split takes no part."""
     pool = [index for index, each in enumerate(examples) if each.split != "test"]
     fold_of = dict(_deal(examples, groups, pool, count))
     for fold in range(count):
@@ -83,6 +88,7 @@ def folds(examples: Sequence[Example], groups: NDArray[np.int_], count: int) -> 
 def _deal(
     examples: Sequence[Example], groups: NDArray[np.int_], indices: list[int], shares: int
 ) -> Iterator[tuple[int, int]]:
+    """Yields each index with its share, keeping a group together and the stages in proportion."""
     if not indices:
         return
     grades = [examples[index].labels.get("grade", examples[index].labels.get("label", "")) for index in indices]

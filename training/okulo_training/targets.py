@@ -1,4 +1,4 @@
-"""What each network should answer for a labelled image. A missing or NaN answer is unknown."""
+"""Says what each network should answer for a labelled image. A missing or NaN answer is unknown."""
 
 import math
 
@@ -12,10 +12,12 @@ SOUND = dict.fromkeys(FAULTS, 0.0)
 
 
 def stage_targets(stage: float) -> dict[str, float]:
+    """Restates a stage as ordinal targets: whether it is above 0, 1, 2 and 3."""
     return {} if math.isnan(stage) else {name: float(stage > below) for below, name in enumerate(STAGE_OUTPUTS)}
 
 
 def grading_targets(example: Example, *, infer: bool = True) -> dict[str, float]:
+    """Returns a grading model's targets. With `infer`, an unlabelled mild or healthy eye is taken to have no oedema."""
     stage = example.number("grade")
     risk = example.number("dme_risk")
     # Hard exudates make an eye at least moderate, so milder eyes have none.
@@ -26,7 +28,7 @@ def grading_targets(example: Example, *, infer: bool = True) -> dict[str, float]
 
 
 def _quality(example: Example) -> dict[str, float]:
-    """Readers' labels of several kinds on one scale. Only 0 and 1 are certain; the rest are our estimates."""
+    """Puts readers' labels of several kinds on one scale. Only 0 and 1 are certain; the rest are our estimates."""
     if verdict := example.labels.get("quality"):
         return {"good": SOUND | {"gradable": 1.0}, "usable": {"gradable": 0.85}, "reject": {"gradable": 0.0}}[verdict]
     if example.number("good_quality") == 1:

@@ -1,4 +1,4 @@
-"""What the training loop needs to know about a job: how to draw one sample."""
+"""Defines what the training loop needs to know about a job, which is how to draw one sample."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
@@ -15,7 +15,10 @@ from okulo_vision.photo import Pixels
 
 @dataclass(frozen=True)
 class Sample:
-    """Outputs missing from `targets`, or NaN there, are unknown and add nothing to the loss."""
+    """Holds one input and its answers.
+
+    Outputs missing from `targets`, or NaN there, are unknown and add nothing to the loss.
+    """
 
     image: Pixels
     targets: Mapping[str, float]
@@ -23,16 +26,23 @@ class Sample:
 
 
 class Task(Protocol):
+    """Draws random, augmented samples for training."""
+
     def draw(self, size: int, rng: Generator) -> Sample: ...
 
 
 class ClassifierTask(Task, Protocol):
+    """Draws samples, and can also give any example unchanged, for calibration."""
+
     def plain(self, example: Example, size: int) -> Sample:
-        """The example as it would be served, with no augmentation."""
+        """Returns the example as it would be served, with no augmentation."""
 
 
 def tempered_chances(groups: Sequence[Hashable]) -> NDArray[np.float64]:
-    """Each group is drawn in proportion to the square root of its size, so rare ones come up more."""
+    """Returns each example's chance of being drawn.
+
+    Each group is drawn in proportion to the square root of its size, so rare ones come up more.
+    """
     sizes = Counter(groups)
     weights = np.array([sizes[group] ** -0.5 for group in groups])
     return np.asarray(weights / weights.sum())

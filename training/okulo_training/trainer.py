@@ -1,4 +1,4 @@
-"""The work folder of a run: its prepared images, its checkpoints, and its progress."""
+"""Manages the work folder of a run: its prepared images, its checkpoints, and its progress."""
 
 import hashlib
 from collections.abc import Sequence
@@ -27,6 +27,8 @@ from okulo_vision.photo import UnreadableImageError
 
 @dataclass(frozen=True)
 class Trainer:
+    """Splits data and fits networks, keeping in its folder whatever a later run can resume from."""
+
     folder: Path
     progress: Progress
 
@@ -35,6 +37,7 @@ class Trainer:
         return SquareCache(self.folder / "cache")
 
     def split(self, examples: Sequence[Example]) -> tuple[list[Example], NDArray[np.int_]]:
+        """Returns the examples that are kept, each with its split, and the number of each one's patient group."""
         fingerprints = []
         cache = self.cache
         for example in self.progress.track(examples, description="Preparing images"):
@@ -49,7 +52,7 @@ class Trainer:
         return list(kept.values()), groups[list(kept)]
 
     def path_for(self, recipe: Recipe, training: Sequence[Example], suffix: str = ".pt") -> Path:
-        """Named by recipe and data, so that only the same run resumes from it."""
+        """Names a work file by recipe and data, so that only the same run resumes from it."""
         described = repr([recipe.choices, [(each.source, each.path.name, each.labels) for each in training]])
         return self.folder / f"{recipe.name}-{hashlib.sha256(described.encode()).hexdigest()[:12]}{suffix}"
 
@@ -59,6 +62,7 @@ class Trainer:
         return GateTask(training, self.cache) if recipe.role == "gate" else GradingTask(recipe, training, self.cache)
 
     def classifier(self, recipe: Recipe, training: Sequence[Example]) -> Network:
+        """Trains a classifier. One that goes on from another recipe is averaged with that recipe's network."""
         torch.manual_seed(0)
         task = self.task_for(recipe, training)
         fresh = not self.path_for(recipe, training).exists()

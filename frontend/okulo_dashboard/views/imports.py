@@ -28,6 +28,8 @@ PROBLEMS_SHOWN = 200
 
 
 class RosterForm(forms.Form):
+    """Takes the roster's file."""
+
     file = forms.FileField(
         label=gettext_lazy("CSV or XLSX file"), widget=forms.FileInput({"accept": ".csv,.xlsx,.txt,.tsv"})
     )
@@ -39,6 +41,8 @@ class RosterForm(forms.Form):
 
 
 class RosterFormatForm(forms.Form):
+    """Asks how the roster writes its dates and text, where the file can't say."""
+
     order = forms.ChoiceField(
         label=gettext_lazy("Dates are written"),
         required=False,
@@ -61,6 +65,8 @@ class RosterFormatForm(forms.Form):
 
 
 class CameraFileForm(forms.Form):
+    """Takes one camera file from the page's script. `modified` is in milliseconds since 1970."""
+
     file = forms.FileField(allow_empty_file=True)
     modified = forms.IntegerField(min_value=0, max_value=10**13)
     participant = forms.CharField(max_length=200, required=False)

@@ -1,3 +1,5 @@
+"""Shows administrators the server's health, and lets them confirm its clock."""
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse

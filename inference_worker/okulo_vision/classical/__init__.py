@@ -1,1 +1,1 @@
-"""The hybrid paper's image analysis, which uses no learning. It needs the train extra's libraries."""
+"""Analyses images as the hybrid paper does, with no learning. It needs the train extra's libraries."""

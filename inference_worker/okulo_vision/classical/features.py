@@ -1,4 +1,4 @@
-"""One vector an image: Haralick measures, dual-tree wavelet measures, and the amounts of each lesion."""
+"""Describes an image as one vector: Haralick measures, dual-tree wavelet measures, and the amounts of each lesion."""
 
 import cv2
 import mahotas
@@ -29,7 +29,7 @@ def describe(rgb: Pixels, mask: Pixels) -> NDArray[np.float32]:
 
 
 def dual_tree_bands(image: NDArray[np.float32]) -> list[NDArray[np.float32]]:
-    """The magnitudes of ten anisotropic complex sub-bands.
+    """Returns the magnitudes of ten anisotropic complex sub-bands.
 
     A second tree's wavelets are the Hilbert transforms of the first's, so it is the first tree run on the image's
     Hilbert transform. With two axes that makes four trees.
@@ -40,7 +40,7 @@ def dual_tree_bands(image: NDArray[np.float32]) -> list[NDArray[np.float32]]:
 
 
 def _anisotropic_bands(image: NDArray[np.float32]) -> list[NDArray[np.float32]]:
-    """Two levels along each axis separately make nine. The coarsest is then split along one axis only."""
+    """Returns ten bands. Two levels along each axis make nine, and the coarsest is then split along one axis only."""
     wavelet = triplet_wavelet()
     rows = pywt.wavedec(image, wavelet, "periodization", 2, axis=0)
     coarsest, *rest = (band for row in rows for band in pywt.wavedec(row, wavelet, "periodization", 2, axis=1))
@@ -48,7 +48,7 @@ def _anisotropic_bands(image: NDArray[np.float32]) -> list[NDArray[np.float32]]:
 
 
 def _band_measures(band: NDArray[np.float32]) -> tuple[float, float]:
-    """Energy and homogeneity."""
+    """Returns a band's energy and homogeneity."""
     levels = (band / max(float(band.max()), 1e-6) * (GREY_LEVELS - 1)).astype(np.uint8)
     pairs = graycomatrix(levels, [1], [0, np.pi / 2], GREY_LEVELS, symmetric=True, normed=True)
     return float(np.log1p(np.mean(band**2))), float(graycoprops(pairs, "homogeneity").mean())

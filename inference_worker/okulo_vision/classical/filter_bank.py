@@ -1,4 +1,4 @@
-"""The triplet half-band filter bank, as a wavelet for PyWavelets. Filters are zero-phase, and of odd length."""
+"""Builds the triplet half-band filter bank as a wavelet for PyWavelets. Filters are zero-phase, and of odd length."""
 
 from functools import cache
 
@@ -24,7 +24,7 @@ def _plus(first: Filter | float, second: Filter) -> Filter:
 
 
 def low_passes(half_band: Filter, q: float) -> tuple[Filter, Filter]:
-    """H0 and G0, with one kernel standing for all three."""
+    """Returns the analysis and synthesis low-pass filters, H0 and G0, with one kernel standing for all three."""
     kernel = _plus(-1, 2 * half_band)
     analysis = _plus((1 + q) / 2, np.convolve(kernel, _plus(1, -q * kernel)) / 2)
     mirrored = _plus((1 + q) / 2, -np.convolve(kernel, _plus(1, q * kernel)) / 2)
@@ -32,7 +32,7 @@ def low_passes(half_band: Filter, q: float) -> tuple[Filter, Filter]:
 
 
 def as_wavelet(analysis: Filter, synthesis: Filter) -> pywt.Wavelet:
-    """Each high-pass is the other low-pass with z negated, and delayed by one."""
+    """Makes a wavelet of two low-passes. Each high-pass is the other low-pass with z negated, and delayed by one."""
     low = np.append(0, np.sqrt(2) * _centred(analysis, len(synthesis)))
     inverse = np.append(np.sqrt(2) * synthesis, 0)
     signs = (-1) ** np.arange(len(low))
@@ -45,7 +45,7 @@ def triplet_wavelet() -> pywt.Wavelet:
 
 
 def detail(image: NDArray[np.float32], finest: int, coarsest: int) -> NDArray[np.float32]:
-    """What the detail bands from one level to another hold. Level 1 is the finest."""
+    """Rebuilds an image from only its detail bands between two levels. Level 1 is the finest."""
     bands = []
     low = image
     for _ in range(coarsest):

@@ -1,7 +1,7 @@
-"""The disc by watershed, and lesions from the filter bank's detail bands.
+"""Finds the disc by watershed, and lesions from the filter bank's detail bands.
 
-The paper doesn't say how bands become masks. Here bright detail is exudate, and dark detail that lies on no long
-line is a red lesion. Nothing has been checked against IRMA, for want of labels.
+The paper doesn't say how bands become masks. Here bright detail is exudate, and dark detail that lies on no long line
+is a red lesion. Nothing has been checked against IRMA, for want of labels.
 """
 
 import math
@@ -23,7 +23,10 @@ Floats = NDArray[np.float32]
 
 
 def enhanced_green(rgb: Pixels, mask: Pixels) -> Pixels:
-    """The surround takes the field's own level, or its edge would be the strongest detail of all."""
+    """Applies CLAHE to the green channel.
+
+    The surround takes the field's own level, or its edge would be the strongest detail of all.
+    """
     green = np.where(_inner(mask), rgb[..., 1], round(cv2.mean(rgb, mask)[1])).astype(np.uint8)
     return np.asarray(cv2.createCLAHE(2.0, (8, 8)).apply(green))
 
@@ -33,6 +36,7 @@ def _inner(mask: Pixels, share: float = 0.02) -> NDArray[np.bool_]:
 
 
 def find_disc(green: Pixels, mask: Pixels) -> NDArray[np.bool_]:
+    """Returns a mask of the optic disc, grown by watershed from the brightest broad spot."""
     size = DISC_SEARCH_SIZE
     radius = round(DISC_RADIUS * size)
     small = resize(green, size, size)
@@ -49,7 +53,7 @@ def find_disc(green: Pixels, mask: Pixels) -> NDArray[np.bool_]:
 
 
 def lesion_responses(green: Pixels, mask: Pixels, disc: NDArray[np.bool_]) -> dict[str, Pixels]:
-    """From 0 to 255, by kind, with `irma` beside the four outlined kinds."""
+    """Returns a map from 0 to 255 for each kind, with `irma` beside the four outlined kinds."""
     size = len(green)
     image = green.astype(np.float32)
     level = max(1, round(math.log2(size / 256)))
@@ -73,7 +77,7 @@ def lesion_responses(green: Pixels, mask: Pixels, disc: NDArray[np.bool_]) -> di
 
 
 def _on_lines(response: Floats, length: int) -> Floats:
-    """The part that a straight line of this length fits into, in any of twelve directions."""
+    """Keeps the part of a response that a straight line of this length fits into, in any of twelve directions."""
     reach = max(2, length // 2)
     kept = np.zeros_like(response)
     for angle in np.linspace(0, np.pi, 12, endpoint=False):

@@ -1,1 +1,1 @@
-"""The append-only, hash-chained record of what was done."""
+"""Keeps the append-only, hash-chained record of what was done."""

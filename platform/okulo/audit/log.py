@@ -1,4 +1,4 @@
-"""Writing and checking the chain."""
+"""Writes events to the audit chain, and checks it."""
 
 import json
 from collections.abc import Iterator
@@ -23,7 +23,10 @@ def start_chain() -> None:
 def record(
     action: Action, actor: object, campaign_id: UUID | None = None, subject: object = "", detail: str = ""
 ) -> None:
-    """Call in the change's own transaction, after its other locks: this one is held until commit."""
+    """Adds an event to the chain.
+
+    Call it in the change's own transaction, after its other locks, because this one is held until commit.
+    """
     head = ChainHead.objects.select_for_update().get(id=1)
     event = Event(
         number=head.number + 1,
@@ -45,7 +48,7 @@ def record(
 
 
 def check_chain() -> Iterator[str | None]:
-    """Yields for each event, so that progress can be shown: what is wrong with it, or None."""
+    """Checks each event, and yields what is wrong with it or None, so that progress can be shown."""
     head = ChainHead.objects.filter(id=1).first()
     if head is None or head.signature != _signature(head.number, head.digest):
         yield "The audit log's head is missing or was altered."

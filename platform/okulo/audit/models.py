@@ -1,3 +1,5 @@
+"""Stores the audit log's events, and the head of their chain."""
+
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -84,7 +86,7 @@ def action_choices() -> list[tuple[str, object]]:
 
 
 class Event(models.Model):
-    """Holds no foreign keys and no patient details, so erasing a person never has to touch it."""
+    """Records one action. It holds no foreign keys and no patient details, so erasure never has to touch it."""
 
     number = models.PositiveBigIntegerField(primary_key=True)
     at = models.DateTimeField()
@@ -106,7 +108,7 @@ class Event(models.Model):
 
 
 class ChainHead(models.Model):
-    """The one row that writers lock. Its signature shows when the newest events have been cut off."""
+    """Marks the chain's end, in the one row that writers lock. Its signature shows if the newest events are cut off."""
 
     number = models.PositiveBigIntegerField(default=0)
     digest = models.CharField(max_length=64, default="")

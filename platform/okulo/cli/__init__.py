@@ -1,1 +1,1 @@
-"""The `okulo` command."""
+"""Provides the `okulo` command."""

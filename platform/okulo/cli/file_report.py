@@ -1,4 +1,4 @@
-"""Printing one result a file, as JSON lines or as a table."""
+"""Prints one result a file, as JSON lines or as a table."""
 
 import json
 import sys
@@ -39,6 +39,7 @@ COLOURS = {"urgent": "bold red", "refer": "yellow", "retake": "cyan", "routine":
 
 
 def row_for(path: Path, values: Mapping[str, object]) -> Row:
+    """Makes a file's row, in which every key is present even if it has no value."""
     return {"file": str(path)} | dict.fromkeys(KEYS) | dict(values)
 
 
@@ -52,7 +53,7 @@ def reason_for(error: Exception) -> str:
 
 
 def report(rows: Iterable[Row], total: int, *, jsonl: bool) -> int:
-    """Returns the exit status: 1 if any file was refused."""
+    """Prints the rows, and returns the exit status, which is 1 if any file was refused."""
     if not jsonl:
         return _print_table(rows, total)
     refused = False

@@ -1,4 +1,4 @@
-"""The `okulo` command. Only the chosen command's module is imported, so start-up stays quick."""
+"""Parses the `okulo` command line. Only the chosen command's module is imported, so start-up stays quick."""
 
 import argparse
 import os

@@ -1,3 +1,5 @@
+"""Shows a long command's progress."""
+
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -9,7 +11,7 @@ LINE_EVERY = 50_000
 
 
 def counted(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
-    """A bar in a terminal, and a line now and then in a log."""
+    """Yields the items, while showing a bar in a terminal, or a line now and then in a log."""
     console = Console(stderr=True, log_path=False)
     columns = (TextColumn(description), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:

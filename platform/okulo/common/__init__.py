@@ -1,1 +1,1 @@
-"""Small things that every layer shares: errors, wording, tables and files."""
+"""Holds the small things that every layer shares: errors, wording, tables and files."""

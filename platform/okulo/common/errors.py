@@ -1,4 +1,4 @@
-"""Errors whose message is meant for a person."""
+"""Defines the errors whose message is meant for a person."""
 
 from enum import Enum
 
@@ -6,11 +6,11 @@ from okulo.common.wording import translatable
 
 
 class OperatorError(Exception):
-    """Something that whoever runs the command can fix. Printed without a traceback."""
+    """Raised for something that whoever runs the command can fix. It is printed without a traceback."""
 
 
 class Refusal(Enum):
-    """The catalogue of refusals. Clients rely on the names, so they never change."""
+    """Lists each reason to refuse a request, with its HTTP status. Clients rely on the names, so they never change."""
 
     invalid = 400, translatable("The request is not valid.")
     unopenable = 400, translatable("The envelope can't be opened. It is damaged, or was sealed for another server.")
@@ -29,6 +29,8 @@ class Refusal(Enum):
 
 
 class RefusedError(Exception):
+    """Raised by a service that won't do what was asked. Pages and the API each turn it into a response."""
+
     def __init__(self, refusal: Refusal, message: str = "", **extra: object) -> None:
         self.refusal = refusal
         self.extra = extra

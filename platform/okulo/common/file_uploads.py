@@ -1,4 +1,4 @@
-"""How a camera's file becomes a visit and a capture. Free of Django."""
+"""Decides which person, visit and capture a camera's file becomes. It is free of Django."""
 
 import hashlib
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ MOST_LIVE_FILES = 8
 
 @dataclass(frozen=True)
 class CameraFile:
+    """Holds a file as it came from a camera's folder or a browser."""
+
     name: str
     content: bytes
     modified_at: datetime
@@ -28,6 +30,8 @@ class CameraFile:
 
 @dataclass(frozen=True)
 class Upload:
+    """Holds all that the server needs to take one file."""
+
     person: UUID
     visit: UUID
     capture: UUID
@@ -38,7 +42,10 @@ class Upload:
 
 
 def plan_upload(file: CameraFile, campaign: UUID, person: str | None = None, eye: str | None = None) -> Upload:
-    """The ids follow from the content, so the same file is the same capture whenever it is sent."""
+    """Checks a file, and gives it its ids.
+
+    The ids follow from the content, so the same file is the same capture whenever it is sent.
+    """
     stated = check_readable(file.content)
     if eye and stated and eye != stated:
         raise UnreadableImageError(f"The file says that it is a {stated} eye, but it was given as {eye}.")

@@ -1,4 +1,4 @@
-"""Which files a list of paths stands for."""
+"""Finds the image files that a list of paths stands for."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -27,6 +27,7 @@ def find_files(paths: Sequence[Path]) -> list[Path]:
 
 
 def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Yields a folder's files in order, without clutter. `above` holds its parents, so that a loop of links ends."""
     if folder.resolve() in above:
         return
     if not os.access(folder, os.R_OK | os.X_OK):
@@ -44,6 +45,7 @@ def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
 
 
 def is_clutter(name: str) -> bool:
+    """Tells whether a file is the operating system's, or a note beside the images."""
     return _is_the_systems(name) or Path(name).suffix.lower() in SIDECARS
 
 

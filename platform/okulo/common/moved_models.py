@@ -1,4 +1,4 @@
-"""A migration operation that Django lacks. Released migrations use it, so its behaviour must not change."""
+"""Adds a migration operation that Django lacks. Released migrations use it, so its behaviour must not change."""
 
 from typing import Any
 

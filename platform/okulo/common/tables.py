@@ -1,4 +1,4 @@
-"""The one reader of tables, as spreadsheets save them."""
+"""Reads tables as spreadsheets save them, for every part of Okulo."""
 
 import csv
 import io
@@ -20,6 +20,8 @@ IsHeader = Callable[[list[str]], bool]
 
 @dataclass(frozen=True, slots=True)
 class TableRow:
+    """Holds one row's cells by column, and where it came from, so that an error can name its line."""
+
     source: str
     line: int
     cells: Mapping[str, str]
@@ -35,13 +37,17 @@ class TableRow:
 
 
 def parse_number(text: str) -> float:
+    """Reads a number that may have a decimal comma or a percent sign."""
     if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?\s*%?", text):
         raise ValueError("is not a number")
     return float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
 
 
 def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None) -> Iterator[TableRow]:
-    """Column names come in lower case. The header is the first line that names every required column."""
+    """Reads the rows of a CSV file.
+
+    Column names come in lower case. The header is the first line that names every required column.
+    """
 
     def column(heading: str) -> str:
         name = plain_heading(heading)
@@ -64,7 +70,7 @@ def plain_heading(heading: str) -> str:
 
 
 def rows_of_text(text: str, column: NameColumn, is_header: IsHeader, source: str = "CSV") -> Iterator[TableRow] | None:
-    """None if there is no header."""
+    """Finds the header and the delimiter of CSV text, and gives the rows under it, or None if there is no header."""
     candidates = []
     for number, line in enumerate(islice(io.StringIO(text, None), HEADER_WITHIN), 1):
         for delimiter in DELIMITERS:
@@ -78,7 +84,7 @@ def rows_of_text(text: str, column: NameColumn, is_header: IsHeader, source: str
 
 
 def name_columns(headings: Sequence[str], column: NameColumn, source: str) -> list[str]:
-    """A heading keeps its own name where another column already has the name that it stands for."""
+    """Names each column. A heading keeps its own name where another column already has the name that it stands for."""
     given = list(map(plain_heading, headings))
     names = [own if column(heading) in given else column(heading) for heading, own in zip(headings, given, strict=True)]
     if repeated := {name for name in names if name and names.count(name) > 1}:
@@ -87,6 +93,7 @@ def name_columns(headings: Sequence[str], column: NameColumn, source: str) -> li
 
 
 def rows_under(names: list[str], records: Iterable[tuple[int, list[str]]], source: str) -> Iterator[TableRow]:
+    """Yields each record that isn't blank, as a row with these column names."""
     for line, raw in records:
         cells = [cell.strip() for cell in raw]
         if any(cells):

@@ -1,4 +1,4 @@
-"""An XLSX workbook's rows, in the form that the CSV reader gives."""
+"""Reads an XLSX workbook's rows, in the form that the CSV reader gives."""
 
 import io
 import re
@@ -20,7 +20,7 @@ MOST_LINES = 200_000
 
 
 def rows_of_workbook(content: bytes, column: NameColumn, is_header: IsHeader) -> Iterator[TableRow] | None:
-    """From the one visible sheet that has a header. None if no sheet has."""
+    """Gives the rows of the one visible sheet that has a header, or None if no sheet has."""
     found = {}
     for title, records in _sheets(content).items():
         for line, headings in records[:HEADER_WITHIN]:

@@ -1,4 +1,4 @@
-"""Photographs as DICOM Ophthalmic Photography, under the person's code."""
+"""Writes photographs as DICOM Ophthalmic Photography, under the person's code."""
 
 import io
 from collections.abc import Iterator

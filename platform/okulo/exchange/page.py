@@ -1,4 +1,4 @@
-"""An A4 letter that reads from the left or from the right. All text is set as plain text."""
+"""Lays out an A4 letter that reads from the left or from the right. All text is set as plain text."""
 
 import io
 import logging
@@ -27,6 +27,8 @@ logging.getLogger("fpdf").setLevel(logging.ERROR)
 
 
 class Page(FPDF):
+    """Builds a letter as a PDF, from the top down, in the direction of the active language."""
+
     def __init__(self, title: str, sender: str, footnote: str) -> None:
         super().__init__(format="A4")
         self.footnote = footnote
@@ -51,6 +53,7 @@ class Page(FPDF):
         self.ln(3)
 
     def facts(self, rows: Iterable[tuple[object, object]]) -> None:
+        """Sets labels beside their values, and leaves out any whose value is empty."""
         rest = self.epw - LABEL_WIDTH
         label_left = self.l_margin + rest if self.right_to_left else self.l_margin
         value_left = self.l_margin if self.right_to_left else self.l_margin + LABEL_WIDTH
@@ -69,6 +72,7 @@ class Page(FPDF):
         self.ln(4)
 
     def pictures(self, captioned: Sequence[tuple[str, bytes]]) -> None:
+        """Sets captioned JPEGs two to a row."""
         width = (self.epw - 4) / 2
         for start in range(0, len(captioned), 2):
             if self.will_page_break(width + 8):
@@ -92,7 +96,7 @@ class Page(FPDF):
 
 
 def _smaller(jpeg: bytes) -> io.BytesIO:
-    """Shrunk only by halves, which the decoder does at no cost."""
+    """Shrinks a JPEG for print, and only by halves, which the decoder does at no cost."""
     image = Image.open(io.BytesIO(jpeg))
     buffer = io.BytesIO()
     spare = max(image.size) // PRINTED_PIXELS

@@ -1,4 +1,4 @@
-"""Files written as a stream of chunks, so that memory doesn't grow with their size."""
+"""Writes files as a stream of chunks, so that memory doesn't grow with their size."""
 
 import csv
 import io
@@ -20,7 +20,7 @@ ROWS_A_SHEET = 1_000_000
 
 
 def csv_chunks(rows: Iterable[Row], *, mark_as_utf8: bool = True) -> Iterator[bytes]:
-    """The mark at the start is what makes Excel read accents and Arabic properly."""
+    """Writes rows as CSV. The byte order mark at the start is what makes Excel read accents and Arabic properly."""
     if mark_as_utf8:
         yield "\ufeff".encode()
     rows = iter(rows)
@@ -32,12 +32,14 @@ def csv_chunks(rows: Iterable[Row], *, mark_as_utf8: bool = True) -> Iterator[by
 
 
 def _inert(cell: object) -> object:
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     if isinstance(cell, str) and FORMULA.match(unicodedata.normalize("NFKC", cell[:100])):
         return f"'{cell}"
     return cell
 
 
 def xlsx_chunks(rows: Iterable[Row]) -> Iterator[bytes]:
+    """Writes rows as a workbook, and repeats the first as the header of each further sheet."""
     workbook = openpyxl.Workbook(write_only=True)
     rows = iter(rows)
     header = next(rows)

@@ -1,1 +1,1 @@
-"""Running an installation: upgrades, backups, keys, processes and probes."""
+"""Runs an installation: its upgrades, backups, keys, processes and probes."""

@@ -1,4 +1,4 @@
-"""What monitoring asks. None of it says anything of a patient."""
+"""Answers monitoring systems. No answer says anything of a patient."""
 
 import hmac
 from collections.abc import Iterator
@@ -21,7 +21,10 @@ PROBE = "probe"
 
 @login_not_required
 def health(_request: HttpRequest) -> HttpResponse:
-    """Uploads need the database and a key. They don't need the broker or a worker."""
+    """Says whether uploads can be taken.
+
+    Uploads need the database and a key. They don't need the broker or a worker.
+    """
     try:
         current_public_key()
     except DatabaseError:
@@ -33,7 +36,7 @@ def health(_request: HttpRequest) -> HttpResponse:
 
 @login_not_required
 def readiness(_request: HttpRequest) -> HttpResponse:
-    """Whether an upload would now get its result."""
+    """Says whether an upload would now get its result."""
     try:
         failing = sorted(measure_health().problems & {"workers", "housekeeping"})
         store.put(PROBE, b"")
@@ -47,7 +50,7 @@ def readiness(_request: HttpRequest) -> HttpResponse:
 
 
 class Gauges(Collector):
-    """Read from the database on each scrape, so any web process answers for the whole installation."""
+    """Reads Prometheus gauges from the database on each scrape, so any web process answers for the installation."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         now = timezone.now()

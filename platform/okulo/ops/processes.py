@@ -1,4 +1,4 @@
-"""The child processes of `okulo serve`. Each ends with its parent, even one that was killed."""
+"""Starts the child processes of `okulo serve`. Each ends with its parent, even one that was killed."""
 
 import gc
 import multiprocessing
@@ -46,6 +46,8 @@ def _work() -> None:
 
 
 def keep_workers_running(count: int) -> None:
+    """Starts that many embedded workers, and replaces each one that ends."""
+
     def supervise() -> None:
         while threading.main_thread().is_alive():
             worker = multiprocessing.Process(target=_work, daemon=True)

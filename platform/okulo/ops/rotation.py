@@ -1,4 +1,4 @@
-"""Moving to a new sealing key while everything goes on running."""
+"""Moves to a new sealing key while everything goes on running."""
 
 from collections.abc import Iterator
 
@@ -18,6 +18,7 @@ from okulo.vault.sealed_columns import PREFIX, HasSealedColumns
 
 @transaction.atomic
 def rotate() -> str:
+    """Seals to a new key from now on, and returns its id."""
     key_id = keys.add_sealing_key()
     log.record(Action.KEY_ROTATED, log.SYSTEM, subject=key_id)
     return key_id

@@ -1,4 +1,4 @@
-"""Going through all that is sealed, in rows and in the store, while everything goes on running."""
+"""Goes through all that is sealed, in rows and in the store, while everything goes on running."""
 
 from collections.abc import Iterator
 from typing import Any, TypeVar

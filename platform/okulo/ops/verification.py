@@ -1,4 +1,4 @@
-"""Opening all that is sealed, to find what is missing or damaged.
+"""Opens all that is sealed, to find what is missing or damaged.
 
 A check yields a sentence for each thing that is, and None for each that is whole.
 """

@@ -1,4 +1,4 @@
-"""Dates of birth as people type them. Where day and month could be either way round, the caller must say."""
+"""Reads dates of birth as people type them. Where day and month could be either way round, the caller must say."""
 
 import re
 from datetime import date
@@ -28,7 +28,7 @@ MONTHS = (
 
 
 def readings_of(text: str) -> dict[Order, date]:
-    """What the text means under each order that it can be read in. Raises ValueError if there is none."""
+    """Returns the date that the text means in each order that it can be read in. Raises ValueError if there is none."""
     without_time = re.sub(r"[ T]\d\d?:\d\d.*", "", text)
     words = " ".join(plain_words(without_time))
     without_ordinals = re.sub(r"(?<=\d)(st|nd|rd|th|er)\b", "", words)
@@ -43,7 +43,7 @@ def readings_of(text: str) -> dict[Order, date]:
 
 
 def _arrangements(parts: list[str]) -> dict[Order, tuple[str, str, str]]:
-    """Year, month and day."""
+    """Returns the parts as year, month and day, for each order that they could be in."""
     if len(parts) == 1 and len(parts[0]) == 8:
         parts = [parts[0][:4], parts[0][4:6], parts[0][6:]]
     if len(parts) != 3:
@@ -73,5 +73,5 @@ def _birth_date(year: str, month: str, day: str) -> date | None:
 
 
 def short_year_is_ambiguous(text: str, born: date) -> bool:
-    """`25` could be a small child or a centenarian."""
+    """Tells whether a two-digit year fits both centuries, as for a small child or a centenarian."""
     return not re.search(r"\d{4}", text) and born.year - 100 >= timezone.localdate().year - OLDEST_AGE

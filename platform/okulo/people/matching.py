@@ -1,4 +1,4 @@
-"""Finding a person, and noticing when one is registered twice."""
+"""Finds a person, and notices when one is registered twice."""
 
 import re
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ MOST_DUPLICATES = 3
 
 
 def with_code(text: str) -> Q:
-    """A code is the start of an id. People write its zeros and ones as letters, too."""
+    """Matches the person whose id starts with a code. People write its zeros and ones as letters, too."""
     digits = "".join(plain_words(text)).translate(str.maketrans("oil", "011"))
     if not re.fullmatch("[0-9a-f]{10}", digits):
         return Q(pk__in=[])
@@ -22,11 +22,15 @@ def with_code(text: str) -> Q:
 
 
 def with_keys(keys: Mapping[str, str], *names: str) -> Q:
+    """Matches people who share all the named keys, and nobody if one of those is blank."""
     return Q(**{name: keys[name] for name in names}) if all(keys[name] for name in names) else Q(pk__in=[])
 
 
 def same_person(keys: Mapping[str, str]) -> Q:
-    """One name, birthday or phone is shared by many people. Two of them seldom are."""
+    """Matches people with the same record number, or two other details in common.
+
+    One name, birthday or phone is shared by many people. Two of them seldom are.
+    """
     return (
         with_keys(keys, "reference_key")
         | with_keys(keys, "name_key", "birth_key")
@@ -36,20 +40,24 @@ def same_person(keys: Mapping[str, str]) -> Q:
 
 
 def people_matching(campaign_id: UUID, condition: Q) -> list[Person]:
+    """Returns the people who meet a condition, with anyone who was merged replaced by the record that was kept."""
     found: QuerySet[Person] = Person.objects.filter(condition, campaign=campaign_id)
     people = (each.merged_into or each for each in found.select_related("merged_into")[:MOST_MATCHES])
     return list(dict.fromkeys(people))
 
 
 def search(campaign_id: UUID, text: str) -> list[Person]:
-    """By a whole code, name, phone number or record number."""
+    """Finds people by a whole code, name, phone number or record number."""
     keys = match_keys(campaign_id, dict.fromkeys(("name", "phone", "reference"), text))
     condition = with_keys(keys, "name_key") | with_keys(keys, "phone_key") | with_keys(keys, "reference_key")
     return people_matching(campaign_id, with_code(text) | condition)
 
 
 def flag_duplicates(person: Person, identity: Identity, *, name_is_enough: bool) -> None:
-    """Call after the audit event: its lock means that of two phones syncing at once, one sees the other."""
+    """Lists a newly registered person beside anyone who may be the same, for staff to decide.
+
+    Call it after the audit event, whose lock means that of two phones syncing at once, one sees the other.
+    """
     keys = match_keys(person.campaign_id, identity)
     condition = same_person(keys)
     if name_is_enough:

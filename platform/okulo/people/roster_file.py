@@ -1,4 +1,4 @@
-"""Reading a list of people to invite, from a CSV or XLSX file."""
+"""Reads a list of people to invite, from a CSV or XLSX file."""
 
 import re
 from dataclasses import dataclass, field
@@ -44,7 +44,10 @@ LANGUAGE_CODES = {_key(name): code for code, names in LANGUAGES.items() for name
 
 @dataclass
 class Roster:
-    """Nothing may be imported while there is a problem or an ambiguous date."""
+    """Holds a file's people and problems, by row.
+
+    Nothing may be imported while there is a problem or an ambiguous date.
+    """
 
     people: dict[int, dict[str, str]] = field(default_factory=dict)
     problems: list[tuple[int, str]] = field(default_factory=list)
@@ -53,7 +56,7 @@ class Roster:
 
 
 def read_roster(content: bytes, encoding: str = "utf-8-sig", order: Order | None = None) -> Roster:
-    """Raises OperatorError where the file as a whole can't be read."""
+    """Reads a roster, noting each row's problems. Raises OperatorError where the file as a whole can't be read."""
     rows = _rows(content, encoding)
     roster = Roster(ignored_columns=[name for name in rows[0].cells if name and name not in SPELLINGS])
     references: dict[str, int] = {}

@@ -1,4 +1,4 @@
-"""Remembering who withdrew consent, by keyed digest, so that a roster doesn't invite them again."""
+"""Remembers who withdrew consent, by keyed digest, so that a roster doesn't invite them again."""
 
 from collections import defaultdict
 from collections.abc import Mapping

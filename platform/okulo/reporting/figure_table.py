@@ -1,4 +1,4 @@
-"""Figures as labelled rows, for the terminal and the HTML report."""
+"""Lays figures out as labelled rows, for the terminal and the HTML report."""
 
 from collections.abc import Iterator
 
@@ -23,6 +23,7 @@ def show(figure: float | None) -> str:
 
 
 def figure_rows(figures: Figures, intervals: Figures | None = None, prefix: str = "") -> Iterator[tuple[str, str, str]]:
+    """Yields the label, value and interval of each figure, however deeply it is nested."""
     intervals = figures.get("intervals", intervals) or {}
     for key, figure in figures.items():
         label = prefix + (key.upper() if key in ACRONYMS else LABELS.get(key, key.replace("_", " ")))

@@ -1,4 +1,4 @@
-"""One self-contained HTML file of figures and plots."""
+"""Writes an evaluation's figures and plots as one self-contained HTML file."""
 
 import base64
 import io

@@ -1,4 +1,4 @@
-"""Every figure, derived from a confusion matrix and scores. None stands for a figure that is undefined."""
+"""Derives every accuracy figure from a confusion matrix and scores. None stands for a figure that is undefined."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +23,7 @@ Floats = NDArray[np.floating[Any]]
 
 @dataclass(frozen=True)
 class Predictions:
-    """One entry an image. `scores` holds, by question, a number that rises with disease."""
+    """Holds a truth and a prediction for each image. `scores` has, by question, a number that rises with disease."""
 
     truth: NDArray[np.int_]
     predicted: NDArray[np.int_]
@@ -42,18 +42,22 @@ def ratio(part: float, whole: float) -> float | None:
 
 
 def confusion(truth: NDArray[np.int_], predicted: NDArray[np.int_], weights: Floats | None = None) -> Floats:
-    """Rows are truth and columns prediction."""
+    """Returns the confusion matrix over stages, whose rows are truth and columns prediction."""
     return np.bincount(truth * STAGES + predicted, weights, STAGES**2).reshape(STAGES, STAGES).astype(float)
 
 
 def quadratic_kappa(matrix: Floats) -> float | None:
+    """Returns Cohen's kappa with quadratic weights."""
     penalty = np.subtract.outer(range(STAGES), range(STAGES)) ** 2
     by_chance = (penalty * np.outer(matrix.sum(1), matrix.sum(0))).sum()
     return ratio(by_chance - (penalty * matrix).sum() * matrix.sum(), by_chance)
 
 
 def yes_or_no(matrix: Floats, least_stage: int, prevalence: float | None) -> Figures:
-    """Precision depends on how common the disease is, so PPV, NPV and F1 are restated at a given prevalence."""
+    """Gives the binary figures for being at a stage or worse.
+
+    Precision depends on how common the disease is, so PPV, NPV and F1 are restated at a given prevalence.
+    """
     well = matrix[:least_stage]
     ill = matrix[least_stage:]
     tn = well[:, :least_stage].sum()
@@ -74,6 +78,7 @@ def yes_or_no(matrix: Floats, least_stage: int, prevalence: float | None) -> Fig
 
 
 def area_under_curve(ill: NDArray[np.bool_], ranks: NDArray[np.int_], weights: Floats) -> float | None:
+    """Returns the weighted area under the ROC curve, from the ranks of the scores. Ties count as half."""
     positive = np.bincount(ranks, weights * ill)
     negative = np.bincount(ranks, weights * ~ill)
     return ratio((positive * (negative.cumsum() - negative / 2)).sum(), positive.sum() * negative.sum())
@@ -84,6 +89,7 @@ def auc(ill: NDArray[np.bool_], score: Floats) -> float | None:
 
 
 def calibration(ill: NDArray[np.bool_], probability: Floats) -> Figures:
+    """Gives the Brier score, the expected calibration error, and the bins of a reliability diagram."""
     bins = np.minimum(probability * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     count = np.bincount(bins)
     said = np.bincount(bins, probability)
@@ -120,7 +126,7 @@ def _intervals(draws: list[Any]) -> Any:  # noqa: ANN401 - mirrors the nesting o
 
 
 def evaluate(data: Predictions, prevalence: float | None = None, resamples: int | None = None) -> Figures:
-    """With 95% intervals from resampling whole patients, since one person's eyes are alike."""
+    """Gives every figure, with 95% intervals from resampling whole patients, since one person's eyes are alike."""
     count = len(data.truth)
     people = int(data.patients.max()) + 1
     rng = np.random.default_rng(0)
@@ -150,6 +156,6 @@ def _calibration_of(data: Predictions, graded: NDArray[np.bool_]) -> Figures | N
 
 
 def number_patients(names: list[str]) -> NDArray[np.int_]:
-    """An image with no patient named counts as a patient of its own."""
+    """Numbers each image's patient from 0. An image with no patient named counts as a patient of its own."""
     numbers: dict[str | int, int] = {}
     return np.array([numbers.setdefault(name.casefold() or row, len(numbers)) for row, name in enumerate(names)])

@@ -1,4 +1,4 @@
-"""Reading a CSV of true and predicted stages."""
+"""Reads a CSV of true and predicted stages."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A small campaign's figures are worked out on request. A large one's come from a recent snapshot."""
+"""Keeps reports quick. A small campaign's are worked out on request, and a large one's come from a recent snapshot."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -27,7 +27,7 @@ def _is_large(campaign: Campaign) -> bool:
 
 
 def figures_of(campaign: Campaign, report: str) -> tuple[Figures, datetime | None]:
-    """With the time of the snapshot, or None where they are live."""
+    """Returns a report's figures, with the time of their snapshot, or None where they are live."""
     snapshot = campaign.snapshots.filter(report=report).first()
     if snapshot:
         return snapshot.figures, snapshot.at
@@ -35,6 +35,7 @@ def figures_of(campaign: Campaign, report: str) -> tuple[Figures, datetime | Non
 
 
 def refresh_stale() -> None:
+    """Makes a new snapshot of each large campaign's report that has no recent one."""
     for campaign in filter(_is_large, Campaign.objects.all()):
         now = timezone.now()
         # One from the future was made by a wrong clock.

@@ -1,1 +1,1 @@
-"""Keys, sealing and the store of sealed files."""
+"""Holds the keys, sealing and the store of sealed files."""

@@ -1,4 +1,4 @@
-"""Writing a file so that a power cut leaves all of it or none."""
+"""Writes a file so that a power cut leaves all of it or none."""
 
 import errno
 import glob
@@ -18,7 +18,7 @@ def write_durably(path: Path, content: bytes) -> None:
 
 @contextmanager
 def durable_file(path: Path) -> Iterator[IO[bytes]]:
-    """Only the owner can read the file."""
+    """Gives a file to write, which takes its name only once it is whole and on disk. Only its owner can read it."""
     _make_folder(path.parent)
     descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.", suffix=".partial")
     try:
@@ -33,7 +33,7 @@ def durable_file(path: Path) -> Iterator[IO[bytes]]:
 
 
 def unfinished_copies(path: Path) -> Iterator[Path]:
-    """What a process leaves when it is killed while writing the file."""
+    """Finds what a process leaves when it is killed while writing the file."""
     return path.parent.glob(f"{glob.escape(path.name)}.*.partial")
 
 

@@ -1,7 +1,7 @@
-"""The sealed envelope: `OKULO`, a version byte, an 8-byte key id, then an HPKE message (RFC 9180).
+"""Seals and opens the envelope: `OKULO`, a version byte, an 8-byte key id, then an HPKE message (RFC 9180).
 
-HPKE's `info` binds the version, the key id and a context such as `capture/<id>`, so an envelope
-opens only as the thing that it was sealed as.
+HPKE's `info` binds the version, the key id and a context such as `capture/<id>`, so an envelope opens only as the thing
+that it was sealed as.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""The server's private keys. They live in files, so a copy of the database or the store opens nothing."""
+"""Keeps the server's private keys. They live in files, so a copy of the database or the store opens nothing."""
 
 import hashlib
 import hmac
@@ -30,7 +30,7 @@ _held_key: ContextVar[ec.EllipticCurvePublicKey | None] = ContextVar("held_key",
 
 
 class KeysMissingError(RefusedError, OperatorError):
-    """A key file is gone, unreadable or not this installation's. No image is at fault."""
+    """Raised when a key file is gone, unreadable or not this installation's. No image is at fault."""
 
     def __init__(self, message: str = KEYS_MISSING) -> None:
         super().__init__(Refusal.unavailable, message)
@@ -56,7 +56,7 @@ def prepare_sealing_key() -> Path:
 
 
 def add_sealing_key() -> str:
-    """From now on everything is sealed to the new key. The old ones still open what was sealed to them."""
+    """Makes a new key the one that everything is sealed to. The old ones still open what was sealed to them."""
     last = SealingKey.objects.aggregate(number=Max("number", default=0), digest=Max("digest_fingerprint", default=""))
     identifier = prepare_sealing_key().stem
     return SealingKey.objects.create(id=identifier, number=last["number"] + 1, digest_fingerprint=last["digest"]).id
@@ -135,13 +135,13 @@ def unseal(sealed: bytes, context: str) -> bytes:
 
 
 def keyed_digest(purpose: str, content: bytes) -> str:
-    """Can't be recomputed, or tested against a guess, by someone who has only the database."""
+    """Returns an HMAC that someone with only the database can neither recompute nor test against a guess."""
     return hmac.digest(_digest_key(), purpose.encode() + b"\0" + content, "sha256").hex()
 
 
 @cache
 def _digest_key() -> bytes:
-    """Stays in memory once checked, so that an administrator can still sign in and be told that keys are missing."""
+    """Returns the digest key. It stays in memory, so an administrator can still sign in and hear that keys are gone."""
     key = _read(DIGEST_KEY)
     if not key or SealingKey.objects.exclude(digest_fingerprint__in=["", _fingerprint(key)]).exists():
         raise KeysMissingError

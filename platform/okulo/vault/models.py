@@ -1,3 +1,5 @@
+"""Stores the installation's own state: its keys, the files that it must delete, and its clock."""
+
 from datetime import timedelta
 
 from django.db import models
@@ -19,7 +21,7 @@ class SealingKey(models.Model):
 
 
 class PendingDeletion(models.Model):
-    """A stored file that nothing refers to. The row outlives a crash, so the file is always deleted."""
+    """Names a stored file that nothing refers to. The row outlives a crash, so the file is always deleted."""
 
     name = models.CharField(max_length=120)
     due_at = models.DateTimeField(default=timezone.now)
@@ -29,7 +31,7 @@ class PendingDeletion(models.Model):
 
 
 class ClockState(models.Model):
-    """The one row that remembers the server's clock, so that a jump is noticed even across a restart."""
+    """Remembers the server's clock in one row, so that a jump is noticed even across a restart."""
 
     seen_at = models.DateTimeField()
     # The number of the newest audit event at that moment.
@@ -50,7 +52,7 @@ class ClockState(models.Model):
 
 
 class ClockCorrection(models.Model):
-    """A stretch of time that a wrong clock showed. The row stays until the dates stored in it have been moved."""
+    """Marks a stretch of time that a wrong clock showed. The row stays until the dates stored in it have been moved."""
 
     starts_at = models.DateTimeField()
     ends_at = models.DateTimeField()

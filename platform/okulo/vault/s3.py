@@ -1,4 +1,4 @@
-"""The S3 store. Needs the `s3` extra."""
+"""Keeps the store in S3. Needs the `s3` extra."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Columns named `sealed_…` hold an envelope that opens only in its own row."""
+"""Lets a model keep secrets in columns named `sealed_…`, each an envelope that opens only in its own row."""
 
 import json
 from typing import Any
@@ -11,7 +11,7 @@ PREFIX = "sealed_"
 
 
 class HasSealedColumns(models.Model):
-    """The primary key must be set before anything is sealed."""
+    """Seals and opens a row's columns by name. The primary key must be set before anything is sealed."""
 
     # What the envelopes call this kind of row. A model that is renamed keeps its old name here, so that they open.
     sealed_as = ""

@@ -1,4 +1,4 @@
-"""Sealed files, on disk or in S3. Nothing reaches the store unsealed, and a name is its file's context."""
+"""Stores sealed files, on disk or in S3. Nothing reaches the store unsealed, and a name is its file's context."""
 
 import errno
 from collections.abc import Iterable, Iterator
@@ -23,10 +23,12 @@ DELETED_AT_ONCE = 1000
 
 
 class StoreUnavailableError(OSError):
-    """An outage or a full disk: no fault of the file's."""
+    """Raised for an outage or a full disk, which is no fault of the file's."""
 
 
 class DurableStorage(FileSystemStorage):
+    """Stores files on disk so that a power cut never leaves part of one."""
+
     def _save(self, name: str, content: "File[Any]") -> str:
         write_durably(Path(self.path(name)), content.read())
         return name
@@ -48,19 +50,22 @@ def _reaching_the_store() -> Iterator[None]:
 
 
 def put(name: str, content: bytes) -> None:
-    """Returns once the file is durable."""
+    """Seals and stores a file, and returns once it is durable."""
     put_sealed(name, keys.seal(content, name))
 
 
 def stage(name: str, content: bytes) -> PendingDeletion:
-    """Call outside a transaction. The file is deleted unless it is adopted, so a crash leaves no stray behind."""
+    """Stores a file that will be deleted unless it is committed, so that a crash leaves no stray behind.
+
+    Call it outside a transaction.
+    """
     staged = PendingDeletion.objects.create(name=name, due_at=timezone.now() + 2 * COMMIT_WITHIN)
     put(name, content)
     return staged
 
 
 def commit(staged: PendingDeletion) -> None:
-    """Call in the transaction that records the file."""
+    """Keeps a staged file for good. Call it in the transaction that records the file."""
     in_time, _ = PendingDeletion.objects.filter(id=staged.id, due_at__gt=timezone.now() + COMMIT_WITHIN).delete()
     if not in_time:
         raise StoreUnavailableError("the image store took too long")
@@ -98,6 +103,7 @@ def delete_after_commit(names: Iterable[str]) -> None:
 
 
 def delete_pending(files: Iterable[PendingDeletion] | None = None) -> None:
+    """Deletes the given files, or else a batch of those whose deletion is due."""
     if files is None:
         files = PendingDeletion.objects.filter(due_at__lte=timezone.now())[:DELETED_AT_ONCE]
     for file in files:
@@ -106,6 +112,7 @@ def delete_pending(files: Iterable[PendingDeletion] | None = None) -> None:
 
 
 def problem_with(name: str) -> str | None:
+    """Says whether a stored file is "missing" or "damaged", or gives None if it opens."""
     try:
         get(name)
     except FileNotFoundError:

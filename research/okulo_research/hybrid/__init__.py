@@ -1,1 +1,1 @@
-"""The hybrid classifier for a home-made phone ophthalmoscope: selected features, two small networks, two swarms."""
+"""Rebuilds the hybrid classifier for a home-made phone ophthalmoscope: selected features, two networks, two swarms."""

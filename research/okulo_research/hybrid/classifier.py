@@ -1,4 +1,4 @@
-"""A 1-D convolutional network and a one-hidden-layer network, on the selected features."""
+"""Classifies the selected features with a 1-D convolutional network and a network of one hidden layer."""
 
 import numpy as np
 import torch
@@ -20,7 +20,7 @@ SKI_SPREAD = 0.05
 
 
 class Selection(nn.Module):
-    """Made from the training features, which set its scaling and what it keeps."""
+    """Standardises the features and keeps the chosen ones. The training features decide both."""
 
     def __init__(self, features: NDArray[np.float32], stages: NDArray[np.int_]) -> None:
         super().__init__()
@@ -37,6 +37,8 @@ class Selection(nn.Module):
 
 
 class Hybrid(nn.Module):
+    """Averages the two networks' chances of each stage."""
+
     def __init__(self, recipe: Recipe, selection: Selection) -> None:
         super().__init__()
         torch.manual_seed(0)
@@ -65,15 +67,16 @@ class Hybrid(nn.Module):
         return [self.dropout(body(selected)) for body in self.bodies]
 
     def chances(self, hidden: list[Tensor]) -> Tensor:
-        """Of each stage: by the dense network, then by the convolutional one."""
+        """Returns the chance of each stage by the dense network, then by the convolutional one."""
         return torch.stack([head(each).softmax(1) for head, each in zip(self.heads, hidden, strict=True)])
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """As a `Network` answers. It has no idea where disease lies, so its evidence is blank."""
+        """Answers as a `Network` does. It has no idea where disease lies, so its evidence is blank."""
         together = self.chances(self.hidden(features)).mean(0)
         return self.stages_above((together + 1e-9).log()), together[:, :1, None] * 0, together
 
     def learn(self, features: Tensor, stages: Tensor) -> None:
+        """Trains both networks by gradient descent, each on its own loss."""
         optimiser = torch.optim.AdamW(self.parameters(), self.recipe.learning_rate, weight_decay=WEIGHT_DECAY)
         steps = 1 + self.recipe.phases[0].images // self.recipe.batch
         for batch in torch.randint(len(stages), (steps, self.recipe.batch)):
@@ -88,7 +91,7 @@ class Hybrid(nn.Module):
 
     @torch.no_grad()
     def tune(self, features: Tensor, stages: Tensor) -> None:
-        """The swarm starts around the learnt output weights, and moves them to suit the two networks' joint answer."""
+        """Moves the learnt output weights with a ski-driver swarm, to suit the two networks' joint answer."""
         hidden = self.hidden(features)
         rng = np.random.default_rng(0)
         learnt = nn.utils.parameters_to_vector(self.heads.parameters()).numpy()

@@ -1,4 +1,4 @@
-"""The paper's two population optimisers. Each minimises, and returns the best position that it has seen."""
+"""Implements the paper's two population optimisers. Each minimises, and returns the best position that it has seen."""
 
 import math
 from collections.abc import Callable
@@ -21,6 +21,7 @@ DECAY = 0.99
 
 
 def life_choice(cost: Cost, agents: Position, bounds: tuple[float, float], rounds: int, rng: Generator) -> Position:
+    """Runs life-choice-based optimisation from the given agents, keeping each move only if it is better."""
     agents = agents.copy()
     costs = np.array(list(map(cost, agents)))
     (lowest, highest) = bounds
@@ -50,6 +51,7 @@ def life_choice(cost: Cost, agents: Position, bounds: tuple[float, float], round
 
 
 def social_ski_driver(cost: Cost, agents: Position, rounds: int, rng: Generator) -> Position:
+    """Runs social ski-driver optimisation, where each agent swerves between its own best and the leaders'."""
     bests = agents.copy()
     costs = np.array(list(map(cost, agents)))
     eagerness = FIRST_EAGERNESS

@@ -1,4 +1,4 @@
-"""A trial of the hybrid classifier trains its two networks on features that are selected once."""
+"""Scores the hybrid classifier's settings by training its two networks on features that are selected once."""
 
 from collections.abc import Callable
 
@@ -13,6 +13,7 @@ from okulo_training.trainer import Trainer
 
 
 def hybrid_scorer(trainer: Trainer, recipe: Recipe, data: Splits) -> Callable[[Recipe], float]:
+    """Returns a function that gives a recipe's validation loss."""
     training_examples, validation_examples = graded(data)
     training = features_of(trainer, recipe, training_examples)
     features, stages = features_of(trainer, recipe, validation_examples)

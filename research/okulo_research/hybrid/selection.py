@@ -1,3 +1,5 @@
+"""Chooses which image measures the hybrid classifier sees."""
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -12,7 +14,10 @@ CORRELATION_WEIGHT = 0.1
 
 
 def select_features(standardised: NDArray[np.float32], stages: NDArray[np.int_], rng: Generator) -> NDArray[np.int_]:
-    """Minimises correlation among the chosen, plus a linear classifier's error on a third of the images."""
+    """Returns the indices of the features to keep.
+
+    It minimises correlation among them, plus a linear classifier's error on a third of the images.
+    """
     held = rng.random(len(stages)) < 1 / 3
     design = np.column_stack([standardised, np.ones(len(stages))])
     gram = design[~held].T @ design[~held]

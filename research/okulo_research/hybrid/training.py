@@ -1,4 +1,4 @@
-"""The hybrid classifier. It learns from, and is tested on, the narrow field that a 20 D lens would give."""
+"""Trains the hybrid classifier. It learns from, and is tested on, the narrow field that a 20 D lens would give."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,7 @@ from okulo_vision.field import find_field
 def features_of(
     trainer: Trainer, recipe: Recipe, examples: Sequence[Example]
 ) -> tuple[NDArray[np.float32], NDArray[np.int_]]:
-    """With each image's stage."""
+    """Returns each image's feature vector and its stage. The vectors are kept in the work folder."""
     # Named by the recipe as listed, since no setting changes the features.
     path = trainer.path_for(HYBRID, examples, ".npy")
     if not path.exists():
@@ -42,6 +42,7 @@ def features_of(
 
 
 def graded(data: Splits) -> tuple[list[Example], list[Example]]:
+    """Returns the training and validation examples that have a grade."""
     training = [each for each in data.train if each.labels.get("grade")]
     validation = [each for each in data.val if each.labels.get("grade")]
     if not training or not validation:

@@ -1,4 +1,4 @@
-"""For each kind of bundle: train it, set it on `val`, export it and measure it on `test`."""
+"""Trains each kind of bundle, sets it on `val`, exports it and measures it on `test`."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Models and the quality gate."""
+"""Trains grading models and the quality gate."""
 
 import math
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ from okulo_vision.outputs import FINDINGS, STAGE_OUTPUTS
 
 
 class Calibrated(nn.Module):
-    """The served graph: pixels in, calibrated probabilities and the evidence map out."""
+    """Wraps a network as the served graph, which gives calibrated probabilities and the evidence map."""
 
     def __init__(self, network: nn.Module, recipe: Recipe, fits: Sequence[tuple[float, float]]) -> None:
         super().__init__()
@@ -67,7 +67,7 @@ def train(trainer: Trainer, recipe: Recipe, data: Splits) -> Finished:
 def set_on_validation(
     recipe: Recipe, rows: np.ndarray, truths: np.ndarray, examples: Sequence[Example]
 ) -> tuple[list[tuple[float, float]], dict[str, float]]:
-    """Each output's calibration, and the thresholds."""
+    """Returns each output's Platt scale and shift, and the thresholds."""
     sources = [example.source for example in examples]
     logits = {
         name: calibrate.Column.known(values, truth, sources)
@@ -84,6 +84,7 @@ def set_on_validation(
 def measure(
     trainer: Trainer, bundle: Bundle, examples: Sequence[Example], condition: str | None = None
 ) -> list[Figures]:
+    """Scores a new gate or grading model on each source, beside the shipped bundle of the other kind."""
     is_gate = bundle.manifest.role == "gate"
     other = Bundle.named(DEFAULT_MODEL if is_gate else "gate", None)
     analyser = Analyser(bundle, other) if is_gate else Analyser(other, bundle)

@@ -1,4 +1,4 @@
-"""The lesion segmenter and the landmark finder."""
+"""Trains the lesion segmenter and the landmark finder."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,7 +29,7 @@ FAINTEST_LANDMARK = 0.15
 
 
 def outlined_validation(data: Splits) -> list[Example]:
-    """Outlined sets are small and often have no `val`, so a share of `train` is then held back."""
+    """Returns the outlined images to validate on. Such sets often have no `val`, so some of `train` is held back."""
     validation = [each for each in data.val if is_outlined(each.path)]
     training = [each for each in data.train if is_outlined(each.path)]
     if not validation and not training:

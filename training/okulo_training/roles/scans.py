@@ -1,4 +1,4 @@
-"""OCT classifiers, alone or as an ensemble."""
+"""Trains OCT classifiers, alone or as an ensemble."""
 
 from dataclasses import replace
 

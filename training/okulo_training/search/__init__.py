@@ -1,1 +1,1 @@
-"""Gaussian-process search over learning rate, head width and dropout, on features that are computed once."""
+"""Searches for a learning rate, head width and dropout with a Gaussian process, on features that are computed once."""

@@ -1,4 +1,4 @@
-"""A trial of a classifier trains its head on the pooled features of the ImageNet backbone."""
+"""Scores a classifier's settings by training its head on the pooled features of the ImageNet backbone."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -24,7 +24,10 @@ Features = tuple[Tensor, Tensor]
 
 
 def classifier_scorer(trainer: Trainer, recipe: Recipe, data: Splits) -> Callable[[Recipe], float]:
-    """An ensemble's networks share one setting, and their mean loss is its score."""
+    """Returns a function that gives a recipe's validation loss.
+
+    An ensemble's networks share one setting, and their mean loss is its score.
+    """
 
     def networks(of: Recipe) -> Sequence[Recipe]:
         whole = with_settings(of, outputs=classes_of(data.train)) if of.role == "oct" else of

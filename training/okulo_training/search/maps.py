@@ -1,4 +1,4 @@
-"""A trial of a segmenter trains its decoder on a fixed set of crops, whose backbone features are computed once."""
+"""Scores a segmenter's settings by training its decoder on fixed crops, whose backbone features are computed once."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -26,6 +26,7 @@ Batch = tuple[list[Tensor], Tensor]
 
 
 def map_scorer(trainer: Trainer, recipe: Recipe, data: Splits) -> Callable[[Recipe], float]:
+    """Returns a function that gives a recipe's validation loss."""
     held_back = outlined_validation(data) if recipe.role == "lesions" else data.val
     backbone = Segmenter(recipe, pretrained=True).backbone.to(DEVICE).eval()
 

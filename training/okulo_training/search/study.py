@@ -1,4 +1,4 @@
-"""The search itself, which is the same for every kind of network."""
+"""Runs the search itself, which is the same for every kind of network."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +20,10 @@ STARTUP_TRIALS = 6
 
 @dataclass(frozen=True)
 class Space:
-    """`scorer` prepares the features, and returns what gives a recipe's validation loss."""
+    """Bounds the search for one kind of network.
+
+    `scorer` prepares the features, and returns a function that gives a recipe's validation loss.
+    """
 
     scorer: Callable[[Trainer, Recipe, Splits], Callable[[Recipe], float]]
     learning_rates: tuple[float, float]

@@ -1,1 +1,1 @@
-"""One module a command, each imported only when it runs."""
+"""Holds a module for each command, imported only when it runs. Its `run` returns the exit status."""

@@ -1,3 +1,5 @@
+"""Runs `okulo analyse`, which grades image files on this machine, with no server."""
+
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial

@@ -1,3 +1,5 @@
+"""Runs `okulo backup`, which writes the whole installation to one encrypted file."""
+
 import sys
 from argparse import Namespace
 

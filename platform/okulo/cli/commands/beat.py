@@ -1,3 +1,5 @@
+"""Runs `okulo beat`, which schedules the sweep and does the housekeeping in server mode."""
+
 from argparse import Namespace
 
 from okulo.cli.commands.worker import load_celery

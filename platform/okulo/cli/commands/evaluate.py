@@ -1,3 +1,5 @@
+"""Runs `okulo evaluate`, which scores a file of predictions, or a bundle on a data set."""
+
 import json
 from argparse import Namespace
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""Runs `okulo explain`, which draws what a network looked at in each image."""
+
 import sys
 from argparse import Namespace
 

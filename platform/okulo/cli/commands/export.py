@@ -1,3 +1,5 @@
+"""Runs `okulo export`, which writes a campaign's data to a file or a folder."""
+
 from argparse import Namespace
 from pathlib import Path
 

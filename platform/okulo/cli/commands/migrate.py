@@ -1,3 +1,5 @@
+"""Runs `okulo migrate`, which creates or upgrades the database and keys."""
+
 from argparse import Namespace
 
 from okulo.config.data_folder import start_django

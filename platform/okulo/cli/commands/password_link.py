@@ -1,3 +1,5 @@
+"""Runs `okulo password-link`, which lets a locked-out user set a new password."""
+
 from argparse import Namespace
 
 from django.conf import settings

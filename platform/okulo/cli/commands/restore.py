@@ -1,3 +1,5 @@
+"""Runs `okulo restore`, which unpacks a backup into an empty installation."""
+
 from argparse import Namespace
 
 from okulo.cli.progress import counted

@@ -1,3 +1,5 @@
+"""Runs `okulo rotate-key`, which moves the installation to a new sealing key."""
+
 from argparse import Namespace
 
 from okulo.cli.progress import counted

@@ -1,3 +1,5 @@
+"""Runs `okulo search`, which looks for a recipe's best settings."""
+
 import json
 from argparse import Namespace
 

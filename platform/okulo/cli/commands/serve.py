@@ -1,3 +1,5 @@
+"""Runs `okulo serve`, which starts the web server and, without Redis, its own workers."""
+
 import multiprocessing
 import os
 import socket
@@ -68,7 +70,7 @@ def run(options: Namespace) -> int:
 
 
 def _check_port(host: str, port: int) -> None:
-    """The web server would share a port that another Okulo holds, and each would get half the requests."""
+    """Refuses a port that is in use, or this server and another Okulo would each get half the requests."""
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except (OSError, OverflowError) as error:
@@ -76,6 +78,7 @@ def _check_port(host: str, port: int) -> None:
 
 
 def _open_to_the_camp(host: str, port: int) -> Path:
+    """Serves the page where phones come to trust this machine, and returns the server's certificate file."""
     from okulo.ops.lan import address, certificates, welcome
 
     _check_port(host, port + 1)

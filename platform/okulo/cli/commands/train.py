@@ -1,3 +1,5 @@
+"""Runs `okulo train`, which makes a bundle from a recipe and labelled images."""
+
 import os
 import sys
 from argparse import Namespace
@@ -36,6 +38,7 @@ def require_train_extra() -> None:
 
 @contextmanager
 def trainer_for(options: Namespace) -> Iterator["Trainer"]:
+    """Gives a trainer with a progress bar. On Linux it first restarts the command with `ALLOCATOR` set."""
     require_train_extra()
     if sys.platform == "linux" and not ALLOCATOR.keys() <= os.environ.keys():
         os.execve(sys.executable, [sys.executable, "-m", "okulo", *sys.argv[1:]], ALLOCATOR | os.environ)  # noqa: S606

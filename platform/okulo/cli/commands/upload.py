@@ -1,3 +1,5 @@
+"""Runs `okulo upload`, which seals a camera's files and sends them to a server."""
+
 import time
 from argparse import Namespace
 from collections import deque
@@ -70,7 +72,7 @@ def _deliver(client: Client, options: Namespace, path: Path, *, bulk: bool) -> R
 
 
 def _with_results(client: Client, sends: Sequence[Future[Row]], pause: float) -> Iterator[Row]:
-    """In order. The uploads go on meanwhile, in their own threads."""
+    """Yields each file's row in order, once the server has analysed it. The uploads go on in their own threads."""
     waiting = deque(sends)
     deadline = time.monotonic() + PATIENCE_SECONDS
     to_ask = MOST_LIVE_FILES

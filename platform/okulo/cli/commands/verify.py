@@ -1,3 +1,5 @@
+"""Runs `okulo verify`, which checks the audit chain and opens everything that is sealed."""
+
 from argparse import Namespace
 from itertools import chain
 

@@ -1,3 +1,5 @@
+"""Runs `okulo worker`, which starts Celery's analysis workers in server mode."""
+
 from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def load_celery(data: Path | None) -> "Celery":
+    """Starts Django, checks that the installation is ready for workers, and returns the Celery app."""
     start_django(data)
     from okulo.ops import installation
 

@@ -1,1 +1,1 @@
-"""Encrypted backups of a whole installation, which restore onto either database."""
+"""Makes encrypted backups of a whole installation, which restore onto either database."""

@@ -1,4 +1,4 @@
-"""What goes into a backup, and how it comes back."""
+"""Decides what goes into a backup, and brings it back."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -43,6 +43,7 @@ def _folder_files() -> Iterator[Record]:
 
 
 def restore(records: Iterator[Record]) -> None:
+    """Loads a backup's records into an empty installation, then upgrades it to this version."""
     if connection.introspection.table_names():
         raise OperatorError("The database is not empty, and a restore never overwrites. Give it a new database.")
     apps = tables.create_as_they_were(next(records)[1])

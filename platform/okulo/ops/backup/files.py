@@ -1,4 +1,4 @@
-"""Copying the store into a backup while files arrive, are sealed again and are deleted."""
+"""Copies the store into a backup while files arrive, are sealed again and are deleted."""
 
 from collections.abc import Generator, Iterator
 from datetime import datetime

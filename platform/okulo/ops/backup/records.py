@@ -1,4 +1,4 @@
-"""The backup file: a header, a salt, then named records, each encrypted with its position as the nonce.
+"""Reads and writes the backup file: a header, a salt, then named records, each encrypted with its position as nonce.
 
 The last record is named `end`, so a file that was cut short, altered or reordered never passes for whole.
 """

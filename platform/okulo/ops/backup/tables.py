@@ -1,4 +1,4 @@
-"""Tables as JSON rows, with the migrations that they belong to, so any later version can load them."""
+"""Saves tables as JSON rows, with the migrations that they belong to, so that any later version can load them."""
 
 import base64
 import json
@@ -23,7 +23,7 @@ BULKY_ROWS_A_RECORD = 10
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """One consistent view that doesn't hold up writers, as our usual SQLite transactions would."""
+    """Gives one consistent view that doesn't hold up writers, as our usual SQLite transactions would."""
     with connection.cursor() as cursor:
         cursor.execute("BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         try:
@@ -59,6 +59,7 @@ def _as_text(value: object) -> str:
 
 
 def create_as_they_were(migrations: bytes) -> Apps:
+    """Migrates an empty database to the shape that a backup's tables had, and returns the models of that time."""
     executor = MigrationExecutor(connection)
     targets = [(app, name) for app, name in json.loads(migrations)]
     if not all(target in executor.loader.graph.nodes for target in targets):

@@ -1,1 +1,1 @@
-"""Serving a camp's own network, with no internet and no certificate authority."""
+"""Serves a camp's own network, with no internet and no public certificate authority."""

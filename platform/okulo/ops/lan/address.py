@@ -1,4 +1,4 @@
-"""Which of this machine's addresses phones should use."""
+"""Decides which of this machine's addresses phones should use."""
 
 import ipaddress
 from pathlib import Path
@@ -26,7 +26,10 @@ def own_addresses() -> list[str]:
 
 
 def choose(folder: Path, given: str | None, port: int, available: list[str]) -> str:
-    """A phone's outbox belongs to the address that it was filled at, so that address never changes by accident."""
+    """Returns the address to serve at.
+
+    A phone's outbox belongs to the address that it was filled at, so that address never changes by accident.
+    """
     record = folder / "lan-address"
     remembered = record.read_text() if record.exists() else ""
     last, _, last_port = remembered.partition(":")

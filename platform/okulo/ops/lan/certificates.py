@@ -1,4 +1,4 @@
-"""This laptop's own certificate authority. It may vouch only for private addresses, so trusting it risks no website."""
+"""Keeps this laptop's own certificate authority. It vouches only for private addresses, so it risks no website."""
 
 import ipaddress
 from datetime import UTC, datetime, timedelta
@@ -39,6 +39,7 @@ def _pem(key: Key, certificate: x509.Certificate) -> bytes:
 
 
 def authority(folder: Path) -> tuple[Key, x509.Certificate]:
+    """Returns the authority's key and certificate, making them on first use."""
     path = folder / "lan-authority.secret"
     if not path.exists():
         key = ec.generate_private_key(ec.SECP256R1())
@@ -69,7 +70,7 @@ def authority(folder: Path) -> tuple[Key, x509.Certificate]:
 
 
 def issue(folder: Path, address: str) -> Path:
-    """A file with the server's key and certificate, made afresh at each start."""
+    """Writes a file with the server's key and certificate, and returns its path. It is made afresh at each start."""
     signer, root = authority(folder)
     key = ec.generate_private_key(ec.SECP256R1())
     builder = (

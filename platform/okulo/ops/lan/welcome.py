@@ -1,4 +1,4 @@
-"""The one page served over plain HTTP: the certificate, and how to trust it."""
+"""Serves the one page that uses plain HTTP, which gives the certificate and says how to trust it."""
 
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer

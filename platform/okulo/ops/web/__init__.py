@@ -1,1 +1,1 @@
-"""What stands between the network and Django in a web process."""
+"""Stands between the network and Django in a web process."""

@@ -1,4 +1,4 @@
-"""Request bodies are received whole before Django sees them, so a slow or stalled sender holds no thread."""
+"""Receives request bodies whole before Django sees them, so that a slow or stalled sender holds no thread."""
 
 import asyncio
 import io
@@ -18,14 +18,14 @@ LARGEST_PHOTOGRAPH = 16_000_000
 
 @dataclass
 class Allowance:
-    """The memory that bodies of up to one size may take together. Only bytes that have arrived count."""
+    """Limits the memory that bodies of up to one size may take together. Only bytes that have arrived count."""
 
     largest_body: int
     free_bytes: int
 
 
 class Bodies:
-    """The bodies in one process. Each size has an allowance of its own, so large files never keep a form out."""
+    """Tracks the bodies in one process. Each size has its own allowance, so large files never keep a form out."""
 
     def __init__(self) -> None:
         self.allowances = (
@@ -57,6 +57,8 @@ class ReadOnce(io.BytesIO):
 
 
 class Body:
+    """Holds one request's body, and counts its bytes against an allowance."""
+
     def __init__(self, length: int, allowance: Allowance) -> None:
         self.content = ReadOnce()
         self._length = length

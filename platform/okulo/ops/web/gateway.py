@@ -27,6 +27,8 @@ Exchange = Any
 
 
 class Gateway:
+    """Receives each request's body, then hands the request to Django on one of a fixed pool of threads."""
+
     def __init__(self, django: WSGIHandler) -> None:
         self._django = django
         self._bodies = Bodies()
