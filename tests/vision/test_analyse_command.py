@@ -42,7 +42,7 @@ def test_no_failure_on_one_file_ends_the_run(failure, tmp_path, monkeypatch, cap
     monkeypatch.setattr(Analyser, "analyse_pages", failing_on_png)
     (tmp_path / "1.png").write_bytes(encode(retina(100), "PNG"))
     (tmp_path / "2.tif").write_bytes(stack([retina(), retina(100)]))
-    status = analyse.run(Namespace(paths=[tmp_path], workers=1, grading_model=None, oct="oct", jsonl=True))
+    status = analyse.run(Namespace(paths=[tmp_path], workers=1, grader=None, oct="oct", jsonl=True))
     failed, paged = map(json.loads, capsys.readouterr().out.splitlines())
     assert (status, bool(failed["error"]), failed["triage"]) == (1, True, None)
     assert (paged["triage"], paged["page"], paged["pages"]) == ("retake", 1, 2)
