@@ -1,4 +1,4 @@
-"""The dashboard's own template filters."""
+"""Defines the dashboard's own template filters."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -30,7 +30,10 @@ def estimate(figure: Mapping[str, Any] | None, kind: str = "decimal") -> str:
     if not figure:
         return UNKNOWN
     show = percent if kind == "percent" else decimal
-    return show(figure["value"]) + (f" ({UNKNOWN.join(map(show, figure['interval']))})" if figure["interval"] else "")
+    if not figure["interval"]:
+        return show(figure["value"])
+    low, high = figure["interval"]
+    return f"{show(figure['value'])} ({show(low)}{EN_DASH}{show(high)})"
 
 
 @register.filter

@@ -1,4 +1,4 @@
-"""A campaign's Import tab: rosters for its coordinators, and folders of camera files for its administrators."""
+"""Serves a campaign's Import tab: rosters for its coordinators, and folders of camera files for its administrators."""
 
 from datetime import UTC, datetime
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""Text that Django translates later, written where Django can't be imported."""
+"""Marks and translates sentences in code that can't import Django."""
 
 from collections.abc import Callable
 

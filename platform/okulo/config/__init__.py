@@ -1,1 +1,1 @@
-"""Django's settings and addresses, and the data folder that they are read from."""
+"""Holds Django's settings and addresses, and finds the data folder that they are read from."""

@@ -1,4 +1,4 @@
-"""The data folder, and starting Django on it."""
+"""Finds the data folder, and starts Django on it."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Settings, all from the environment. `docs/operations.md` lists the variables."""
+"""Reads Django's settings from the environment. `docs/operations.md` lists the variables."""
 
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,8 @@ env = environ.Env()
 DATA_FOLDER = data_folder()
 KEY_FOLDER = DATA_FOLDER / "keys"
 # Django refuses to sign anything with an empty key, so nothing runs before the secret is made.
-SECRET_KEY = secret.read_text() if (secret := DATA_FOLDER / SITE_SECRET).exists() else ""
+_secret_file = DATA_FOLDER / SITE_SECRET
+SECRET_KEY = _secret_file.read_text() if _secret_file.exists() else ""
 DEBUG = False
 
 REDIS_URL: str = env.str("REDIS_URL", "")

@@ -1,13 +1,9 @@
-"""Where each part of Okulo answers."""
+"""Says where each part of Okulo answers."""
 
 from django.urls import include, path
 
-from okulo.ops import probes
-
 urlpatterns = [
-    path("healthz", probes.health, name="health"),
-    path("readyz", probes.readiness, name="readiness"),
-    path("metrics", probes.metrics, name="metrics"),
+    path("", include("okulo.ops.urls")),
     path("api/v1/", include("okulo.api.urls")),
     path("fhir/", include("okulo.api.fhir_urls")),
     path("capture/", include("okulo_capture.urls")),
