@@ -61,7 +61,7 @@ def test_resealing_names_what_is_damaged_and_moves_the_rest(world, tmp_path):
     capture = spoiled.captures.get()
     (tmp_path / capture.image).write_bytes(b"spoiled")
     Person.objects.filter(id=spoiled.person_id).update(sealed_identity=b"spoiled")
-    identity = f"The identity of participant {spoiled.person_id} is damaged."
+    identity = f"The identity of person {spoiled.person_id} is damaged."
     assert list(filter(None, verification.check_sealed_values())) == [identity]
 
     key_id = rotation.rotate()
