@@ -71,14 +71,12 @@ class CaseQuerySet(models.QuerySet["Case"]):
         campaigns = _campaign_ids(reader, Ability.grade)
         as_doctor = _campaign_ids(reader, Ability.adjudicate)
         is_new_to_them = ~_is_read_by(reader)
-        offered = Q(awaited_read=AwaitedRead.FIRST)
-        offered |= Q(is_new_to_them | ~_has_fresh_reader(Ability.grade), awaited_read=AwaitedRead.FURTHER)
-        offered |= Q(
-            is_new_to_them | ~_has_fresh_reader(Ability.adjudicate),
-            awaited_read__in=FOR_DOCTORS,
-            campaign__in=as_doctor,
-        )
-        return self.filter(offered, unread=True, campaign__in=campaigns)
+        # The columns come before the subqueries, since databases try these conditions in order.
+        first = Q(awaited_read=AwaitedRead.FIRST)
+        further = Q(awaited_read=AwaitedRead.FURTHER) & (is_new_to_them | ~_has_fresh_reader(Ability.grade))
+        for_a_doctor = Q(awaited_read__in=FOR_DOCTORS, campaign__in=as_doctor)
+        for_a_doctor &= is_new_to_them | ~_has_fresh_reader(Ability.adjudicate)
+        return self.filter(first | further | for_a_doctor, unread=True, campaign__in=campaigns)
 
     def blind_to(self, user: User) -> Self:
         """Keeps the unread cases that another has read, and that this user may yet read without knowing how."""
@@ -118,7 +116,8 @@ def _staff(ability: Ability) -> models.QuerySet[Membership]:
 
 
 def _is_read_by(reader: User) -> Exists:
-    return Exists(Reading.objects.filter(visit=OuterRef("visit"), revision=OuterRef("revision"), reader=reader))
+    # No reading has a later revision. Given an equality, PostgreSQL would first gather all that the reader ever read.
+    return Exists(Reading.objects.filter(visit=OuterRef("visit"), revision__gte=OuterRef("revision"), reader=reader))
 
 
 def _has_fresh_reader(ability: Ability) -> Exists:
@@ -210,7 +209,8 @@ class ReadingType(models.TextChoices):
 class ReadingQuerySet(models.QuerySet["Reading"]):
     def recent_by(self, reader: User) -> Self:
         """Keeps a reader's own readings that no amendment has replaced, newest first. Slice it."""
-        own = self.filter(reader=reader, amendment=None, visit__campaign__in=campaigns_for(reader, Ability.grade))
+        is_amended = Exists(Reading.objects.filter(amends=OuterRef("id")))
+        own = self.filter(~is_amended, reader=reader, visit__campaign__in=_campaign_ids(reader, Ability.grade))
         return own.select_related("visit__case", "final").prefetch_related("eyes").order_by("-created_at")
 
 
@@ -238,7 +238,11 @@ class Reading(HasSealedColumns):
 
     class Meta:
         ordering = ("created_at",)
-        indexes = (models.Index(fields=("reader", "created_at")),)
+        indexes = (
+            models.Index(fields=("reader", "created_at")),
+            # Without it, SQLite asks whether a reader has read a case by going through all that they ever read.
+            models.Index(fields=("visit", "reader", "revision"), name="readings_by_visit_and_reader"),
+        )
         constraints = (
             models.UniqueConstraint(
                 fields=("visit", "revision", "reader"), condition=models.Q(amends=None), name="read_once"

@@ -11,7 +11,7 @@ from django.utils import timezone
 from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.campaigns.access import Ability, require
+from okulo.campaigns.access import Ability, campaigns_for, require
 from okulo.grading.models import AwaitedRead, Case, CaseQuerySet, ClosedPage, Lease, Priority
 from okulo.screening.locks import lock_visit
 from okulo.screening.models import Visit
@@ -39,15 +39,21 @@ def urgent_ahead_of(reader: User, visit: Visit, filters: Filters | None = None) 
     """Says whether an urgent case, which nobody holds, should come before the one that a reader has fetched."""
     if visit.case.priority == Priority.URGENT:
         return False
-    held = Lease.objects.filter(until__gt=timezone.now()).values_list("visit", flat=True)
+    held = Lease.objects.filter(until__gt=timezone.now())
     urgent = waiting_for(reader, filters).filter(priority=Priority.URGENT)
-    return _first_of(urgent.exclude(visit__in=list(held))) is not None
+    return _unheld(urgent, held).first() is not None
 
 
-def _first_of(cases: CaseQuerySet) -> Case | None:
-    """Finds the first of some cases. Asking for each awaited read apart skips, by index, those that are for others."""
-    firsts = [case for awaited in AwaitedRead if (case := cases.filter(awaited_read=awaited).first())]
+def _first_of(cases: CaseQuerySet, reader: User) -> Case | None:
+    """Finds the first of a reader's cases. Each awaited read has its own query, so a grader's skip the doctors' pile."""
+    is_doctor = campaigns_for(reader, Ability.adjudicate).exists()
+    reads = [awaited for awaited in AwaitedRead if is_doctor or not awaited.needs_a_doctor]
+    firsts = [case for awaited in reads if (case := cases.filter(awaited_read=awaited).first())]
     return min(firsts, key=lambda case: (case.sort_key, case.visit_id), default=None)
+
+
+def _unheld(cases: CaseQuerySet, leases: QuerySet[Lease]) -> CaseQuerySet:
+    return cases.exclude(visit__in=list(leases.values_list("visit", flat=True)))
 
 
 def held_by_others(reader: User) -> QuerySet[Lease]:
@@ -61,7 +67,7 @@ def take_next(
     """Leases the next case. With `beside`, the page named by `ticket` keeps that one, and fetches this ahead."""
     ticket = ticket or uuid4()
     free = waiting_for(reader, filters).exclude(visit__in=[beside.id] if beside else [])
-    while case := _first_of(free.exclude(visit__in=list(held_by_others(reader).values_list("visit", flat=True)))):
+    while case := _first_of(_unheld(free, held_by_others(reader)), reader):
         # Another reader may have been given the same one. The lock decides, and the loser looks again.
         with transaction.atomic():
             visit = lock_visit(case.visit)

@@ -44,4 +44,7 @@ class Migration(migrations.Migration):
             )
             for name, columns in INDEXES.items()
         ),
+        migrations.AddIndex(
+            "reading", models.Index(fields=["visit", "reader", "revision"], name="readings_by_visit_and_reader")
+        ),
     ]
