@@ -63,6 +63,8 @@ def _is_called_for_by_last_read(step: NextStep, visit: Visit) -> bool:
 def _who_reads_next(reader: User, visit: Visit) -> str:
     if not visit.case.unread:
         return ""
+    if visit.case.awaited_read == AwaitedRead.FIRST:
+        return _("This visit has changed, so it will be read again.")
     if queue.may_read(reader, visit):
         return _("Nobody else is left to settle this case, so it is back in your queue.")
     if Case.objects.without_reader().filter(visit=visit).exists():

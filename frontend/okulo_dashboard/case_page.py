@@ -18,7 +18,7 @@ from okulo.pictures.damage import read_stored
 from okulo.pictures.sides import proposed_side
 from okulo.pictures.stray_pictures import may_be_deleted
 from okulo.screening.models import BOTH_EYES, Capture, Eye, Skip, Visit
-from okulo_dashboard.case_history import Mark, history_of
+from okulo_dashboard.case_history import Entry, Mark, history_of
 from okulo_dashboard.grade_form import CaseForm, eye_forms
 from okulo_dashboard.model_wording import model_opinion
 from okulo_dashboard.patient_facts import describe_patient, describe_sight
@@ -114,8 +114,7 @@ class _CasePage:
         has_lesions = self.shown.model and hasattr(capture, "lesion_map")
         lesions = capture.lesion_map.lesion_result if has_lesions else None
         # The reader's own marks are drawn by the form, where she can change them.
-        others = [each for each in self.unamended if each.reading != self.shown.replaces]
-        marks = [mark for entry in others for mark in entry.marks if mark.capture == str(capture.id)]
+        marks = _marks_on(capture, [each for each in self.unamended if each.reading != self.shown.replaces])
         pins = [{"number": mark.number, "x": mark.x, "y": mark.y, "slice": mark.slice} for mark in marks]
         return {
             "capture": capture,
@@ -125,7 +124,7 @@ class _CasePage:
             "proposed_side": proposed_side(capture),
             "result": result,
             "opinion": model_opinion(result),
-            "first_slice": _first_slice(capture, result, marks),
+            "first_slice": _first_slice(capture, result, _marks_on(capture, self.unamended)),
             "lesions": lesions,
             "lesion_counts": [(Lesion(kind), counts) for kind, counts in lesions.counts.items()] if lesions else [],
             "landmarks": json.dumps(lesions.landmarks if lesions else {}),
@@ -147,6 +146,10 @@ def _captures_of(visit: Visit) -> list[Capture]:
 def _previous_grade(visit: Visit) -> FinalGrade | None:
     earlier = FinalGrade.objects.filter(visit__person=visit.person_id, visit__captured_at__lt=visit.captured_at)
     return earlier.filter(latest=True).select_related("visit", "reading__visit").order_by("visit__captured_at").last()
+
+
+def _marks_on(capture: Capture, entries: Sequence[Entry]) -> list[Mark]:
+    return [mark for entry in entries for mark in entry.marks if mark.capture == str(capture.id)]
 
 
 def _may_be_a_scan(capture: Capture) -> bool:

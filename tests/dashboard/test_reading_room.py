@@ -6,12 +6,8 @@ from playwright.sync_api import expect
 
 from tests import images, pages
 from tests.accessibility import serious_findings
+from tests.dashboard.room import press
 from tests.services import eventually
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
 
 
 def start_reading(page, priority="3"):
@@ -79,9 +75,7 @@ def test_the_viewer_opens_on_the_original_and_is_worked_by_keyboard(system, add_
     assert not serious_findings(reader)
     press(reader, "Shift+Enter")
     expect(reader.get_by_role("region", name="Left eye")).to_contain_text("Mild · Laser scars")
-    expect(reader.get_by_role("region", name="Right eye").locator(".mark")).to_have_attribute(
-        "data-label", "ophthalmologist <b>0n</b>"
-    )
+    expect(reader.get_by_role("region", name="Right eye").locator("q")).to_have_text("<b>0n</b>")
     assert not serious_findings(reader)
 
     reader.get_by_role("link", name="Amend").click()

@@ -216,7 +216,7 @@ def test_oct_is_graded_by_key_and_a_mark_stays_on_its_slice_with_its_whole_note(
     scan = next((shared_data / "oct" / "images").glob("NORMAL-*"))
     visit = room.open_new(reader, [*both_eyes(), ("left", images.oct_volume([scan] * 7))])
     long_note = "A cyst, " * 60 + "and the last word"
-    press(reader, "0", "0", "ArrowUp", "ArrowUp", "ArrowUp", "v", "v", "v", "Shift+v")
+    press(reader, "ArrowUp", "ArrowUp", "ArrowUp", "v", "v", "v", "Shift+v", "1", "0")
     expect(reader.locator(".slices")).to_contain_text("1 / 7")
     reader.locator(".scan .viewer").hover()
     write(reader, "m", long_note)
@@ -226,6 +226,7 @@ def test_oct_is_graded_by_key_and_a_mark_stays_on_its_slice_with_its_whole_note(
     assert not serious_findings(reader)
     save(reader)
     assert room.saved(visit, "scan") == ["", "non_centre"]
+    assert room.saved(visit) == [1, 0]
 
     pages.wait_for_images(reader)
     expect(reader.locator(".slices")).to_contain_text("1 / 7")

@@ -111,7 +111,8 @@ export class Grades {
 
   /** Keys work by clicking, so the two move on alike. */
   private follow(eye: HTMLElement, control: Element): void {
-    if (!control.matches("input")) return;
+    // The key for a scan reaches it in either eye, and must not draw the next digit after it.
+    if (!control.matches("input") || control.matches("[name$=scan]")) return;
     if (control.matches("[data-stage]")) suggestStage(eye);
     if (control.matches(`${GRADE}, [data-stage]`)) {
       if (isUngraded(eye)) this.answered.delete(eye);
