@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 from playwright.sync_api import expect
 
 from tests import images, pages
@@ -47,11 +49,11 @@ def test_a_roster_and_a_camera_folder_become_a_treated_patient(system, administr
     administrator.get_by_role("link", name="People").click()
     administrator.get_by_label("Code, full name").fill("mensah abena")
     administrator.keyboard.press("Enter")
-    administrator.get_by_role("link", name="Referral", exact=True).wait_for()
+    administrator.get_by_role("link", name="History, letters and changes").wait_for()
     assert not serious_findings(administrator)
-    administrator.get_by_role("link", name="Referral", exact=True).click()
+    administrator.get_by_role("link", name="History, letters and changes").click()
     administrator.get_by_label("Booked").check()
-    administrator.get_by_label("Date of the appointment").fill("2099-01-01")
+    administrator.get_by_label("Date of the appointment").fill(datetime.now(UTC).date().isoformat())
     assert not serious_findings(administrator)
     for step in ("Booked", "Attended", "Seen and treated"):
         administrator.get_by_label(step).check()

@@ -99,7 +99,7 @@ def test_the_viewer_opens_on_the_original_and_is_worked_by_keyboard(system, add_
 
 
 def test_two_readers_at_once_then_an_adjudicator(system, add_case, reader, administrator, open_page):
-    pages.open_tab(administrator, "Settings").get_by_label("Grading protocol").select_option("double")
+    pages.open_tab(administrator, "Settings").get_by_label("Readers for each case").select_option("double")
     administrator.get_by_role("button", name="Save").click()
     second, third = (pages.invite(administrator, open_page(), name) for name in ("kofi", "amal"))
     expect(second.get_by_role("row")).to_have_count(2)
@@ -154,7 +154,7 @@ def test_an_oct_volume_has_a_slider_and_its_grade_drives_the_referral(add_case, 
     expect(reader.locator(".scan .viewer.shown")).to_be_visible()
     eventually(lambda: reader.locator(".scan .viewer").screenshot() != before)
     press(reader, "0", "0", "Enter")
-    expect(pages.shown_case(reader).get_by_role("alert")).to_contain_text("grade the OCT scan")
+    expect(pages.shown_case(reader).get_by_role("alert")).to_contain_text("Grade the OCT scan")
     reader.get_by_label("Oedema at the centre").check()
     press(reader, "Shift+Enter")
     expect(reader.get_by_role("status")).to_contain_text("Urgent referral")
