@@ -65,7 +65,7 @@ def test_a_failure_part_way_leaves_nothing_to_block_the_file_under_another_name(
 
     capture, image = uuid.uuid4(), healthy()
     with monkeypatch.context() as outage:
-        outage.setattr("okulo.screening.capture_intake.enqueue", fail)
+        outage.setattr("okulo.analysis.job_queue.enqueue", fail)
         assert put_file(world, capture, image).status_code == 503
     assert not Person.objects.exists()
     assert put_file(world, capture, image, identity={"name": "renamed.jpg"}).status_code == 201

@@ -69,7 +69,7 @@ def one_round(world, rng):
         *(post(administrator, f"/people/duplicates/{pair.id}/", action="merge") for pair in pairs),
         post(administrator, f"/people/{people[0]}/same-as/", code=visits[3].code),
         post(administrator, f"/people/{rng.choice(people)}/identity/", name=name, phone="0205550147"),
-        post(world.reader, f"/cases/{visits[2].id}/", revision=visits[2].revision, seen=0),
+        post(world.reader, f"/cases/{visits[2].id}/", revision=visits[2].case.revision, seen=0),
         lambda: world.put_visit(uuid.uuid4(), person=people[1], captured_at=visits[0].captured_at),
     ]
     statuses = at_once(requests, rng)

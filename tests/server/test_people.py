@@ -121,7 +121,7 @@ def test_withdrawal_erases_identity_images_and_notes_and_leaves_the_chain_whole(
 def test_a_crash_between_storing_a_file_and_recording_it_leaves_nothing_after_erasure(world, tmp_path, later):
     visit = world.visit(eyes=["right"], analysed=False)
     for crashing, step in [
-        ("capture_intake.enqueue", lambda: world.put_capture(visit.id, "left", healthy())),
+        ("capture_intake.capture_received.send", lambda: world.put_capture(visit.id, "left", healthy())),
         ("models.Capture.save", run_jobs),
     ]:
         with mock.patch(f"okulo.screening.{crashing}", side_effect=ZeroDivisionError), pytest.raises(ZeroDivisionError):

@@ -63,7 +63,7 @@ def _labels(grade: EyeGrade) -> Row:
     return (
         eye,
         grade.stage,
-        list(Oedema).index(grade.oedema),
+        list(Oedema).index(Oedema(grade.oedema)),
         "good",
         *(int(name in grade.others) for name in FINDINGS),
     )

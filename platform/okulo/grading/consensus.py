@@ -44,7 +44,8 @@ def _reads_wanted(visit: Visit, standing: Sequence[Reading], *, sampled: bool) -
     policy = visit.campaign.reading_policy
     if policy == ReadingPolicy.SINGLE:
         return 1
-    if not staff_of(visit.campaign_id, Ability.grade).exclude(id__in=[each.reader_id for each in standing]).exists():
+    readers = [each.reader_id for each in standing if each.reader_id]
+    if not staff_of(visit.campaign_id, Ability.grade).exclude(id__in=readers).exists():
         return len(standing)
     if policy == ReadingPolicy.TRIPLE:
         return 3

@@ -45,7 +45,7 @@ def urgent_ahead_of(reader: User, visit: Visit, filters: Filters | None = None) 
 
 
 def _first_of(cases: CaseQuerySet, reader: User) -> Case | None:
-    """Finds the first of a reader's cases. Each awaited read has its own query, so a grader's skip the doctors' pile."""
+    """Finds the first of a reader's cases. A query for each awaited read lets a grader skip the doctors' pile."""
     is_doctor = campaigns_for(reader, Ability.adjudicate).exists()
     reads = [awaited for awaited in AwaitedRead if is_doctor or not awaited.needs_a_doctor]
     firsts = [case for awaited in reads if (case := cases.filter(awaited_read=awaited).first())]
