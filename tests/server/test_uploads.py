@@ -102,10 +102,10 @@ def test_another_campaign_can_neither_read_nor_add_to_a_visit(world, elsewhere):
     assert Visit.objects.count() == 1
 
 
-def test_the_upload_and_its_metadata_are_gone_once_analysed(world, tmp_path):
+def test_the_copy_that_readers_see_has_no_name_in_its_metadata_or_its_pixels(world, tmp_path):
     world.visit({"left": images.with_metadata(images.with_burned_name(images.retina()), 6)}, analysed=False)
     run_jobs()
-    [path] = tmp_path.rglob("*.sealed")
+    [path] = tmp_path.glob("images/*/*.sealed")
     kept = store.get(str(path.relative_to(tmp_path)))
     assert images.NAME.encode() not in kept
     assert images.name_traces(images.pixels(kept)) == 0
