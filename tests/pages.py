@@ -141,3 +141,12 @@ def grade(page, *eyes):
         panel.get_by_role("group", name="Oedema").get_by_label(oedema).check()
     page.keyboard.press("Shift+Enter")
     return shown_case(page).get_by_role("status").inner_text().strip()
+
+
+def stand_by_grades(page):
+    """Confirms the grades on a second look, and returns the decision."""
+    wait_for_images(page)
+    page.keyboard.press("y")
+    page.keyboard.press("Shift+Enter")
+    expect(page.get_by_role("button", name="Next case")).to_be_visible()
+    return shown_case(page).get_by_role("status").inner_text().strip()

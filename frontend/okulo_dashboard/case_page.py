@@ -93,7 +93,7 @@ class _CasePage:
         captures = [each for each in self.captures if each.eye == eye]
         captures.sort(key=lambda each: (each in self.retaken, _poorness(each)))
         standing = [each.reading for each in self.unamended if each.reading.revision == visit.case.revision]
-        panel = {
+        panel: dict[str, Any] = {
             "eye": eye,
             "sight": describe_sight(visit, eye),
             "absent": eye in visit.absent_eyes,

@@ -121,9 +121,7 @@ def test_a_grader_is_offered_only_what_she_may_do_and_is_told_who_reads_next(roo
     assert "Urgent" not in doctor.locator("main").inner_text()
     assert "Another reading differs" in pages.grade(doctor, 0, 0)
     expect(eye(doctor, "Right").locator(".reads")).to_contain_text("Proliferative")
-    pages.wait_for_images(doctor)
-    press(doctor, "y", "Enter")
-    expect(status(doctor)).to_contain_text("Recall")
+    assert pages.stand_by_grades(doctor).startswith("Recall")
 
 
 def test_digits_and_lesions_follow_the_english_scheme(room, doctor, open_page):
