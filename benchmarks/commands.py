@@ -1,4 +1,4 @@
-"""The time and peak memory of each export, and of the operator's commands.
+"""Measures the time and peak memory of each export, and of the operator's commands.
 
 Usage: python -m benchmarks.commands VISITS
 """
@@ -20,7 +20,9 @@ from tests.services import free_port, run_postgres
 
 
 def time_command(command: list[str], environment: dict[str, str]) -> None:
-    start, peak = time.monotonic(), 0
+    """Runs an `okulo` command, and prints its time and peak memory."""
+    start = time.monotonic()
+    peak = 0
     with subprocess.Popen([OKULO, *command], env=environment, stdout=subprocess.DEVNULL) as process:
         while os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
             peak = max(peak, peak_megabytes(process.pid))
@@ -35,13 +37,12 @@ def main(visits: int) -> None:
         run_postgres(free_port()) as url,
         Deployment(Path(folder), url) as system,
     ):
-        fill(system, signed_in(system.start(), "ophthalmologist"), visits, all_images=True)
+        fill(system.start(), visits, all_images=True)
         system.kill("beat", "worker")
-        administrator, [[campaign]] = (
-            signed_in(system, "administrator"),
-            system.query("SELECT id FROM campaigns_campaign"),
-        )
-        form, start = {"kind": "research", "csrfmiddlewaretoken": administrator.cookies["csrftoken"]}, time.monotonic()
+        administrator = signed_in(system, "administrator")
+        [[campaign]] = system.query("SELECT id FROM campaigns_campaign")
+        form = {"kind": "research", "csrfmiddlewaretoken": administrator.cookies["csrftoken"]}
+        start = time.monotonic()
         with administrator.stream("POST", f"/campaigns/{campaign}/export/", data=form) as response:
             size = sum(map(len, response.raise_for_status().iter_bytes()))
         peak = max(peak_megabytes(each.pid) for each in psutil.Process(system.processes["web"].pid).children())
@@ -50,7 +51,8 @@ def main(visits: int) -> None:
             flush=True,
         )
 
-        target, environment = f"{folder}/out.zip", system.env | {"OKULO_BACKUP_PASSPHRASE": "for the benchmark"}
+        target = f"{folder}/out.zip"
+        environment = system.env | {"OKULO_BACKUP_PASSPHRASE": "for the benchmark"}
         laptop = {name: value for name, value in environment.items() if name not in {"DATABASE_URL", "REDIS_URL"}}
         for command in (
             ["migrate"],

@@ -1,131 +1,190 @@
-"""Fills a PostgreSQL deployment with copies of two real visits: one graded and referred, one waiting."""
+"""Fills a PostgreSQL deployment with copies of two real visits: one graded and referred, one waiting.
+
+Each copy has a number, `i`, from which SQL works out its ids, its dates and its state.
+"""
 
 import hmac
 import json
-import re
 import uuid
 from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
 
-import httpx
 import psycopg2
 from psycopg2.extras import execute_values
 
-from benchmarks.timing import post
+from benchmarks.timing import with_token
 from tests import images
 from tests.services import eventually
 
-UNREAD_ONE_IN = 20
+IS_UNREAD = "i % 20 = 0"
+IS_READ = f"NOT {IS_UNREAD}"
+WAS_REFERRED = "i % 10 = 1"
 
 
-def _id(kind: str, number: str = "i") -> str:
-    return f"md5('{kind}' || {number})::uuid"
-
-
-def _copy(cursor: Any, table: str, original: str, numbers: str, **changes: str) -> None:  # noqa: ANN401
-    cursor.execute(f"SELECT * FROM {table} LIMIT 0")  # noqa: S608 - our own words, on our own database
-    columns = [each.name for each in cursor.description if each.name != "id" or "id" in changes]
-    values = ", ".join(changes.get(name, f'original."{name}"') for name in columns)
-    names = ", ".join(f'"{name}"' for name in columns)
-    source = f"(SELECT * FROM {table} WHERE {original} LIMIT 1) original, {numbers}"  # noqa: S608
-    cursor.execute(f"INSERT INTO {table} ({names}) SELECT {values} FROM {source}")  # noqa: S608
-
-
-def fill(system: Any, reader: httpx.Client, visits: int, *, all_images: bool) -> None:  # noqa: ANN401
-    """Without `all_images`, only unread visits get photographs. Those of graded visits are small."""
-    for name, size in (("graded", 300), ("waiting", 1600)):
-        (folder := system.folder / name).mkdir()
-        for side in "RL":
-            (folder / side).write_bytes(images.dicom(images.retina(size + (side == "L")), side))
-        system.upload(folder, "--participant", name, "--wait")
-    eventually(lambda: not system.count("analysis_job"))
-    graded, waiting = (row[0] for row in system.query("SELECT id FROM screening_visit ORDER BY ready_at")[-2:])
-    revision = re.findall(r'name="revision" value="(\d+)"', reader.get(f"/cases/{graded}/").text)[0]
-    post(reader, f"/cases/{graded}/", **{"revision": revision, "right-stage": 2, "left-stage": 0, "seconds": 9})
+def fill(system: Any, visits: int, *, all_images: bool) -> None:  # noqa: ANN401
+    """Adds a year's visits. Without `all_images`, only the unread get photographs. Those of graded visits are small."""
+    graded = _send_visit(system, "graded", 300)
+    waiting = _send_visit(system, "waiting", 1600)
+    staff = with_token(system, "staff_token")
+    grades = {"right": {"stage": 2}, "left": {"stage": 0}, "confirm": True}
+    staff.post(f"/api/v1/visits/{graded}/readings/", json=grades).raise_for_status()
 
     with closing(psycopg2.connect(system.env["DATABASE_URL"])) as connection:
         connection.autocommit = True
         cursor = connection.cursor()
         cursor.execute("SET session_replication_role = replica; SET synchronous_commit = off")
-        _visits(cursor, graded, waiting, visits)
-        for visit, condition in [(waiting, "= 0")] + [(graded, "> 0")] * all_images:
-            _photographs(
-                cursor,
-                visit,
-                f"generate_series(1, {visits}) i WHERE i % {UNREAD_ONE_IN} {condition}",
-                ("right", "left")[: 1 + (visit == waiting)],
-            )
-        _events(cursor, (system.data / "keys/digest.secret").read_bytes(), visits)
+        copies = Copies(cursor, visits)
+        copies.add_people()
+        copies.add_unread_visits(waiting)
+        copies.add_graded_visits(graded)
+        copies.add_next_steps(graded)
+        copies.add_histories()
+        copies.add_photographs(waiting, IS_UNREAD, "right")
+        copies.add_photographs(waiting, IS_UNREAD, "left")
+        if all_images:
+            copies.add_photographs(graded, IS_READ, "right")
+        _add_events(cursor, (system.data / "keys/digest.secret").read_bytes(), visits)
         cursor.execute("VACUUM ANALYZE")
 
 
-def _visits(cursor: Any, graded: str, waiting: str, count: int) -> None:  # noqa: ANN401
-    """Over a year. One in ten is referred, most of those long since treated, and the rest await recall."""
-    everyone = f"generate_series(1, {count}) i"
-    unread, read = f"{everyone} WHERE i % {UNREAD_ONE_IN} = 0", f"{everyone} WHERE i % {UNREAD_ONE_IN} > 0"
-    when, referred = f"now() - interval '365 days' * (1 - i / {count}.0)", "i % 10 = 1"
-    lately, of_visit = f"now() - interval '25 days' * (1 - i / {count}.0)", {"visit_id": _id("visit")}
-    keys = {name: f"left(md5('{name}' || i), 24)" for name in ("name_key", "reference_key")}
-    _copy(
-        cursor,
-        "people_person",
-        "true",
-        everyone,
-        id=_id("person"),
-        last_visit_at=when,
-        sealed_identity="NULL",
-        **keys,
-    )
-    own = {"id": _id("visit"), "person_id": _id("person")}
-    _copy(cursor, "screening_visit", f"id = '{graded}'", read, **own, captured_at=when, place=when)
-    priority = "(ARRAY[1, 2, 3, 3, 3, 3, 3])[1 + i % 7]"
-    _copy(
-        cursor,
-        "screening_visit",
-        f"id = '{waiting}'",
-        unread,
-        **own,
-        captured_at=lately,
-        place=lately,
-        priority=priority,
-    )
-    _copy(cursor, "grading_reading", "true", read, id=_id("reading"), created_at=when, **of_visit)
-    stage = f"CASE WHEN {referred} THEN 2 ELSE 0 END"
-    for eye in ("right", "left"):
-        _copy(cursor, "grading_eyegrade", f"eye = '{eye}'", read, reading_id=_id("reading"), stage=stage)
-    scored = {"stage": stage, "model_stage": stage, "referable": referred, "model_routine": f"NOT {referred}"}
-    _copy(cursor, "grading_finalgrade", "true", read, reading_id=_id("reading"), decided_at=when, **scored, **of_visit)
-    treated = f"{referred} AND i < {0.7 * count}"
-    state = {
-        "kind": f"CASE WHEN {referred} THEN 'refer' ELSE 'recall' END",
-        "due_on": f"{when} + CASE WHEN {referred} THEN interval '6 months' ELSE interval '1 year' END",
-        "outcome": f"CASE WHEN {treated} THEN 'treated' ELSE '' END",
-        "closed_at": f"CASE WHEN {treated} THEN {when} END",
-    }
-    _copy(cursor, "referrals_followup", "true", read, id=_id("follow-up"), created_at=when, **state, **of_visit)
+def _send_visit(system: Any, name: str, size: int) -> str:  # noqa: ANN401
+    folder = system.folder / name
+    folder.mkdir()
+    (folder / "R").write_bytes(images.dicom(images.retina(size), "R"))
+    (folder / "L").write_bytes(images.dicom(images.retina(size + 1), "L"))
+    system.upload(folder, "--participant", name, "--wait")
+    eventually(lambda: not system.count("analysis_job"))
+    [[visit_id]] = system.query("SELECT visit_id FROM screening_capture ORDER BY received_at DESC LIMIT 1")
+    return str(visit_id)
 
 
-def _photographs(cursor: Any, visit: str, numbers: str, eyes: tuple[str, ...]) -> None:  # noqa: ANN401
-    for eye in eyes:
-        original = f"visit_id = '{visit}' AND eye = '{eye}'"
-        _copy(
-            cursor,
-            "screening_capture",
-            original,
-            numbers,
-            id=_id(eye),
-            visit_id=_id("visit"),
-            image_digest=f"md5('{eye}' || i)",
-        )
+def _id(kind: str) -> str:
+    return f"md5('{kind}' || i)::uuid"
+
+
+class Copies:
+    """Copies rows within the database. The keyword arguments of `_copy` are SQL for the columns that differ."""
+
+    def __init__(self, cursor: Any, count: int) -> None:  # noqa: ANN401
+        self.cursor = cursor
+        self.count = count
+        self.when = f"(now() - interval '365 days' * (1 - i / {count}.0))"
+        self.lately = f"(now() - interval '25 days' * (1 - i / {count}.0))"
+        # Most referrals ended in treatment long ago, and half of the rest are booked.
+        self.was_treated = f"({WAS_REFERRED} AND i < {0.7 * count})"
+        self.is_booked = f"(i % 20 = 1 AND NOT {self.was_treated})"
+        self.appointment = f"({self.when} + interval '4 months')"
+
+    def add_people(self) -> None:
+        keys = {name: f"left(md5('{name}' || i), 24)" for name in ("name_key", "reference_key")}
+        own = {"id": _id("person"), "last_visit_at": self.when, "sealed_identity": "NULL"}
+        self._copy("people_person", "true", "true", **own, **keys)
+
+    def add_unread_visits(self, original: str) -> None:
+        self._add_visits(original, IS_UNREAD, self.lately, priority="(ARRAY[1, 2, 3, 3, 3, 3, 3])[1 + i % 7]")
+        step = {"person_id": _id("person"), "visit_id": _id("visit"), "due_on": f"{self.lately} + interval '21 days'"}
+        self._copy("referrals_nextstep", f"visit_id = '{original}'", IS_UNREAD, **step)
+
+    def _add_visits(self, original: str, which: str, when: str, **case: str) -> None:
+        visit = {"id": _id("visit"), "person_id": _id("person"), "captured_at": when}
+        self._copy("screening_visit", f"id = '{original}'", which, **visit)
+        case |= {"visit_id": _id("visit"), "captured_at": when, "sort_key": when}
+        self._copy("grading_case", f"visit_id = '{original}'", which, **case)
+
+    def add_graded_visits(self, original: str) -> None:
+        self._add_visits(original, IS_READ, self.when)
+        self._copy("grading_reading", "true", IS_READ, id=_id("reading"), visit_id=_id("visit"), created_at=self.when)
+        stage = f"CASE WHEN {WAS_REFERRED} THEN 2 ELSE 0 END"
+        for eye in ("right", "left"):
+            self._copy("grading_eyegrade", f"eye = '{eye}'", IS_READ, reading_id=_id("reading"), stage=stage)
+        final = {
+            "visit_id": _id("visit"),
+            "reading_id": _id("reading"),
+            "decided_at": self.when,
+            "stage": stage,
+            "model_stage": stage,
+            "referable": WAS_REFERRED,
+            "model_routine": f"NOT {WAS_REFERRED}",
+        }
+        self._copy("grading_finalgrade", "true", IS_READ, **final)
+
+    def add_next_steps(self, original: str) -> None:
+        decision = {
+            "kind": f"CASE WHEN {WAS_REFERRED} THEN 'refer' ELSE 'recall' END",
+            "reason": f"CASE WHEN {WAS_REFERRED} THEN 'moderate' ELSE 'none' END",
+            "due_on": f"{self.when} + interval '1 day' * CASE WHEN {WAS_REFERRED} THEN 180 ELSE 365 END",
+        }
+        self._copy("referrals_stepchange", "true", IS_READ, person_id=_id("person"), at=self.when, **decision)
+        step = decision | {
+            "visit_id": _id("visit"),
+            "facility_id": f"CASE WHEN {WAS_REFERRED} THEN original.facility_id END",
+            "status": f"CASE WHEN {self.is_booked} THEN 'booked' ELSE 'created' END",
+            "appointment_on": f"CASE WHEN {self.is_booked} THEN {self.appointment} END",
+        }
+        outcome = f"CASE WHEN {self.was_treated} THEN 'treated' ELSE '' END"
+        self._copy("referrals_visitstep", "true", IS_READ, id=_id("step"), created_at=self.when, outcome=outcome, **step)
+        step |= {"person_id": _id("person"), "since": self.when}
+        of_original = f"visit_id = '{original}'"
+        self._copy("referrals_nextstep", of_original, f"{IS_READ} AND NOT {self.was_treated}", **step)
+        step |= {"kind": "'hospital_care'", "reason": "'under_hospital'", "visit_id": "NULL"}
+        self._copy("referrals_nextstep", of_original, self.was_treated, **step)
+
+    def add_histories(self) -> None:
+        """Adds the facts behind the bookings and treatments, and each result's notices. Few people have an email."""
+        for what, which, day in [("booked", self.is_booked, self.appointment), ("treated", self.was_treated, "NULL")]:
+            fact = {
+                "id": _id(what),
+                "person_id": _id("person"),
+                "what": f"'{what}'",
+                "day": day,
+                "facility_id": "(SELECT id FROM campaigns_facility LIMIT 1)",
+                "by_doctor": "false",
+                "acuities": "'{}'",
+            }
+            fact |= dict.fromkeys(("at", "recorded_at"), f"{self.when} + interval '1 minute'")
+            fact |= dict.fromkeys(("chosen_kind", "chosen_reason", "detail"), "''")
+            self._insert("referrals_fact", fact, "", which)
+        for channel, delivery in {"sms": "sent", "email": "no_address"}.items():
+            notice = {
+                "id": _id(channel),
+                "message": _id("message"),
+                "person_id": _id("person"),
+                "topic": "'result'",
+                "channel": f"'{channel}'",
+                "must_arrive": "i % 100 = 1",
+                "delivery": f"'{delivery}'",
+                "attempts": "1",
+                "due_at": self.when,
+            }
+            self._insert("referrals_notice", notice, "", IS_READ)
+
+    def add_photographs(self, visit_id: str, which: str, eye: str) -> None:
+        original = f"visit_id = '{visit_id}' AND eye = '{eye}'"
+        capture = {"id": _id(eye), "visit_id": _id("visit"), "image_digest": f"md5('{eye}' || i)"}
+        self._copy("screening_capture", original, which, **capture)
         of_original = f"capture_id IN (SELECT id FROM screening_capture WHERE {original})"  # noqa: S608
-        _copy(cursor, "analysis_result", of_original, numbers, capture_id=_id(eye), sealed_heat_map="NULL")
+        self._copy("analysis_result", of_original, which, capture_id=_id(eye), sealed_heat_map="NULL")
+
+    def _copy(self, table: str, original: str, which: str, **changes: str) -> None:
+        self.cursor.execute(f"SELECT * FROM {table} LIMIT 0")  # noqa: S608 - our own words, on our own database
+        columns = {each.name: f'original."{each.name}"' for each in self.cursor.description if each.name != "id"}
+        source = f"(SELECT * FROM {table} WHERE {original} LIMIT 1) original,"  # noqa: S608
+        self._insert(table, columns | changes, source, which)
+
+    def _insert(self, table: str, columns: dict[str, str], source: str, which: str) -> None:
+        names = ", ".join(f'"{name}"' for name in columns)
+        values = ", ".join(columns.values())
+        rows = f"{source} generate_series(1, {self.count}) i WHERE {which}"
+        self.cursor.execute(f"INSERT INTO {table} ({names}) SELECT {values} FROM {rows}")  # noqa: S608
 
 
-def _events(cursor: Any, key: bytes, count: int) -> None:  # noqa: ANN401
-    """One a visit, chained as the audit log's format has it, so that `okulo verify` passes."""
+def _add_events(cursor: Any, key: bytes, count: int) -> None:  # noqa: ANN401
+    """Adds one audit event a visit, chained as the log's format has it, so that `okulo verify` passes."""
     cursor.execute("SELECT number, digest, (SELECT id FROM campaigns_campaign) FROM audit_chainhead")
-    (first, digest, campaign), rows, at = cursor.fetchone(), [], datetime.now(UTC).isoformat(timespec="microseconds")
+    first, digest, campaign = cursor.fetchone()
+    at = datetime.now(UTC).isoformat(timespec="microseconds")
+    rows = []
     for number in range(first + 1, first + count + 1):
         row = [number, at, "case.graded", "ophthalmologist", campaign, str(uuid.UUID(int=number)), ""]
         digest = hmac.digest(key, b"audit event\0" + json.dumps([digest, *row]).encode(), "sha256").hex()

@@ -1,6 +1,6 @@
 """Times every page and list call on PostgreSQL, and the step from one case to the next in Chromium.
 
-Usage: python -m benchmarks.pages VISITS
+Usage: python -m benchmarks.pages VISITS, with 5,000 visits or more
 """
 
 import re
@@ -11,14 +11,14 @@ from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.large_programme import fill
 from benchmarks.serving import send_visit
-from benchmarks.timing import post, seconds, signed_in, spread
+from benchmarks.timing import post, seconds, signed_in, spread, with_token
 from okulo.api.client import Client
 from okulo.common.file_uploads import CameraFile, plan_upload
 from tests import images
@@ -41,71 +41,117 @@ SAVE_AND_TIME = """async () => {
 }"""
 
 
+class Waiting(NamedTuple):
+    """An unread visit with two 1,600 px photographs."""
+
+    campaign: str
+    visit: str
+    person: str
+    capture: str
+    revision: int
+
+
 def report(name: str, call: Callable[[], httpx.Response], rounds: int = ROUNDS) -> None:
     if (first := call()).is_error:
         first.raise_for_status()
     print(re.sub(r"[0-9a-f-]{36}", "ID", name), spread([seconds(call) for _ in range(rounds)]), flush=True)
 
 
-def time_pages(system: Any, reader: httpx.Client, administrator: httpx.Client) -> None:  # noqa: ANN401
-    """On one visit with two 1,600 px photographs, which is first graded and referred."""
-    waiting = system.query(
-        "SELECT v.campaign_id, v.id, person_id, c.id, revision FROM screening_visit v"
-        " JOIN screening_capture c ON c.visit_id = v.id WHERE unread AND priority = 1 AND eye = 'left' LIMIT 200"
+def report_pages(client: httpx.Client, *paths: str) -> None:
+    for path in paths:
+        report(path, partial(client.get, path))
+
+
+def waiting_visits(system: Any) -> list[Waiting]:  # noqa: ANN401
+    rows = system.query(
+        "SELECT v.campaign_id, v.id, person_id, c.id, revision FROM grading_case"
+        " JOIN screening_visit v ON v.id = grading_case.visit_id JOIN screening_capture c ON c.visit_id = v.id"
+        " WHERE unread AND priority IN (1, 2) AND eye = 'left' LIMIT 200"
     )
+    return [Waiting(*row) for row in rows]
+
+
+def time_grading(reader: httpx.Client, staff: httpx.Client, waiting: list[Waiting]) -> None:
+    """Refers visits from the start of the list, on the page and then through the staff API."""
     unread = iter(waiting)
 
-    def grade() -> httpx.Response:
-        _, visit, _, _, revision = next(unread)
-        return post(reader, f"/cases/{visit}/", revision=revision, **{"right-stage": 2, "left-stage": 0})
+    def on_the_page() -> httpx.Response:
+        case = next(unread)
+        return post(reader, f"/cases/{case.visit}/", revision=case.revision, **{"right-stage": 2, "left-stage": 0})
 
-    report("POST grades", grade)
-    campaign, visit, person, capture, _ = waiting[0]
-    [[follow_up]] = system.query(f"SELECT id FROM referrals_followup WHERE visit_id = '{visit}'")  # noqa: S608
-    phone = httpx.Client(
-        base_url=f"{system.url}/api/v1/", headers={"Authorization": f"Bearer {system.demo['device_token']}"}
-    )
-    failsafe_tabs = re.findall(r'href="(\?tab=[\w-]+)"', administrator.get("/failsafe/").text)
-    pages = {
-        reader: [
-            *("/queue/", "/queue/?priority=3&page=100", "/queue/?turn=adjudication", "/queue/tests/"),
-            *(f"/cases/{visit}/", f"/cases/{visit}/amend/", f"/images/{capture}/"),
-        ],
-        administrator: [
-            *(f"/referrals/?{query}" for query in ("", "mine", "page=200", "tab=urgent", "tab=recalls", "tab=closed")),
-            *(f"/failsafe/{tab}" for tab in failsafe_tabs),
-            *(f"/referrals/{follow_up}/", "/people/", f"/people/{person}/", "/campaigns/", "/status/", "/readyz"),
-            *(f"/campaigns/{campaign}/{tab}" for tab in CAMPAIGN_TABS),
-            *("/audit/", "/audit/?action=key.rotated", f"/audit/?subject={person.replace('-', '')[:10]}"),
-        ],
-        phone: ["device/", "participants/expected/", f"visits/{visit}/", f"captures/{capture}/", "schema/?format=json"],
-    }
-    for client, paths in pages.items():
-        for path in paths:
-            report(path, partial(client.get, path))
-    for path, form in [
+    def by_the_api() -> httpx.Response:
+        grades = {"right": {"stage": 2}, "left": {"stage": 0}}
+        return staff.post(f"/api/v1/visits/{next(unread).visit}/readings/", json=grades)
+
+    report("POST grades", on_the_page)
+    report("POST readings/", by_the_api)
+
+
+def time_reading_room(reader: httpx.Client, referred: Waiting) -> None:
+    report_pages(reader, "/queue/", "/queue/?priority=3&page=100", "/queue/?turn=adjudication", "/queue/tests/")
+    report("POST /queue/next/", partial(post, reader, "/queue/next/"))
+    case = f"/cases/{referred.visit}/"
+    report_pages(reader, "/queue/recent/", case, f"{case}amend/", f"/images/{referred.capture}/")
+
+
+def time_lists(administrator: httpx.Client) -> None:
+    for path in ("/referrals/", "/failsafe/"):
+        tabs = re.findall(r'href="(\?tab=[\w-]+)', administrator.get(path).text)
+        report_pages(administrator, *(path + tab for tab in tabs))
+    report_pages(administrator, "/referrals/?mine", "/referrals/?page=200")
+
+
+def time_records(administrator: httpx.Client, referred: Waiting) -> None:
+    step = f"/referrals/{referred.person}/"
+    person = f"/people/{referred.person}/"
+    report_pages(administrator, step, person, "/people/", "/campaigns/", "/status/", "/readyz")
+    report_pages(administrator, *(f"/campaigns/{referred.campaign}/{tab}" for tab in CAMPAIGN_TABS))
+    code = referred.person.replace("-", "")[:10]
+    report_pages(administrator, "/audit/", "/audit/?action=key.rotated", f"/audit/?subject={code}")
+    forms: list[tuple[str, dict[str, str]]] = [
         ("/people/", {"text": "waiting"}),
-        (f"/referrals/{follow_up}/", {"what": "note", "note": "Rang twice"}),
-        *((f"/referrals/{follow_up}/letter/", {"to": to}) for to in ("patient", "hospital")),
-        *((path, {}) for path in (f"/cases/{visit}/fhir/", f"/cases/{visit}/dicom/", f"/people/{person}/copy/")),
-    ]:
+        (step, {"what": "note", "note": "Rang twice"}),
+        (f"{step}letter/", {"to": "patient"}),
+        (f"{step}letter/", {"to": "hospital"}),
+        (f"/cases/{referred.visit}/fhir/", {}),
+        (f"/cases/{referred.visit}/dicom/", {}),
+        (f"{person}copy/", {}),
+    ]
+    for path, form in forms:
         report(f"POST {path} {form}", partial(post, administrator, path, **form), ROUNDS // 2)
-    report("POST visit-states/", partial(phone.post, "visit-states/", json={"ids": [row[1] for row in waiting]}))
-    report("POST capture-states/", partial(phone.post, "capture-states/", json={"ids": [row[3] for row in waiting]}))
-    report("POST participants/search/", partial(phone.post, "participants/search/", json={"reference": "waiting"}))
+
+
+def time_staff_calls(staff: httpx.Client, referred: Waiting) -> None:
+    report("POST people/search/", partial(staff.post, "/api/v1/people/search/", json={"text": "waiting"}))
+    report_pages(staff, "/fhir/Patient?identifier=graded")
+    report_pages(staff, *(f"/fhir/{kind}?patient={referred.person}" for kind in ("DiagnosticReport", "ServiceRequest")))
+
+
+def time_phone_calls(system: Any, waiting: list[Waiting]) -> None:  # noqa: ANN401
+    phone = with_token(system, "device_token")
+    paths = ["device/", "participants/expected/", "schema/?format=json"]
+    paths += [f"visits/{waiting[0].visit}/", f"captures/{waiting[0].capture}/"]
+    report_pages(phone, *(f"/api/v1/{path}" for path in paths))
+    questions = {
+        "visit-states/": {"ids": [each.visit for each in waiting]},
+        "capture-states/": {"ids": [each.capture for each in waiting]},
+        "participants/search/": {"reference": "waiting"},
+    }
+    for path, question in questions.items():
+        report(f"POST {path}", partial(phone.post, f"/api/v1/{path}", json=question))
     with closing(Client(system.url, system.demo["device_token"])) as sender:
         photograph = images.encode(images.retina(1600))
         print("Sending a visit:", spread([seconds(partial(send_visit, sender, photograph)) for _ in range(ROUNDS)]))
         files = [CameraFile(f"{at}.jpg", photograph + bytes([at]), datetime.now(UTC)) for at in range(ROUNDS)]
         sends = [partial(sender.add_file, plan_upload(each, sender.campaign), bulk=True) for each in files]
         print("Sending a camera's file:", spread(list(map(seconds, sends))))
-    time_roster(administrator, f"/campaigns/{campaign}/import/")
 
 
 def time_roster(administrator: httpx.Client, path: str) -> None:
     for count in (100, 50_000):
         rows = "".join(f"Person {count} {number},020{number:07},1961-03-25\n" for number in range(count))
-        files, token = {"file": f"Name,Phone,Date of birth\n{rows}".encode()}, administrator.cookies["csrftoken"]
+        files = {"file": f"Name,Phone,Date of birth\n{rows}".encode()}
+        token = administrator.cookies["csrftoken"]
         draft = administrator.post(path, data={"csrfmiddlewaretoken": token}, files=files).headers["Location"]
         preview = seconds(partial(administrator.get, draft))
         print(
@@ -115,7 +161,8 @@ def time_roster(administrator: httpx.Client, path: str) -> None:
 
 def time_next_case(system: Any, reader: httpx.Client) -> None:  # noqa: ANN401
     with sync_playwright() as playwright:
-        page, taken = playwright.chromium.launch(**chromium()).new_page(viewport={"width": 1600, "height": 900}), []
+        page = playwright.chromium.launch(**chromium()).new_page(viewport={"width": 1600, "height": 900})
+        taken = []
         page.context.add_cookies(
             [{"name": name, "value": value, "url": system.url} for name, value in reader.cookies.items()]
         )
@@ -135,14 +182,25 @@ def main(visits: int) -> None:
         Deployment(Path(folder), url) as system,
     ):
         system.env["OKULO_IDLE_MINUTES"] = "60"
-        reader, administrator = signed_in(system.start(), "ophthalmologist"), signed_in(system, "administrator")
+        system.start()
         system.kill("beat")
-        fill(system, reader, visits, all_images=False)
+        print(f"Filled in {seconds(partial(fill, system, visits, all_images=False)):.0f} s", flush=True)
         system.spawn("beat", "beat")
         taken = seconds(lambda: eventually(lambda: system.count("reporting_snapshot") == 3, 900))
         print(f"First snapshots: {taken:.0f} s", flush=True)
-        time_pages(system, reader, administrator)
+        reader = signed_in(system, "ophthalmologist")
+        administrator = signed_in(system, "administrator")
+        staff = with_token(system, "staff_token")
+        waiting = waiting_visits(system)
+        referred = waiting[0]
+        time_grading(reader, staff, waiting)
+        time_reading_room(reader, referred)
         time_next_case(system, reader)
+        time_lists(administrator)
+        time_records(administrator, referred)
+        time_staff_calls(staff, referred)
+        time_phone_calls(system, waiting)
+        time_roster(administrator, f"/campaigns/{referred.campaign}/import/")
 
 
 if __name__ == "__main__":

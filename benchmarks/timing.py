@@ -1,4 +1,4 @@
-"""What the benchmarks share."""
+"""Holds the timing and signing in that the benchmarks share."""
 
 import io
 import re
@@ -36,6 +36,11 @@ def peak_megabytes(pid: int) -> int:
 
 def post(client: httpx.Client, path: str, **form: object) -> httpx.Response:
     return client.post(path, data=form | {"csrfmiddlewaretoken": client.cookies["csrftoken"]})
+
+
+def with_token(system: Any, name: str) -> httpx.Client:  # noqa: ANN401 - a test's deployment
+    """Gives a client that sends the demo's `device_token` or `staff_token`."""
+    return httpx.Client(base_url=system.url, timeout=600, headers={"Authorization": f"Bearer {system.demo[name]}"})
 
 
 def signed_in(system: Any, role: str) -> httpx.Client:  # noqa: ANN401 - a test's deployment
