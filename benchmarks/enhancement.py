@@ -33,12 +33,14 @@ def enhanced(rgb: Pixels, mask: Pixels, chain: str) -> Pixels:
 
 
 def image_measures(squares: list[tuple[Pixels, Pixels]], chain: str) -> list[str]:
-    """SSIM, PSNR and the gain in the green channel's standard deviation, in the middle of the field."""
+    """Gives SSIM, PSNR and the gain in the green channel's standard deviation, in the middle of the field."""
     if chain == "none":
         return ["", "", ""]
-    middle, rows = np.s_[96:-96, 96:-96], []
+    middle = np.s_[96:-96, 96:-96]
+    rows = []
     for rgb, mask in squares:
-        before, after = rgb[middle], enhanced(rgb, mask, chain)[middle]
+        before = rgb[middle]
+        after = enhanced(rgb, mask, chain)[middle]
         similarity = structural_similarity(before, after, channel_axis=2)
         rows.append((similarity, peak_signal_noise_ratio(before, after), after[..., 1].std() / before[..., 1].std()))
     return [f"{value:.2f}" for value in np.mean(rows, axis=0)]

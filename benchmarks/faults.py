@@ -1,4 +1,4 @@
-"""The tests' faults, many times over, during a steady load.
+"""Brings about the tests' faults, many times over, during a steady load.
 
 Usage: python -m benchmarks.faults [ROUNDS [SEED]]
 

@@ -1,4 +1,4 @@
-"""The hybrid paper's ten-fold comparison, with selection and tuning inside each fold. The test split takes no part.
+"""Runs the hybrid paper's ten-fold comparison, selecting and tuning inside each fold. The test split takes no part.
 
 Usage: python -m benchmarks.hybrid WORK_FOLDER DATA_SET
 """
@@ -26,9 +26,11 @@ COLUMNS = ("Accuracy", "Sensitivity", "Specificity", "Precision", "F1", "NPV", "
 
 
 def measures(truth: np.ndarray, predicted: np.ndarray) -> list[float]:
-    """Accuracy, MCC and kappa are over five stages. The rest are each stage against the others, averaged."""
+    """Scores predictions: accuracy, MCC and kappa over five stages, the rest by stage against the others, averaged."""
     tn, fp, fn, tp = multilabel_confusion_matrix(truth, predicted).reshape(-1, 4).T
-    sensitivity, specificity, precision = tp / (tp + fn), tn / (tn + fp), tp / (tp + fp).clip(1)
+    sensitivity = tp / (tp + fn)
+    specificity = tn / (tn + fp)
+    precision = tp / (tp + fp).clip(1)
     by_stage = (sensitivity, specificity, precision, 2 * tp / (2 * tp + fp + fn), tn / (tn + fn))
     by_stage_wrong = (1 - specificity, 1 - sensitivity, 1 - precision)
     overall = [matthews_corrcoef(truth, predicted), quadratic_kappa(confusion(truth, predicted)) or 0]
@@ -36,16 +38,16 @@ def measures(truth: np.ndarray, predicted: np.ndarray) -> list[float]:
 
 
 def main(work: Path, data_set: Path) -> None:
-    recipe, trainer = RECIPES["hybrid"], Trainer(work, Progress(disable=True))
+    recipe = RECIPES["hybrid"]
+    trainer = Trainer(work, Progress(disable=True))
     examples, groups = trainer.split(read_examples(data_set))
-    pool, results = [each for each in examples if each.split != "test"], defaultdict(list)
+    pool = [each for each in examples if each.split != "test"]
+    results = defaultdict(list)
     features, stages = features_of(trainer, recipe, pool)
     for fold in folds(examples, groups, 10):
         held = np.array([each.split == "test" for each in fold])
-        model, known = (
-            Hybrid(recipe, Selection(features[~held], stages[~held])),
-            (torch.tensor(features[~held]), torch.tensor(stages[~held])),
-        )
+        model = Hybrid(recipe, Selection(features[~held], stages[~held]))
+        known = (torch.tensor(features[~held]), torch.tensor(stages[~held]))
         model.learn(*known)
         dense, convolutional = model.chances(model.hidden(torch.tensor(features[held])))
         model.tune(*known)

@@ -123,7 +123,9 @@ class Copies:
             "appointment_on": f"CASE WHEN {self.is_booked} THEN {self.appointment} END",
         }
         outcome = f"CASE WHEN {self.was_treated} THEN 'treated' ELSE '' END"
-        self._copy("referrals_visitstep", "true", IS_READ, id=_id("step"), created_at=self.when, outcome=outcome, **step)
+        self._copy(
+            "referrals_visitstep", "true", IS_READ, id=_id("step"), created_at=self.when, outcome=outcome, **step
+        )
         step |= {"person_id": _id("person"), "since": self.when}
         of_original = f"visit_id = '{original}'"
         self._copy("referrals_nextstep", of_original, f"{IS_READ} AND NOT {self.was_treated}", **step)

@@ -1,4 +1,4 @@
-"""Embedded mode's memory over a long run, as the proportional set size of all its processes together.
+"""Measures embedded mode's memory over a long run, as the proportional set size of all its processes together.
 
 Usage: python -m benchmarks.memory FOLDER_OF_DISEASED_PHOTOGRAPHS [COUNT]
 """
@@ -28,7 +28,7 @@ REPORTS = 10
 
 
 def send(system: Any, diseased: list[bytes], batches: range) -> None:  # noqa: ANN401
-    """Each batch has one full-size diseased eye, and ends only when its lesion map is made."""
+    """Sends batches of visits. Each has one full-size diseased eye, and ends only when its lesion map is made."""
     healthy = images.encode(images.retina(1000))
     with closing(Client(system.url, system.demo["device_token"])) as client:
         for batch in batches:
@@ -39,12 +39,14 @@ def send(system: Any, diseased: list[bytes], batches: range) -> None:  # noqa: A
 
 
 def main(source: Path, count: int) -> None:
-    diseased, step = list(map(as_handheld_jpeg, find_files([source]))), max(1, count // BATCH // REPORTS)
+    diseased = list(map(as_handheld_jpeg, find_files([source])))
+    step = max(1, count // BATCH // REPORTS)
     with tempfile.TemporaryDirectory() as folder, Deployment(Path(folder)) as system, ThreadPoolExecutor() as pool:
         system.env["OKULO_JOB_SECONDS"] = "600"
         processes = family(psutil.Process(system.start().processes["web"].pid))
         for first in range(0, count // BATCH, step):
-            sending, samples = pool.submit(send, system, diseased, range(first, first + step)), []
+            sending = pool.submit(send, system, diseased, range(first, first + step))
+            samples = []
             while not sending.done():
                 samples.append(sum(each.memory_full_info().pss for each in processes) // 2**20)
                 time.sleep(0.1)

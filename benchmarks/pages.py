@@ -52,8 +52,10 @@ class Waiting(NamedTuple):
 
 
 def report(name: str, call: Callable[[], httpx.Response], rounds: int = ROUNDS) -> None:
-    if (first := call()).is_error:
-        first.raise_for_status()
+    """Times a call, after one that warms it up and shows that it works."""
+    first = call()
+    if first.is_error:
+        sys.exit(f"{name} gave {first.status_code}:\n{first.text}")
     print(re.sub(r"[0-9a-f-]{36}", "ID", name), spread([seconds(call) for _ in range(rounds)]), flush=True)
 
 

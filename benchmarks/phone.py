@@ -1,4 +1,4 @@
-"""The phone app in Chromium: its size, its speed on a slow processor, its uploads, and a long day offline.
+"""Measures the phone app in Chromium: its size, its speed on a slow processor, its uploads, and a long day offline.
 
 Usage: python -m benchmarks.phone FOLDER_OF_CAMERA_FILES DATA_SET...
 """
@@ -75,7 +75,8 @@ def measure_size(phone: Page, system: Any) -> None:  # noqa: ANN401
 
 def measure_speed(phone: Page, photographs: list[bytes]) -> None:
     def run() -> None:
-        taken, in_worker = [], []
+        taken = []
+        in_worker = []
         for photograph in photographs * ROUNDS:
             pages.choose(phone, "left", pages.as_file(photograph))
             phone.wait_for_function("() => document.querySelector('dialog img')?.naturalWidth")
@@ -94,7 +95,10 @@ def measure_speed(phone: Page, photographs: list[bytes]) -> None:
 
 
 def measure_uploads(examine: Any, name: str, files: list[bytes]) -> None:  # noqa: ANN401
-    sizes, same_grade, same_triage, agreed = [], 0, 0, 0
+    sizes = []
+    same_grade = 0
+    same_triage = 0
+    agreed = 0
     for file in files:
         verdict, upload = examine(file)
         before, after = (shared_analyser().analyse_bytes(each).summary() for each in (file, upload))
@@ -107,7 +111,8 @@ def measure_uploads(examine: Any, name: str, files: list[bytes]) -> None:  # noq
 
 
 def measure_a_day_offline(phone: Page, system: Any) -> None:  # noqa: ANN401
-    rng, before = random.Random(0), [system.count(f"screening_{table}") for table in ("visit", "capture")]  # noqa: S311
+    rng = random.Random(0)  # noqa: S311
+    before = [system.count(f"screening_{table}") for table in ("visit", "capture")]
     phone.context.set_offline(True)
     for number in range(VISITS):
         pages.register(phone, f"Person {number}", f"020{number:07}")
@@ -116,7 +121,7 @@ def measure_a_day_offline(phone: Page, system: Any) -> None:  # noqa: ANN401
         pages.finish(phone)
 
     def drop_some(route: Route) -> None:
-        """A fifth of requests fail: half before the server has them, half after."""
+        """Fails a fifth of requests: half before the server has them, half after."""
         if (chance := rng.random()) > 0.2:
             return route.continue_()
         if chance > 0.1:

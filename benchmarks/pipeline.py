@@ -26,7 +26,7 @@ ROUNDS = 5
 
 
 def published_pipeline() -> Callable[[bytes], object]:
-    """Chakour et al., 2025, as their audit reads it. The weights' values don't affect the time."""
+    """Builds the pipeline of Chakour et al., 2025, as their audit reads it. Its weights don't affect the time."""
     network = timm.create_model("densenet121", pretrained=True, num_classes=1).eval()
 
     @torch.inference_mode()

@@ -1,4 +1,4 @@
-"""What running a model in OpenVINO changes, against ONNX Runtime in 32 bits, on the `val` images.
+"""Measures what running a model in OpenVINO changes, against ONNX Runtime in 32 bits, on the `val` images.
 
 Usage: python -m benchmarks.precision GRADER DATA...
 """
@@ -23,7 +23,8 @@ def main(grading_model: str, folders: list[Path]) -> None:
     counts: Counter[str] = Counter()
     largest = 0.0
     for folder in folders:
-        truths, diseases = [], []
+        truths = []
+        diseases = []
         for example in (each for each in read_examples(folder) if each.split == "val" and each.labels.get("grade")):
             ours, exact = (each.analyse_bytes(example.path.read_bytes()) for each in analysers.values())
             if ours.disease and exact.disease:

@@ -1,4 +1,4 @@
-"""The paper's watershed and filter bank beside the shipped networks, on the test splits.
+"""Compares the paper's watershed and filter bank with the shipped networks, on the test splits.
 
 Usage: python -m benchmarks.segmentation OUTLINED_SET SET_WITH_LANDMARKS
 """
@@ -42,7 +42,8 @@ def classical_disc(rgb: Pixels, field: Field) -> dict[str, Point]:
 
 def main(outlined: Splits, marked: Splits) -> None:
     cv2.setNumThreads(1)
-    segmenter, finder = Bundle.named("lesions", "lesions"), Bundle.named("landmarks", "landmarks")
+    segmenter = Bundle.named("lesions", "lesions")
+    finder = Bundle.named("landmarks", "landmarks")
     healthy = [each for each in marked.test if each.number("grade") == 0]
     classical_thresholds = map_figures.best_thresholds(classical_lesions, outlined_validation(outlined))
     methods: dict[str, tuple[map_figures.Segment, map_figures.Locate, dict[str, float]]] = {

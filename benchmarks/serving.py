@@ -1,4 +1,4 @@
-"""Throughput and latency, through `okulo analyse`, `okulo upload` and the API.
+"""Measures throughput and latency, through `okulo analyse`, `okulo upload` and the API.
 
 Usage: python -m benchmarks.serving FOLDER_OF_FUNDUS_PHOTOGRAPHS [UPLOADS]
 """
@@ -32,7 +32,7 @@ UNANALYSED = "screening_capture WHERE id NOT IN (SELECT capture_id FROM analysis
 
 
 def send_visit(client: Client, *photographs: bytes) -> uuid.UUID:
-    """Bytes after a JPEG's end make it a new capture without changing the picture."""
+    """Sends a visit as a phone would. Bytes after a JPEG's end make it a new capture of the same picture."""
     visit = uuid.uuid4()
     person = {"participant": visit, "identity": {"name": visit.hex}, "consent": "given"}
     client.start_visit(visit, person | {"captured_at": datetime.now(UTC)})
@@ -58,7 +58,9 @@ def time_one_at_a_time(system: Any, photographs: list[bytes]) -> None:  # noqa: 
 
 def time_many_phones(system: Any) -> None:  # noqa: ANN401
     statuses: Counter[int] = Counter()
-    photograph, reader, taken = images.encode(images.retina(1600), quality=92), signed_in(system, "ophthalmologist"), []
+    photograph = images.encode(images.retina(1600), quality=92)
+    reader = signed_in(system, "ophthalmologist")
+    taken = []
     phones = [Client(system.url, system.demo["device_token"]) for _ in range(PHONES)]
     for phone in phones:
         phone._http.event_hooks["response"] = [lambda response: statuses.update([response.status_code])]  # noqa: SLF001
@@ -72,7 +74,7 @@ def time_many_phones(system: Any) -> None:  # noqa: ANN401
 
 
 def time_phone_visits(system: Any, photographs: list[bytes], count: int) -> None:  # noqa: ANN401
-    """Two photographs a visit, at the size that the phone app sends."""
+    """Times visits of two photographs, at the size that the phone app sends."""
 
     def send_all(client: Client) -> None:
         with ThreadPoolExecutor(3) as pool:
@@ -84,7 +86,7 @@ def time_phone_visits(system: Any, photographs: list[bytes], count: int) -> None
 
 
 def time_workers(system: Any, photographs: list[bytes], count: int) -> None:  # noqa: ANN401
-    """On a backlog, so that receiving takes none of the cores."""
+    """Times the workers on a backlog, so that receiving takes none of the cores."""
     for workers in (1, 2):
         system.kill("worker")
         with closing(Client(system.url, system.demo["device_token"])) as client:
@@ -98,7 +100,7 @@ def time_workers(system: Any, photographs: list[bytes], count: int) -> None:  # 
 
 
 def drop_lesion_maps(system: Any) -> None:  # noqa: ANN401
-    """Those in the two lesion lanes would run on into the next measurement."""
+    """Drops the jobs in the two lesion lanes, which would run on into the next measurement."""
     system.query("DELETE FROM analysis_job WHERE lane IN (1, 3) AND attempts = 0")
     eventually(lambda: not system.count("analysis_job"))
 

@@ -12,13 +12,13 @@ from django.utils import timezone
 from okulo.care import planning
 from okulo.care.models import Fact, NextStep, Review
 from okulo.care.notices import REMIND_BEFORE
-from okulo.care.records import Chart, charts_of
+from okulo.care.records import Chart, chart_of, charts_of
 from okulo.clinical.progress import KNOWN_TO_THE_HOSPITAL, Status
 from okulo.clinical.record import Happening
 from okulo.clinical.steps import GRADED_KINDS, Kind
 
-# An interval in days and the same one in months end this close together.
-SAME_DATE_WITHIN = timedelta(days=5)
+# A change of the server's time zone can move the day of a visit, and so its due date, by this much.
+SAME_DATE_WITHIN = timedelta(days=1)
 FACTS_THAT_GIVE: dict[str, tuple[Happening, ...]] = {
     Status.SENT: (Happening.SENT,),
     Status.BOOKED: (Happening.BOOKED,),
@@ -46,12 +46,13 @@ def _todays_step(chart: Chart) -> NextStep:
         if is_lowered:
             chosen = {"chosen_kind": old.kind, "chosen_reason": old.reason, "day": old.due_on}
             _add_fact(chart, Happening.CARRIED_OVER, by_doctor=True, **chosen)
-            step = planning.work_out(chart, old)
+            step = planning.work_out(chart_of(chart.person), old)
         if _restate_progress(chart, step, old):
-            step = planning.work_out(chart, old)
+            step = planning.work_out(chart_of(chart.person), old)
 
     is_referral_in_doubt = old.is_referral and (is_lowered or _progress(step) != _progress(old))
-    if not step.review and (is_referral_in_doubt or _asks_more(step, old)):
+    has_left = bool(step.departure) and is_lowered
+    if not step.review and (is_referral_in_doubt or has_left or _asks_more(step, old)):
         step.review = Review.UPGRADE
     step.facility_told_id = step.facility_id if step.is_referral and step.status in KNOWN_TO_THE_HOSPITAL else None
     step.reminded = (old.reminded and step.kind == old.kind) or _would_be_reminded_before_review(step)
@@ -89,7 +90,7 @@ def _add_fact(chart: Chart, what: Happening, **columns: object) -> None:
 def _asks_less(step: NextStep, old: NextStep) -> bool:
     if step.kind != old.kind:
         return Kind(step.kind).rank > Kind(old.kind).rank
-    return bool(step.due_on and old.due_on and step.due_on > old.due_on)
+    return bool(step.due_on and old.due_on and step.due_on > old.due_on + SAME_DATE_WITHIN)
 
 
 def _asks_more(step: NextStep, old: NextStep) -> bool:
