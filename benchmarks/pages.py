@@ -1,6 +1,6 @@
 """Times every page and list call on PostgreSQL, and the step from one case to the next in Chromium.
 
-Usage: python -m benchmarks.pages VISITS, with 5,000 visits or more
+Usage: python -m benchmarks.pages VISITS, with 10,000 visits or more
 """
 
 import re
@@ -68,7 +68,7 @@ def waiting_visits(system: Any) -> list[Waiting]:  # noqa: ANN401
     rows = system.query(
         "SELECT v.campaign_id, v.id, person_id, c.id, revision FROM grading_case"
         " JOIN screening_visit v ON v.id = grading_case.visit_id JOIN screening_capture c ON c.visit_id = v.id"
-        " WHERE unread AND priority IN (1, 2) AND eye = 'left' LIMIT 200"
+        " WHERE unread AND priority = 1 AND eye = 'left' LIMIT 200"
     )
     return [Waiting(*row) for row in rows]
 
