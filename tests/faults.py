@@ -183,7 +183,7 @@ def check_nothing_is_lost(system, acknowledged):
     eventually(lambda: system.count("analysis_job") == 0, 600)
     readable = system.query(
         "SELECT c.id FROM screening_capture c JOIN analysis_result r ON r.capture_id = c.id"
-        " JOIN screening_visit v ON v.id = c.visit_id WHERE v.unread AND c.image <> ''"
+        " JOIN grading_case g ON g.visit_id = c.visit_id WHERE g.unread AND c.image <> ''"
     )
     assert set(acknowledged) <= {uuid.UUID(str(each)) for [each] in readable}
     outcomes = system.count("audit_event WHERE action IN ('capture.analysed', 'capture.analysis_failed')")

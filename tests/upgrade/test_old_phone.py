@@ -55,7 +55,9 @@ def test_an_old_outbox_reaches_an_upgraded_server_which_also_finishes_its_old_jo
 
         eventually(lambda: system.count("analysis_job") == 0)
         assert system.count("screening_capture") == SAID["counts"]["Capture"] + 2
-        assert system.count("screening_capture WHERE image = '' AND upload <> ''") == 1, "only the file that is no picture"
+        assert system.count("screening_capture WHERE image = '' AND upload <> ''") == 1, (
+            "only the file that is no picture"
+        )
         assert system.count("analysis_result") == system.count("screening_capture")
         assert system.count("analysis_lesionmap") > SAID["counts"]["LesionMap"]
         assert system.count("analysis_trialresult") == SAID["counts"]["TrialResult"] + 1
