@@ -50,6 +50,17 @@ def save(page):
     expect(page.get_by_role("link", name="Amend")).to_be_visible()
 
 
+def hold_back(page, url):
+    """Leaves the next request for an address unanswered, and returns a list that will hold its route."""
+    held = []
+
+    def hold(route):
+        held.append(route)
+
+    page.route(url, hold, times=1)
+    return held
+
+
 def kept_in(page):
     return page.evaluate("Object.values(localStorage)")
 
@@ -176,9 +187,10 @@ def test_saving_again_after_a_lost_answer_counts_once_and_never_hides_a_change(r
 def test_a_hanging_request_gives_the_page_back(room, reader):
     reader.add_init_script("const timeout = AbortSignal.timeout; AbortSignal.timeout = (ms) => timeout(ms / 4)")
     visit = room.open_new(reader)
-    reader.route(reader.url, lambda _route: None, times=1)
+    hanging = hold_back(reader, reader.url)
     press(reader, "1", "0", "Enter")
     expect(problem(reader)).to_contain_text("No answer came")
+    hanging[0].abort()
     save(reader)
     assert room.saved(visit) == [1, 0]
 
@@ -216,10 +228,13 @@ def test_oct_is_graded_by_key_and_a_mark_stays_on_its_slice_with_its_whole_note(
     scan = next((shared_data / "oct" / "images").glob("NORMAL-*"))
     visit = room.open_new(reader, [*both_eyes(), ("left", images.oct_volume([scan] * 7))])
     long_note = "A cyst, " * 60 + "and the last word"
+    slow_slice = hold_back(reader, "**/?slice=0")
     press(reader, "ArrowUp", "ArrowUp", "ArrowUp", "v", "v", "v", "Shift+v", "1", "0")
     expect(reader.locator(".slices")).to_contain_text("1 / 7")
     reader.locator(".scan .viewer").hover()
     write(reader, "m", long_note)
+    slow_slice[0].continue_()
+    expect(reader.locator(".scan .mark")).to_be_visible()
     write(reader, "k", "Long. " * 500 + "The end")
     press(reader, "ArrowDown")
     expect(reader.locator(".scan .mark")).to_be_hidden()

@@ -25,6 +25,8 @@ export class Photograph {
   private viewer: OpenSeadragon.Viewer | undefined;
   private opened: Promise<void> | undefined;
   private pointer: OpenSeadragon.Point | undefined;
+  /** Kept here, since the viewer holds no image while the next slice is on its way. */
+  private bounds = new OpenSeadragon.Rect(0, 0, 1, 1);
   private wasUncovered = false;
 
   constructor(readonly element: HTMLElement) {
@@ -101,7 +103,10 @@ export class Photograph {
       };
       viewer.addHandler("tile-drawn", () => this.isShown || settle("shown")());
       viewer.addHandler("open-failed", settle("failed"));
-      viewer.addHandler("open", () => viewer.addOverlay({ element: this.sheet, location: this.bounds() }));
+      viewer.addHandler("open", () => {
+        this.bounds = viewer.world.getItemAt(0).getBounds();
+        viewer.addOverlay({ element: this.sheet, location: this.bounds });
+      });
       // A viewer that changes shape keeps its width, which would hide the top and bottom of a whole retina.
       let wasWhole = true;
       const isWhole = () => viewer.viewport.getZoom() < 1.02 * viewer.viewport.getHomeZoom();
@@ -175,7 +180,7 @@ export class Photograph {
     const viewport = this.viewer?.viewport as OpenSeadragon.Viewport;
     const point = this.pointer ? viewport.pointFromPixel(this.pointer) : viewport.getCenter();
     const within = (share: number) => Math.min(1, Math.max(0, share));
-    return { x: within(point.x / this.bounds().width), y: within(point.y / this.bounds().height) };
+    return { x: within(point.x / this.bounds.width), y: within(point.y / this.bounds.height) };
   }
 
   /** Returns what takes it away again. */
@@ -201,10 +206,6 @@ export class Photograph {
       this.sheet.prepend(layer);
     }
     this.layers.get(src)?.toggleAttribute("hidden", !shown);
-  }
-
-  private bounds(): OpenSeadragon.Rect {
-    return this.viewer?.world.getItemAt(0).getBounds() as OpenSeadragon.Rect;
   }
 
   private source() {
