@@ -62,7 +62,7 @@ RULES = {
     "duplicate": (["duplicate"], CARERS),
     **dict.fromkeys(("audit", "status"), ((), ANY_ADMINISTRATOR)),
     **dict.fromkeys(("campaign", "imports"), (["campaign"], COORDINATORS)),
-    "roster": (["campaign", "draft"], ADMINISTRATOR),
+    "roster": (["campaign", "draft"], COORDINATORS),
     **dict.fromkeys(("protocol", "edit-protocol"), (["campaign"], DOCTOR | ADMINISTRATOR)),
     **dict.fromkeys(("settings", "places", "team", "camera-file", "readers"), (["campaign"], ADMINISTRATOR)),
     **dict.fromkeys(("model", "install-model", "change-model", "exports"), (["campaign"], ADMINISTRATOR)),

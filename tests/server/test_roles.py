@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from okulo.accounts.models import User
 from okulo.audit.models import Action, Event
@@ -57,6 +58,13 @@ def test_tabs_follow_the_roles_in_that_campaign(world, elsewhere):
     assert links_in(world.admin.get(elsewhere.url()), "Campaign") == ["Overview", "Import"]
     assert "camera files" not in world.admin.get(elsewhere.url("import/")).text
     assert "camera files" in world.admin.get(world.url("import/")).text
+
+
+def test_a_coordinator_imports_a_roster(world):
+    client = signed_in(world.member("coordinator", Role.COORDINATOR))
+    upload = client.post(world.url("import/"), {"file": SimpleUploadedFile("roster.csv", b"name\nEsi Example\n")})
+    client.post(upload["Location"])
+    assert world.campaign.people.get().next_step.kind == "invite"
 
 
 def test_hospital_staff_need_a_facility_of_the_campaign_and_can_be_moved(world, elsewhere):

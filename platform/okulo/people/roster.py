@@ -37,17 +37,17 @@ class Sorted:
     withdrawn: list[int]
 
 
-def save_draft(administrator: User, campaign: Campaign, content: bytes) -> RosterDraft:
-    require(administrator, Ability.administer, campaign.id)
+def save_draft(coordinator: User, campaign: Campaign, content: bytes) -> RosterDraft:
+    require(coordinator, Ability.coordinate, campaign.id)
     draft = RosterDraft(campaign=campaign)
     draft.seal("file", content)
     draft.save()
     return draft
 
 
-def open_draft(administrator: User, draft: RosterDraft) -> bytes:
-    require(administrator, Ability.administer, draft.campaign_id)
-    log.record(Action.ROSTER_VIEWED, administrator, draft.campaign_id, draft.id)
+def open_draft(coordinator: User, draft: RosterDraft) -> bytes:
+    require(coordinator, Ability.coordinate, draft.campaign_id)
+    log.record(Action.ROSTER_VIEWED, coordinator, draft.campaign_id, draft.id)
     return draft.unseal("file")
 
 
@@ -87,10 +87,10 @@ def _details(keyed: Mapping[str, object]) -> tuple[str, ...]:
     return tuple(str(keyed[name]) for name in MATCH_KEYS[:3])
 
 
-def import_roster(administrator: User, draft: RosterDraft, roster: Roster) -> int:
+def import_roster(coordinator: User, draft: RosterDraft, roster: Roster) -> int:
     """Returns how many people were new."""
     campaign = draft.campaign
-    require(administrator, Ability.administer, campaign.id)
+    require(coordinator, Ability.coordinate, campaign.id)
     if roster.problems or roster.ambiguous_date:
         raise RefusedError(Refusal.invalid, _("Nothing was imported. Put the file right first."))
     sorted_out = sort_out(campaign, roster.people)
@@ -111,5 +111,5 @@ def import_roster(administrator: User, draft: RosterDraft, roster: Roster) -> in
             locked = list(batch.select_for_update(no_key=True).order_by("id").values_list("id", flat=True))
             Person.objects.filter(id__in=locked).update(invited=True)
         announce_change([person.id for person in people])
-        log.record(Action.ROSTER_IMPORTED, administrator, campaign.id, draft.id, f"{len(new)} new, {len(known)} known")
+        log.record(Action.ROSTER_IMPORTED, coordinator, campaign.id, draft.id, f"{len(new)} new, {len(known)} known")
     return len(new)
