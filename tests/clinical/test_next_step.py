@@ -150,7 +150,7 @@ def test_someone_who_comes_back_still_has_the_referral_that_they_left_with():
 days = st.integers(0, 12)
 stages = st.sampled_from([None, 0, 0, 1, 2, 3, 4])
 reads = st.builds(read, stages, days, is_final=st.just(False), by_doctor=st.booleans(), is_amended=st.booleans())
-visits = st.builds(lambda day, stage: visit(day, stage), days, stages) | st.builds(visit, days, reads)
+visits = st.builds(visit, days, stages) | st.builds(visit, days, reads)
 events = st.builds(
     event,
     st.sampled_from(Happening),

@@ -4,7 +4,9 @@ from okulo.clinical.context import Diabetes
 from okulo.clinical.findings import Oedema
 from okulo.screening.models import Eye
 
-LOINC, SNOMED, ICD_10 = "http://loinc.org", "http://snomed.info/sct", "http://hl7.org/fhir/sid/icd-10"
+LOINC = "http://loinc.org"
+SNOMED = "http://snomed.info/sct"
+ICD_10 = "http://hl7.org/fhir/sid/icd-10"
 
 SEVERITY_BY_EYE: dict[str, str] = {Eye.LEFT: "71490-7", Eye.RIGHT: "71491-5"}
 LOINC_BY_STAGE = ("LA18643-9", "LA18644-7", "LA18645-4", "LA18646-2", "LA18648-8")

@@ -70,16 +70,19 @@ def sort_out(campaign: Campaign, people: Mapping[int, Identity]) -> Sorted:
         for known in campaign.people.filter(similar).values(*MATCH_KEYS, "id", "merged_into"):
             by_reference[known["reference_key"]] = known["merged_into"] or known["id"]
             by_details[_details(known)] = known["reference_key"], known["merged_into"] or known["id"]
-    new, registered = [], set()
+    new = []
+    registered = set()
     for person, keyed in rows:
-        reference, namesake = keyed["reference_key"], by_details.get(_details(keyed))
+        reference = keyed["reference_key"]
+        namesake = by_details.get(_details(keyed))
         if reference and reference in by_reference:
             registered.add(by_reference[reference])
         elif namesake and not (reference and namesake[0]):
             registered.add(namesake[1])
         else:
             new.append(person)
-            by_reference[reference], by_details[_details(keyed)] = None, (reference, None)
+            by_reference[reference] = None
+            by_details[_details(keyed)] = (reference, None)
     return Sorted(new, set(filter(None, registered)), withdrawn)
 
 
