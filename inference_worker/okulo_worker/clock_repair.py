@@ -6,11 +6,11 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from okulo.analysis.models import Job, Result
-from okulo.audit.models import Event
+from okulo.audit.models import Action, Event
 from okulo.campaigns import server_clock
 from okulo.care import notices, planning
 from okulo.care.models import Delivery, Fact, NextStep, Notice, StepChange, VisitStep
@@ -110,8 +110,10 @@ def _people_stamped_in(window: Window) -> set[UUID]:
 def _people_in_the_log(correction: ClockCorrection, window: Window) -> set[UUID]:
     events = Event.objects.filter(number__gt=correction.last_trusted_event, at__range=window)
     subjects = set(filter(None, map(as_id, events.values_list("subject", flat=True))))
-    # Someone from a roster has no event of their own.
-    named = Person.objects.filter(Q(id__in=subjects) | Q(created_at__range=window) | Q(erased_at__range=window))
+    named = Person.objects.filter(id__in=subjects)
+    if events.filter(action=Action.ROSTER_IMPORTED).exists():
+        # Someone from a roster has no event of their own.
+        named |= Person.objects.filter(created_at__range=window, last_visit_at=None)
     visited = Visit.objects.filter(id__in=subjects)
     return {*named.values_list("id", flat=True), *visited.values_list("person", flat=True)}
 

@@ -88,8 +88,14 @@ def test_an_eye_still_ungradable_at_the_next_attempt_is_referred_until_a_further
     assert step(visit(0, None)) == ("retake", 30)
     assert step(visit(0, None), visit(20, None)) == ("refer", 110)
     twice = (read(None), read(None, revision=2))
-    assert step(visit(0, *twice)) == ("refer", 90)
-    assert step(visit(0, *twice, read(0, revision=3))) == ("recall", 365)
+    retaken = {"last_picture_at": START + timedelta(hours=2)}
+    assert step(replace(visit(0, *twice), **retaken)) == ("refer", 90)
+    assert step(replace(visit(0, *twice, read(0, revision=3)), **retaken)) == ("recall", 365)
+
+
+def test_reading_the_same_pictures_again_does_not_use_up_the_retake():
+    reread = replace(visit(0, read(None), read(None, revision=2)), last_picture_at=START)
+    assert step(reread) == ("retake", 30)
 
 
 def test_a_discharge_after_a_later_visit_leaves_one_recall():

@@ -30,6 +30,7 @@ def shown(world, **given):
 def test_a_search_shows_everyone_who_saw_or_took_a_persons_data_while_it_was_held(world, elsewhere):
     world.admin.post(world.url("export/"), {"kind": "xlsx"})
     visit = world.visit()
+    signed_in(world.reader).get(f"/cases/{visit.id}/")
     world.grade(visit, right=3, left=0)
     signed_in(world.member("ama", Role.OPHTHALMOLOGIST)).get(f"/people/{visit.person_id}/")
     signed_in(world.member("kofi", Role.OPHTHALMOLOGIST)).get(f"/referrals/{visit.person_id}/")

@@ -65,7 +65,7 @@ def test_a_lost_upload_goes_to_a_reader_and_is_analysed_once_it_is_put_back(worl
     assert damage.check_files(damage.damaged_captures().get()) == []
     run_jobs()
     visit.refresh_from_db()
-    assert (visit.unread, visit.captures.get().result.summary["triage"]) == (True, "routine")
+    assert (visit.case.unread, visit.captures.get().result.summary["triage"]) == (True, "routine")
 
 
 def test_the_rolling_check_finds_damage_that_nobody_has_met_and_then_rests(world, tmp_path, django_assert_num_queries):

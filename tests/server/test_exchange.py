@@ -147,7 +147,7 @@ def test_tables_hold_the_grades_and_keep_users_text_as_text(world, name):
 
 
 def test_the_research_set_reads_as_training_data_and_leads_back_to_nobody(world, tmp_path, shared_data):
-    world.configure(protocol="double")
+    world.configure(reading_policy="double")
     visit = world.visit({"right": healthy(), "left": healthy()}, identity=IDENTITY)
     world.put_capture(visit.id, "left", (shared_data / "not-fundus" / "samplefilehub.heif").read_bytes())
     world.visit()

@@ -9,10 +9,10 @@ import pytest
 from okulo.analysis import job_queue, results
 from okulo.audit.log import check_chain
 from okulo.audit.models import Event
+from okulo.ops.verification import check_captures
 from okulo.people.models import Duplicate, Person
-from okulo.pictures import images as stored_images
 from okulo.privacy.retention import apply_retention_limits
-from okulo.screening.models import Capture, Visit
+from okulo.screening.models import Visit
 from okulo.vault import store
 from okulo.vault.sealed_columns import PREFIX, HasSealedColumns
 from okulo_vision.kept_image import KeptImage
@@ -49,10 +49,10 @@ def test_merging_joins_histories_and_a_phone_can_still_use_either_code(world):
     url = f"/people/duplicates/{Duplicate.objects.get().id}/"
     assert "Abéna" in world.admin.get(url).text
     world.admin.post(url, {"action": "merge"})
+    assert standing() == [("recall", "none")]
     world.visit((), person=new.person_id, identity=ABENA)
 
     assert set(Visit.objects.values_list("person", flat=True)) == {old.person_id}
-    assert standing() == [("recall", "none")]
     assert old.person.code in world.admin.post("/people/", {"text": new.code.lower()}, follow=True).text
     assert Person.objects.get(id=old.person_id).unseal_json("identity")["phone"] == ABENA["phone"]
     assert "Previous visit" in signed_in(world.reader).get(f"/cases/{new.id}/").text
@@ -112,8 +112,8 @@ def test_withdrawal_erases_identity_images_and_notes_and_leaves_the_chain_whole(
 
     assert (sealed_values(), standing(), list(tmp_path.rglob("*.sealed"))) == ([], [], [])
     assert set(Person.objects.values_list("name_key", "phone_key", "birth_key").get()) == {""}
-    assert not Visit.objects.filter(unread=True).exists()
-    assert not any([*check_chain(), *map(stored_images.damage_to, Capture.objects.all())])
+    assert not Visit.objects.filter(case__unread=True).exists()
+    assert not any([*check_chain(), *check_captures()])
     assert world.api.get(f"/api/v1/visits/{visit.id}/").json()["erased"]
     assert "have been erased" in signed_in(world.reader).get(f"/cases/{visit.id}/").text
 
@@ -151,7 +151,7 @@ def test_retention_erases_the_long_gone_but_nobody_who_is_still_owed_care(world,
     recent = world.visit(captured_at=days_ago(300))
     for visit, stage in [(gone, 0), (referred, 3), (recent, 0)]:
         world.grade(visit, right=stage, left=0)
-    form = {"name": "north", "language": "en", "protocol": "single", "referral_table": "ico-2017-low"}
+    form = {"name": "north", "language": "en", "reading_policy": "single"}
     form |= {"coordinator": world.administrator.id, "retention_years": 1}
     assert "would erase people at once" in world.admin.post(world.url("settings/"), form).text
     apply_retention_limits()

@@ -108,7 +108,7 @@ def test_nothing_begun_a_year_ahead_waits_for_that_year(world, later, settings):
     repair()
     assert queue.take_next(second) == held
     assert due_jobs().filter(lane__in=ANALYSIS_LANES).count() == 2
-    assert Notice.objects.get().due_at <= timezone.now()
+    assert max(Notice.objects.values_list("due_at", flat=True)) <= timezone.now()
     stray.refresh_from_db()
     assert is_about(stray.due_at, timezone.now() + 2 * store.COMMIT_WITHIN)
 
@@ -150,7 +150,7 @@ def test_a_dead_battery_hides_nobody_and_makes_nobody_old_enough_to_erase(world,
     later(days=-27 * YEAR)
     repair()
     assert not server_clock.is_trusted()
-    assert list(queue.waiting_for(world.reader)) == [waiting]
+    assert list(queue.waiting_for(world.reader)) == [waiting.case]
     world.grade(world.visit(), right=0, left=0)
     later(days=27 * YEAR)
     assert irreversible_work() == (False, False)

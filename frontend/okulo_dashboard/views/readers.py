@@ -16,6 +16,7 @@ from okulo.grading.models import KnownCase, TestSet
 from okulo.reporting.reader_quality import scores_on
 from okulo.reporting.snapshots import figures_of
 from okulo_dashboard.case_page import Shown, describe, read_submission
+from okulo_dashboard.case_saving import require_same_reader
 from okulo_dashboard.http import SignedInRequest, administered, from_script
 
 SETS_SHOWN = 10
@@ -58,6 +59,7 @@ def own_tests(request: SignedInRequest) -> HttpResponse:
 
 def test_case(request: SignedInRequest, case_id: UUID) -> HttpResponse:
     """Shows one case of a test set, and takes the answer."""
+    require_same_reader(request)
     cases = KnownCase.objects.filter(test_set__campaign__in=campaigns_for(request.user, Ability.grade))
     known = get_object_or_404(cases, id=case_id)
     visit = known.final.visit

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from okulo.accounts.models import User
-from okulo.api.permissions import IsDevice
+from okulo.api.permissions import IsDevice, IsStaff
 from okulo.campaigns import devices, staff_tokens
 from okulo.campaigns.models import Device, Scope, StaffToken
 from okulo.common.errors import Refusal, RefusedError
@@ -68,9 +68,11 @@ class StaffView(APIView):
     """A view for a staff token that has the view's `scope`."""
 
     authentication_classes = (StaffAuthentication,)
+    permission_classes = (IsStaff,)
     scope: Scope
 
-    def check_permissions(self, request: Request) -> None:  # noqa: ARG002 - named by the base class
+    def check_permissions(self, request: Request) -> None:
+        super().check_permissions(request)
         staff_tokens.require_scope(self.token, self.scope)
 
     @property

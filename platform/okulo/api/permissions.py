@@ -3,7 +3,7 @@
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from okulo.campaigns.models import Device
+from okulo.campaigns.models import Device, StaffToken
 from okulo.common.errors import Refusal, RefusedError
 
 
@@ -16,3 +16,8 @@ class DenyAll(BasePermission):
 class IsDevice(BasePermission):
     def has_permission(self, request: Request, view: object) -> bool:  # noqa: ARG002 - named by the base class
         return isinstance(request.auth, Device)
+
+
+class IsStaff(BasePermission):
+    def has_permission(self, request: Request, view: object) -> bool:  # noqa: ARG002 - named by the base class
+        return isinstance(request.auth, StaffToken)

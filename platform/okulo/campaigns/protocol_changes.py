@@ -12,7 +12,7 @@ from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Campaign, ProtocolVersion
 from okulo.campaigns.protocols import present_protocol, protocol_of
-from okulo.clinical.protocols import LONGEST_INTERVAL_DAYS, Protocol
+from okulo.clinical.protocols import LONGEST_INTERVAL_DAYS, LONGEST_SIGHT_THREATENING_DAYS, Protocol
 from okulo.clinical.reasons import Reason
 from okulo.clinical.schemes import REASONS
 from okulo.clinical.steps import Rule
@@ -43,11 +43,14 @@ class UnsafeProtocolError(RefusedError):
     def __init__(self, reasons: list[Reason]) -> None:
         self.reasons = reasons
         message = _(
-            "Nothing was saved. Each rule needs a step that is safe for its reason, within 1 to %(most)s days."
-            " Check these: %(reasons)s."
+            "Nothing was saved. Each rule needs a step that is safe for its reason, within 1 to %(most)s days,"
+            " or %(grave)s for sight-threatening disease. Check these: %(reasons)s."
         )
         labels = "; ".join(reason.label for reason in reasons)
-        super().__init__(Refusal.invalid, message % {"most": LONGEST_INTERVAL_DAYS, "reasons": labels})
+        super().__init__(
+            Refusal.invalid,
+            message % {"most": LONGEST_INTERVAL_DAYS, "grave": LONGEST_SIGHT_THREATENING_DAYS, "reasons": labels},
+        )
 
 
 @transaction.atomic

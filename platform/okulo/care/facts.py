@@ -150,7 +150,8 @@ def _fact_from(user: User, step: NextStep, entry: Entry, chart: Chart, in_place_
         fact.facility = entry.facility
         fact.owner = entry.owner
     elif what in {*AT_A_FACILITY, *HOSPITAL_REPORTS} or not may(user, Ability.follow_up, step.campaign_id):
-        fact.facility_id = (in_place_of and in_place_of.facility_id) or step.facility_id
+        corrected_facility_id = in_place_of.facility_id if in_place_of else None
+        fact.facility_id = corrected_facility_id or step.facility_id
     elif what == Happening.SIGHT_EXPLAINED:
         for circumstances in chart.plan().circumstances.values():
             fact.acuities |= circumstances.context.acuities

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from uuid import UUID
 
+from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from okulo.campaigns.protocols import present_protocol, protocol_of
@@ -17,7 +19,7 @@ from okulo.clinical.steps import Kind
 from okulo.grading.models import Reading, ReadingType
 from okulo.people.models import Person
 from okulo.screening.context import circumstances_of
-from okulo.screening.models import Visit
+from okulo.screening.models import Capture, Visit
 
 
 @dataclass
@@ -27,6 +29,7 @@ class Chart:
     person: Person
     visits: dict[UUID, Visit] = field(default_factory=dict)
     readings: dict[UUID, list[Reading]] = field(default_factory=lambda: defaultdict(list))
+    last_pictures_at: dict[UUID, datetime] = field(default_factory=dict)
     facts: list[Fact] = field(default_factory=list)
 
     def record(self) -> Record:
@@ -48,7 +51,10 @@ class Chart:
 
     def _screening(self, visit: Visit) -> Screening:
         reads = [_read_of(reading, visit.campaign_id) for reading in self.readings[visit.id]]
-        return Screening(visit.id, visit.captured_at, circumstances_of(visit), reads, visit.case.unread)
+        last_picture_at = self.last_pictures_at.get(visit.id)
+        return Screening(
+            visit.id, visit.captured_at, circumstances_of(visit), reads, visit.case.unread, last_picture_at
+        )
 
 
 def charts_of(people: Sequence[Person]) -> list[Chart]:
@@ -56,9 +62,11 @@ def charts_of(people: Sequence[Person]) -> list[Chart]:
     charts = {person.id: Chart(person) for person in people}
     visits = Visit.objects.filter(person__in=people, erased=False).select_related("case", "step", "site__facility")
     owners = {}
-    for visit in visits:
+    newest = Capture.objects.filter(visit=OuterRef("id")).order_by("-received_at").values("received_at")[:1]
+    for visit in visits.annotate(last_picture_at=Subquery(newest)):
         owners[visit.id] = charts[visit.person_id]
         owners[visit.id].visits[visit.id] = visit
+        owners[visit.id].last_pictures_at[visit.id] = visit.last_picture_at
     readings = Reading.objects.filter(visit__in=list(owners)).select_related("final", "amendment")
     for reading in readings.defer("sealed_remarks").prefetch_related("eyes"):
         owners[reading.visit_id].readings[reading.visit_id].append(reading)

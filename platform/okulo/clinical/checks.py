@@ -40,10 +40,10 @@ class ImpossibleError(Exception):
 def may_come_next(plan: Plan) -> list[Happening]:
     """Lists what could be recorded, by anyone, of a person whose record gives this plan."""
     step = plan.step
+    if plan.departure in {Happening.MOVED, Happening.MOVED_OR_DIED}:
+        return [Happening.RETURNED, Happening.DIED, Happening.NOTE]
     if step is None:
-        after_moving = [Happening.RETURNED, Happening.DIED]
-        has_moved = plan.departure in {Happening.MOVED, Happening.MOVED_OR_DIED}
-        return [] if plan.departure == Happening.WITHDRAWN else [*(after_moving if has_moved else ()), Happening.NOTE]
+        return [] if plan.departure == Happening.WITHDRAWN else [Happening.NOTE]
     possible: list[Happening] = []
     if step.decision.kind.is_referral:
         possible += [*_AFTER_STATUS[step.progress.status], *HOSPITAL_REPORTS]

@@ -12,6 +12,7 @@ from okulo.clinical.schemes.scheme import Scheme
 from okulo.clinical.steps import GRADED_KINDS, REFERRALS, Kind, Rule
 
 LONGEST_INTERVAL_DAYS = 1095
+LONGEST_SIGHT_THREATENING_DAYS = 183
 
 # The rules that every preset shares. `docs/clinical-rules.md` says which are published and which are Okulo's own.
 GENERAL_RULES = {
@@ -101,7 +102,9 @@ class Protocol:
     def unsafe_reasons(self) -> Iterator[Reason]:
         """Yields each reason whose rule no campaign may have, such as a mere recall for referable disease."""
         for reason, rule in self.rules.items():
-            is_timed = rule.months or 1 <= rule.days <= LONGEST_INTERVAL_DAYS
+            is_grave = reason.concern == Concern.SIGHT_THREATENING
+            longest = LONGEST_SIGHT_THREATENING_DAYS if is_grave else LONGEST_INTERVAL_DAYS
+            is_timed = rule.months or 1 <= rule.days <= longest
             if rule.kind not in kinds_allowed(reason) or not is_timed:
                 yield reason
 

@@ -39,6 +39,8 @@ class Screening:
     circumstances: Circumstances
     reads: Sequence[Read] = ()
     awaits_reader: bool = False
+    # When its newest picture arrived.
+    last_picture_at: datetime | None = None
 
 
 class Happening(Labelled):
@@ -57,7 +59,7 @@ class Happening(Labelled):
     DISCHARGED = "seen", translatable("Seen and discharged")
     SET_ASIDE = "set_aside", translatable("Set aside, to try again later")
     STEP_CHOSEN = "step_chosen", translatable("Another step chosen")
-    CARRIED_OVER = "carried_over", translatable("Referral carried over from before the upgrade")
+    CARRIED_OVER = "carried_over", translatable("Step carried over from before the upgrade")
     SIGHT_EXPLAINED = "sight_explained", translatable("Poor sight is known and explained")
     REVIEWED = "reviewed", translatable("Reviewed by an ophthalmologist")
     NOTE = "note", translatable("Note")

@@ -27,6 +27,7 @@ def conclude(screening: Screening, circumstances: Circumstances, protocol: Proto
     """Combines a visit's reads. `circumstances` has what the rest of the record knows, and `protocol` is today's."""
     decided: list[tuple[Read, Decision]] = []
     is_retake = circumstances.is_retake
+    asked_for_retake = is_retake
     for revision in sorted({read.revision for read in screening.reads}):
         as_read = replace(circumstances, is_retake=is_retake)
         reads = [read for read in screening.reads if read.revision == revision]
@@ -34,7 +35,10 @@ def conclude(screening: Screening, circumstances: Circumstances, protocol: Proto
         decided += of_revision
         for read, decision in of_revision:
             if read.is_final:
-                is_retake = _asks_for_retake(decision)
+                asked_for_retake = _asks_for_retake(decision)
+                # Reading the same pictures again, as after a side is corrected, is no retake.
+                if screening.last_picture_at and screening.last_picture_at > read.at:
+                    is_retake = asked_for_retake
 
     history = [(read.at, decision.kind) for read, decision in decided]
     standing = [(read, decision) for read, decision in decided if not read.is_amended]
@@ -46,7 +50,7 @@ def conclude(screening: Screening, circumstances: Circumstances, protocol: Proto
         counted.append(protocol.apply(reasons.SUDDEN_LOSS, circumstances.taken_on))
         history.append((screening.at, counted[-1].kind))
     shows_treatment = bool(finals) and any(eye.laser for eye in finals[-1][0].eyes.values())
-    return Conclusion(most_pressing(counted) if counted else None, history, is_retake, shows_treatment)
+    return Conclusion(most_pressing(counted) if counted else None, history, asked_for_retake, shows_treatment)
 
 
 def _asks_for_retake(decision: Decision) -> bool:

@@ -18,6 +18,7 @@ from okulo.screening.models import Capture, Eye, Visit
 
 Resource = dict[str, Any]
 ABSENT = "http://terminology.hl7.org/CodeSystem/data-absent-reason"
+CARRIED_OUT = {Outcome.TREATED, Outcome.MONITORED, Outcome.DISCHARGED, Outcome.SCREENED_AGAIN}
 METHOD = "Fundus photography, graded on the {}"
 
 
@@ -28,22 +29,22 @@ def visit_bundle(visit: Visit, *, with_images: bool = True, identity: dict[str, 
     final = None if visit.case.unread else next((each for each in visit.final_grades.all() if each.latest), None)
     media = [each | about for capture in visit.captures.all() for each in _media(capture, with_images=with_images)]
     observations = [_observation(final, grade) | about for grade in final.reading.eyes.all()] if final else []
-    follow_up = getattr(visit, "step", None)
-    report = _report(visit, final, follow_up, observations, media) | about
-    requests = [_request(follow_up) | about | {"reasonReference": [_reference(report)]}] if follow_up else []
+    step = getattr(visit, "step", None)
+    report = _report(visit, final, step, observations, media) | about
+    requests = [service_request(step) | about | {"reasonReference": [_reference(report)]}] if step else []
     return {
         "resourceType": "Bundle",
         "id": str(visit.id),
         "type": "collection",
         "timestamp": timezone.now().isoformat(),
         "entry": [
-            {"fullUrl": f"urn:uuid:{resource['id']}", "resource": _without_blanks(resource)}
+            {"fullUrl": f"urn:uuid:{resource['id']}", "resource": without_blanks(resource)}
             for resource in (report, patient, *observations, *media, *requests)
         ],
     }
 
 
-def _resource(kind: str, own_id: UUID, **fields: object) -> Resource:
+def new_resource(kind: str, own_id: UUID, **fields: object) -> Resource:
     return {"resourceType": kind, "id": str(own_id), **fields}
 
 
@@ -52,24 +53,24 @@ def _reference(resource: Resource) -> Resource:
 
 
 def _concept(text: object, *codings: tuple[str, str | None]) -> Resource:
-    return _without_blanks(
+    return without_blanks(
         {"coding": [{"system": system, "code": code} for system, code in codings if code], "text": str(text)}
     )
 
 
-def _without_blanks(resource: Resource) -> Resource:
-    """FHIR allows neither nulls nor empty lists."""
+def without_blanks(resource: Resource) -> Resource:
+    """Drops nulls and empty lists, which FHIR doesn't allow."""
     return {name: value for name, value in resource.items() if value}
 
 
 def _patient(visit: Visit, identity: dict[str, str]) -> Resource:
     identifiers = [{"system": f"urn:uuid:{visit.campaign_id}", "value": visit.code}]
     identifiers += [{"value": identity["reference"]}] if identity.get("reference") else []
-    return _resource(
+    return new_resource(
         "Patient",
         uuid5(visit.person_id, "patient"),
         identifier=identifiers,
-        name=identity.get("name") and [{"text": identity["name"]}],
+        name=[{"text": identity["name"]}] if identity.get("name") else None,
         birthDate=identity.get("date_of_birth"),
     )
 
@@ -77,24 +78,24 @@ def _patient(visit: Visit, identity: dict[str, str]) -> Resource:
 def _report(
     visit: Visit,
     final: FinalGrade | None,
-    follow_up: VisitStep | None,
+    step: VisitStep | None,
     observations: Sequence[Resource],
     media: Sequence[Resource],
 ) -> Resource:
     diabetes = codes.ICD_BY_DIABETES.get(visit.context.get("diabetes"))
     diagnoses = [_concept("Diabetic retinopathy", (codes.ICD_10, codes.RETINOPATHY))]
     diagnoses += [_concept("Diabetes with eye complications", (codes.ICD_10, diabetes))] if diabetes else []
-    return _resource(
+    return new_resource(
         "DiagnosticReport",
         uuid5(visit.id, "report"),
         status=_status(final) if final else "registered",
         code=_concept("Diabetic retinopathy screening"),
         effectiveDateTime=visit.captured_at.isoformat(),
-        issued=final and final.reading.created_at.isoformat(),
+        issued=final.reading.created_at.isoformat() if final else None,
         result=list(map(_reference, observations)),
         media=[{"link": _reference(each)} for each in media],
-        conclusion=final and follow_up and f"{follow_up.get_reason_display()}. {final.get_basis_display()}.",
-        conclusionCode=final and final.stage and diagnoses,
+        conclusion=f"{step.get_reason_display()}. {final.get_basis_display()}." if final and step else None,
+        conclusionCode=diagnoses if final and final.stage else None,
     )
 
 
@@ -123,8 +124,9 @@ def _observation(final: FinalGrade, grade: EyeGrade) -> Resource:
             (codes.LOINC, codes.LOINC_BY_STAGE[grade.stage]),
             (codes.SNOMED, codes.SNOMED_BY_STAGE.get(grade.stage)),
         ]
-        stage = _concept(grade.stage_label, *(codings if is_coded else ()))
-    return _resource(
+        stage = _concept(grade.stage_label, *codings) if is_coded else _concept(grade.stage_label)
+    why_absent = _concept("Ungradable" if grade.photographed else "Not photographed", (ABSENT, "unknown"))
+    return new_resource(
         "Observation",
         uuid5(final.visit_id, f"observation {grade.eye}"),
         status=_status(final),
@@ -134,8 +136,7 @@ def _observation(final: FinalGrade, grade: EyeGrade) -> Resource:
         # The LOINC codes' own names say "by ophthalmoscopy".
         method=_concept(METHOD.format(scheme.label) + (", by a model alone" if final.basis == Basis.MODEL else "")),
         valueCodeableConcept=stage,
-        dataAbsentReason=not stage
-        and _concept("Ungradable" if grade.photographed else "Not photographed", (ABSENT, "unknown")),
+        dataAbsentReason=None if stage else why_absent,
         component=components,
     )
 
@@ -143,7 +144,7 @@ def _observation(final: FinalGrade, grade: EyeGrade) -> Resource:
 def _media(capture: Capture, *, with_images: bool) -> list[Resource]:
     contents = [{"data": base64.b64encode(jpeg).decode()} for jpeg in jpegs_of(capture)] if with_images else [{}]
     return [
-        _resource(
+        new_resource(
             "Media",
             uuid5(capture.id, f"media {number}"),
             status="completed",
@@ -159,17 +160,23 @@ def _media(capture: Capture, *, with_images: bool) -> list[Resource]:
     ]
 
 
-def _request(follow_up: VisitStep) -> Resource:
-    done = follow_up.outcome in {Outcome.TREATED, Outcome.MONITORED, Outcome.DISCHARGED, Outcome.SCREENED_AGAIN}
-    return _resource(
+def service_request(step: VisitStep) -> Resource:
+    """Describes a referral as an order, and a recall or a retake as a plan."""
+    return new_resource(
         "ServiceRequest",
-        follow_up.id,
-        status="completed" if done else "revoked" if follow_up.outcome else "active",
-        intent="order" if follow_up.is_referral else "plan",
-        priority="urgent" if follow_up.kind == Kind.URGENT else "routine",
-        code=_concept(follow_up.get_kind_display()),
-        occurrencePeriod={"end": str(follow_up.due_on)},
-        authoredOn=follow_up.created_at.isoformat(),
-        performer=follow_up.facility and [{"display": follow_up.facility.name}],
-        reasonCode=[_concept(follow_up.get_reason_display())],
+        step.id,
+        status=_request_status(step),
+        intent="order" if step.is_referral else "plan",
+        priority="urgent" if step.kind == Kind.URGENT else "routine",
+        code=_concept(step.get_kind_display()),
+        occurrencePeriod={"end": str(step.due_on)},
+        authoredOn=step.created_at.isoformat(),
+        performer=[{"display": step.facility.name}] if step.facility else None,
+        reasonCode=[_concept(step.get_reason_display())],
     )
+
+
+def _request_status(step: VisitStep) -> str:
+    if not step.outcome:
+        return "active"
+    return "completed" if step.outcome in CARRIED_OUT else "revoked"

@@ -13,7 +13,7 @@ from okulo.campaigns.access import Ability, require
 from okulo.care.models import VisitStep
 from okulo.care.shown_steps import step_shown_to
 from okulo.clinical.steps import GRADED_KINDS
-from okulo.exchange.fhir import Resource, _request, _resource, _without_blanks, visit_bundle
+from okulo.exchange.fhir import Resource, new_resource, service_request, visit_bundle, without_blanks
 from okulo.people import matching
 from okulo.people.identity import match_keys, open_identity
 from okulo.people.models import Person
@@ -39,7 +39,7 @@ def _patient(person: Person, identity: dict[str, Any]) -> Resource:
     identifiers = [{"system": f"urn:uuid:{person.campaign_id}", "value": person.code}]
     if identity.get("reference"):
         identifiers.append({"value": identity["reference"]})
-    patient = _resource(
+    patient = new_resource(
         "Patient",
         person.id,
         identifier=identifiers,
@@ -47,7 +47,7 @@ def _patient(person: Person, identity: dict[str, Any]) -> Resource:
         gender=identity.get("sex"),
         birthDate=identity.get("date_of_birth"),
     )
-    return _without_blanks(patient)
+    return without_blanks(patient)
 
 
 def find_reports(user: User, campaign_id: UUID, person_id: UUID) -> list[Resource]:
@@ -70,7 +70,7 @@ def _report(visit: Visit) -> Resource:
         "result": [{"reference": f"#{each['id']}"} for each in observations],
         "media": None,
     }
-    return _without_blanks(report | about | links)
+    return without_blanks(report | about | links)
 
 
 @translation.override("en")
@@ -90,7 +90,7 @@ def find_requests(user: User, campaign_id: UUID, person_id: UUID) -> list[Resour
         due_on=step.due_on,
         facility=step.facility,
     )
-    return [_without_blanks(_request(as_request) | {"subject": _subject(step.person_id)})]
+    return [without_blanks(service_request(as_request) | {"subject": _subject(step.person_id)})]
 
 
 def _open_record(user: User, campaign_id: UUID, person_id: UUID) -> Person | None:

@@ -9,7 +9,7 @@ from django.utils import formats, timezone, translation
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
-from okulo.analysis.captures import without_failed_attempts
+from okulo.analysis.captures import model_result_of, without_failed_attempts
 from okulo.campaigns.protocols import protocol_of
 from okulo.care.contact import lock_step, note_letter, open_contact
 from okulo.care.models import NextStep
@@ -64,12 +64,14 @@ def hospital_letter(user: User, person: Person, language: str = "") -> bytes:
     reading = _grounds(step, visit) if visit else None
     with translation.override(language or step.campaign.language):
         page = _start(str(step.get_kind_display()), step, identity)
+        context = context_facts(visit) if visit else []
+        grades = list(_grades(reading)) if reading else []
         page.facts(
             [
                 (_("Date of birth"), identity.get("date_of_birth")),
                 (_("Phone"), identity.get("phone", "")),
                 (_("Record number"), identity.get("reference")),
-                *(context_facts(visit) if visit else ()),
+                *context,
             ]
         )
         page.facts(
@@ -77,7 +79,7 @@ def hospital_letter(user: User, person: Person, language: str = "") -> bytes:
                 (_("Facility"), step.facility),
                 (_("Reason"), step.get_reason_display()),
                 (_("Due by"), _day(step.due_on)),
-                *(_grades(reading) if reading else ()),
+                *grades,
                 (_("Status"), _("Provisional: further readers will see this case.") if step.provisional else None),
             ]
         )
@@ -151,7 +153,8 @@ def _described(grade: EyeGrade) -> Iterator[object]:
 def _picture(capture: Capture) -> bytes | None:
     """Returns the photograph, or a volume's worst slice."""
     jpegs = list(jpegs_of(capture))
-    worst = capture.result.summary.get("oct_slice", 0) if hasattr(capture, "result") else 0
+    result = model_result_of(capture)
+    worst = result.scan.slice if result and result.scan else 0
     return jpegs[worst] if jpegs else None
 
 

@@ -50,7 +50,7 @@ def visit_rows(campaign: Campaign) -> Iterator[Row]:
             cells += finals.get((visit_id,), [None] * len(FINAL))
             cells += follow_ups.get((visit_id,), [None] * len(FOLLOW_UP))
             [version] = versions.get((visit_id,), [None])
-            cells += [version, version and protocol_of(campaign.id, version).scheme.name]
+            cells += [version, protocol_of(campaign.id, version).scheme.name if version else None]
             yield [" ".join(cell) if isinstance(cell, list) else cell for cell in cells]
 
 

@@ -11,7 +11,6 @@ from okulo.campaigns.access import Ability, require
 from okulo.common.errors import Refusal, RefusedError
 from okulo.pictures.damage import read_stored
 from okulo.screening.models import Capture
-from okulo.vault import store
 from okulo_vision.kept_image import unpack
 
 
@@ -43,17 +42,3 @@ def _stored_jpegs(capture: Capture) -> list[bytes]:
     if content is None:
         return []
     return list(unpack(content)) if capture.slices else [content]
-
-
-def damage_to(capture: Capture) -> str | None:
-    if _problem_with(capture):
-        # A worker may have just replaced the upload with its anonymised copy.
-        capture.refresh_from_db()
-        if problem := _problem_with(capture):
-            return f"The image of capture {capture.id} is {problem}."
-    return None
-
-
-def _problem_with(capture: Capture) -> str | None:
-    name = capture.image or capture.upload
-    return store.problem_with(name) if name else None if capture.visit.erased else "missing"

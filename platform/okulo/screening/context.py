@@ -23,11 +23,11 @@ def context_facts(visit: Visit) -> list[tuple[str, str]]:
     known = visit.context
     yes_or_no = {True: _("Yes"), False: _("No")}
     facts = {
-        _("Diabetes"): "diabetes" in known and Diabetes(known["diabetes"]).label,
+        _("Diabetes"): Diabetes(known["diabetes"]).label if "diabetes" in known else None,
         _("Years with diabetes"): str(known.get("diabetes_years", "")),
         _("Pregnant"): yes_or_no.get(known.get("pregnant")),
         _("Weeks of pregnancy"): known.get("pregnancy_weeks"),
-        _("Symptoms"): "symptoms" in known and Symptoms(known["symptoms"]).label,
+        _("Symptoms"): Symptoms(known["symptoms"]).label if "symptoms" in known else None,
         _("Treated before"): yes_or_no.get(known.get("treated_before")),
         _("Acuity, right"): known.get("acuity_right"),
         _("Pinhole, right"): known.get("pinhole_right"),

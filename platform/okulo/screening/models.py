@@ -59,6 +59,9 @@ class Visit(models.Model):
     skipped_eyes = models.JSONField(default=dict)
     erased = models.BooleanField(default=False)
 
+    class Meta:
+        indexes = (models.Index(fields=("id",), condition=models.Q(finished=False), name="unfinished_visits"),)
+
     def __str__(self) -> str:
         return str(self.id)
 

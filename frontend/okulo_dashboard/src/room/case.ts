@@ -174,7 +174,7 @@ export class Case implements Viewer {
   showProblem(message: string, wayOn?: "sign-in" | "reopen"): void {
     const notice = this.form.querySelector("[data-problem]") as HTMLElement;
     notice.hidden = !message;
-    (notice.querySelector("span") as HTMLElement).textContent = message;
+    (notice.querySelector("[data-message]") as HTMLElement).textContent = message;
     for (const link of notice.querySelectorAll("a")) link.hidden = link.dataset.wayOn !== wayOn;
     if (message) notice.scrollIntoView({ block: "nearest" });
   }
