@@ -26,7 +26,7 @@ def sentences() -> list[str]:
         if path.suffix == ".py":
             found += _in_python(path.read_text())
         elif path.suffix == ".html":
-            calls = re.findall(r"""_\((?:"[^"]+"|'[^']+')\)""", templatize(path.read_text()))
+            calls = re.findall(r"""(?:_|gettext)\(u?(?:"[^"]+"|'[^']+')\)""", templatize(path.read_text()))
             found += _in_python("\n".join(calls))
         elif path.suffix == ".ts":
             found += map(json.loads, re.findall(r'\bt\(\s*("[^"]+")', path.read_text()))

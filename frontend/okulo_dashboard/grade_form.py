@@ -18,7 +18,7 @@ from okulo.screening.models import Capture, Eye
 MOST_MARKS = 50
 LONGEST_NOTE = 10_000
 LONGEST_READING_SECONDS = 3600
-TOO_LONG = gettext_lazy("A note can have 10,000 letters. Shorten it, then save again.")
+TOO_LONG = gettext_lazy("A note can have 10,000 characters. Shorten it, then save again.")
 
 
 class EyeForm(forms.Form):

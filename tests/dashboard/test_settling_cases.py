@@ -55,6 +55,7 @@ def test_an_urgent_arrival_goes_before_the_case_fetched_ahead_and_a_lone_doctor_
     expect(status(doctor)).to_contain_text("The model found more than you did")
     pages.wait_for_images(doctor)
     expect(eye(doctor, "Right").locator(".opinion")).to_contain_text("referable")
+    doctor.get_by_text("Heat map", exact=True).first.click()
     expect(eye(doctor, "Right").locator(".heat-map")).to_be_visible()
     expect(doctor.get_by_text("It is not saved yet").first).to_be_hidden()
     assert not serious_findings(doctor)

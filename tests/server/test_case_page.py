@@ -69,8 +69,8 @@ def test_a_grader_is_not_told_that_a_colleague_has_a_case_that_waits_for_a_docto
 @pytest.mark.parametrize(
     ("remarks", "says"),
     [
-        ({"note": "a" * 10_001}, "10,000 letters"),
-        ({"marks": json.dumps([{"capture": "", "x": 0, "y": 0, "note": "a" * 10_001}])}, "10,000 letters"),
+        ({"note": "a" * 10_001}, "10,000 characters"),
+        ({"marks": json.dumps([{"capture": "", "x": 0, "y": 0, "note": "a" * 10_001}])}, "10,000 characters"),
         ({"marks": json.dumps([{"capture": "", "x": 0, "y": 0, "note": "", "slice": "first"}])}, "not valid"),
     ],
 )

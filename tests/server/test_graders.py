@@ -114,3 +114,16 @@ def test_with_no_doctor_a_referral_stands_and_its_case_is_listed(world, grader):
     leave(world, grader)
     assert {case.visit for case in Case.objects.without_reader()} == {referred, waiting}
     assert standing() == [("urgent", "proliferative")]
+
+
+def test_only_a_doctor_overrules_a_model_that_would_refer_however_unsure_it_is(world, grader):
+    visit = model_finds(world.visit(), "left", 2, p_referable=0.6)
+    world.grade(visit, grader, right=0, left=0)
+    assert waits_for(visit) == "doctor"
+
+
+def test_under_two_readers_a_normal_grade_that_the_model_would_refer_is_read_again(world, grader):
+    world.configure(reading_policy=ReadingPolicy.DOUBLE)
+    visit = model_finds(world.visit(), "left", 2, p_referable=0.6)
+    world.grade(visit, right=0, left=0)
+    assert waits_for(visit) == "further"

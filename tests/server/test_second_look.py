@@ -48,6 +48,17 @@ def test_proliferative_graded_moderate_is_referred_at_once_but_is_not_final(worl
     assert (waits_for(visit), standing()) == (None, [("urgent", "proliferative")])
 
 
+def test_disease_found_on_the_second_look_is_referred_while_the_other_eye_is_still_disputed(world):
+    visit = model_finds(model_finds(world.visit(), "left", 4), "right", 4)
+    with pytest.raises(SecondLookError):
+        world.grade(visit, right=0, left=0)
+    with pytest.raises(SecondLookError, match=r"Not final yet.* in: Right eye\."):
+        world.grade(visit, right=1, left=4)
+    assert (waits_for(visit), standing()) == ("doctor", [("urgent", "proliferative")])
+    world.grade(visit, confirmed=True, right=1, left=4)
+    assert waits_for(visit) is None
+
+
 @pytest.mark.parametrize(("blind", "independent"), [(0, False), (2, True)])
 def test_disease_that_she_saw_only_after_the_model_is_no_proof_of_the_model(world, blind, independent):
     visit = model_finds(world.visit(), "left", 4)

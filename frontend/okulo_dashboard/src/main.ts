@@ -27,6 +27,8 @@ each("[data-back]", (link) =>
     history.back();
   }),
 );
+// A refused form comes back at the top of its page, where the reason may be out of sight.
+document.querySelector(".errorlist, .form-error")?.scrollIntoView({ block: "center" });
 each("[data-live]", keepLive);
 each<HTMLFormElement>("[data-folder-upload]", uploadFolders);
 if (document.body.dataset.session) watchSession(document.body.dataset.session);

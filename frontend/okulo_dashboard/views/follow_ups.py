@@ -21,7 +21,7 @@ TABS = {
     "retakes": (_("Retakes"), Q(kind=Kind.RETAKE)),
     "recalls": (_("Recalls"), Q(kind=Kind.RECALL)),
     "invited": (_("First screening"), Q(kind=Kind.INVITE)),
-    "left": (_("Left"), Q(kind=Kind.NONE)),
+    "left": (_("Left the programme"), Q(kind=Kind.NONE)),
 }
 HOSPITAL_TABS = {name: TABS[name] for name in ("referrals", "urgent", "hospital")} | {
     "discharged": (_("Discharged"), Q(kind=Kind.RECALL))

@@ -76,9 +76,9 @@ def change_fact(request: SignedInRequest, fact_id: UUID) -> HttpResponse:
     form = CorrectionForm(step, fact, request.POST or None)
     if "retract" in request.POST:
         facts.retract_fact(request.user, fact, request.POST.get("why", ""))
-        return _done(request, step, _("Retracted. The history keeps both."))
+        return _done(request, step, _("Retracted. It stays in the history, struck out."))
     if _saved(form, lambda: facts.correct_fact(request.user, fact, form.entry(), form.cleaned_data["why"])):
-        return _done(request, step, _("Corrected. The history keeps both."))
+        return _done(request, step, _("Corrected. The earlier entry stays in the history."))
     log.record(Action.FOLLOW_UP_VIEWED, request.user, step.campaign_id, step.person_id)
     context = {"step": step, "fact": fact, "form": form, "correctable": fact.what not in NOT_CORRECTABLE}
     return render(request, "dashboard/change_fact.html", context, status=form.status)

@@ -97,10 +97,18 @@ def _add(
         )
         link = request.build_absolute_uri(reverse("invitation", args=[offer.id]))
         return _show_once(request, campaign, explanation % {"user": outsider}, link)
+    held = campaign.memberships.filter(user__username__iexact=username, role=role).first()
+    if (
+        held
+        and held.facility == (facility if role == Role.HOSPITAL_STAFF else None)
+        and held.user.has_usable_password()
+    ):
+        message = _("%(user)s already has that role. For a new colleague, choose another username.")
+        raise RefusedError(Refusal.invalid, message % {"user": held.user})
     user = members.add_member(request.user, campaign, username, role, facility)
     if not user.has_usable_password() and role != Role.FIELD_WORKER:
         return _password_link(request, campaign, user)
-    messages.success(request, _("%(user)s was added.") % {"user": user})
+    messages.success(request, _("%(user)s now has this role: %(role)s.") % {"user": user, "role": Role(role).label})
     return redirect("team", campaign.id)
 
 
@@ -152,7 +160,8 @@ def change_member(request: SignedInRequest, membership_id: int) -> HttpResponse:
 
 def _change_member(request: SignedInRequest, member: Membership) -> HttpResponse:
     administrator = request.user
-    match action := request.POST.get("action"):
+    action = request.POST.get("action")
+    match action:
         case "enrol":
             # In the fragment, which a browser never sends, so the code reaches no proxy's log.
             code = devices.make_enrolment_code(administrator, member)
@@ -169,6 +178,8 @@ def _change_member(request: SignedInRequest, member: Membership) -> HttpResponse
             members.set_active(administrator, member, active=action == "enable")
         case "remove":
             members.remove_member(administrator, member)
+            names = {"user": member.user, "role": member.get_role_display()}
+            messages.success(request, _("%(user)s no longer has this role: %(role)s.") % names)
         case _:
             raise RefusedError(Refusal.invalid)
     return redirect("team", member.campaign_id)

@@ -74,7 +74,8 @@ def awaited_read(evidence: Evidence) -> AwaitedRead | None:
 def _is_beyond_graders(evidence: Evidence) -> bool:
     protocol = evidence.protocol
     is_referable = any(step_for(each.eyes, protocol).is_referral for each in [*evidence.standing, *evidence.unsettled])
-    is_disputed = any(model_objects(each.eyes, evidence.model, protocol) for each in evidence.standing)
+    # However unsure the model is, only a doctor overrules its referral.
+    is_disputed = any(result.would_refer for _side, result in evidence.model)
     return is_referable or is_disputed or evidence.sampled
 
 

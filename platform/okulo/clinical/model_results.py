@@ -90,6 +90,10 @@ class ModelResult:
         return self.triage == Triage.ROUTINE and not self.doubtful
 
     @property
+    def would_refer(self) -> bool:
+        return self.triage in {Triage.URGENT, Triage.REFER}
+
+    @property
     def is_sight_threatening(self) -> bool:
         is_severe = self.photograph is not None and self.photograph.stage >= Stage.SEVERE
         return self.triage == Triage.URGENT or (self.triage == Triage.REFER and is_severe)

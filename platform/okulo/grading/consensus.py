@@ -25,12 +25,14 @@ def awaited_read(visit: Visit, standing: Sequence[Reading], captures: Sequence[C
     if standing[-1].type in DECISIVE:
         return None
     sampled = sampling.is_sampled("second read", visit.id)
+    model = model_results_of(captures)
+    needs_a_check = sampled or any(result.would_refer for _side, result in model)
     evidence = Evidence(
         protocol=present_protocol(visit.campaign),
         standing=[_opinion_in(each) for each in standing],
-        reads_wanted=_reads_wanted(visit, standing, sampled=sampled),
+        reads_wanted=_reads_wanted(visit, standing, needs_a_check=needs_a_check),
         sampled=sampled,
-        model=model_results_of(captures),
+        model=model,
         unsettled=[_opinion_in(each) for each in _unsettled_readings(visit)],
     )
     return consensus.awaited_read(evidence)
@@ -40,7 +42,7 @@ def _opinion_in(reading: Reading) -> Opinion:
     return Opinion(reading.findings(), reading.by_doctor)
 
 
-def _reads_wanted(visit: Visit, standing: Sequence[Reading], *, sampled: bool) -> int:
+def _reads_wanted(visit: Visit, standing: Sequence[Reading], *, needs_a_check: bool) -> int:
     policy = visit.campaign.reading_policy
     if policy == ReadingPolicy.SINGLE:
         return 1
@@ -52,7 +54,7 @@ def _reads_wanted(visit: Visit, standing: Sequence[Reading], *, sampled: bool) -
     # Amended reads count, so that amending a lone read to normal doesn't call off the second read that it earned.
     reads = visit.readings.filter(revision=visit.case.revision).prefetch_related("eyes")
     is_normal = all(consensus.is_normal(each.findings(), each.protocol) for each in reads)
-    return 1 if is_normal and not sampled else 2
+    return 1 if is_normal and not needs_a_check else 2
 
 
 def _unsettled_readings(visit: Visit) -> list[Reading]:

@@ -9,7 +9,7 @@ from okulo.clinical.consensus import model_objects
 from okulo.clinical.model_results import ModelResult, Triage
 from okulo.common.errors import Refusal, RefusedError
 from okulo.grading.models import Reading
-from okulo.screening.models import Capture
+from okulo.screening.models import Capture, Eye
 
 
 class SecondLookError(RefusedError):
@@ -22,7 +22,14 @@ class SecondLookError(RefusedError):
         # The visit's other readings that no amendment has replaced, with her own from before it last changed.
         others = reading.visit.readings.filter(amendment=None).exclude(id=reading.id)
         self.other_readings = list(others.select_related("reader").prefetch_related("eyes"))
-        if model_objects(reading.findings(), results, reading.protocol):
+        disputed = {
+            side for side, result in results if model_objects(reading.findings(), [(side, result)], reading.protocol)
+        }
+        if disputed and reading.amends_id:
+            eyes = ", ".join(str(eye.label) for eye in Eye if eye in disputed)
+            message = _("Not final yet. The model found more than you did in: %(eyes)s. Change that, or confirm it.")
+            message %= {"eyes": eyes}
+        elif disputed:
             message = _("The model found more than you did. Look again, then change your grades or confirm them.")
         else:
             message = _("Another reading differs from yours. Look again, then change your grades or confirm them.")

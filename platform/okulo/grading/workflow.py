@@ -20,7 +20,7 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, may, require, staff_of
 from okulo.campaigns.protocols import present_protocol
-from okulo.clinical.consensus import step_for
+from okulo.clinical.consensus import is_less_urgent, step_for
 from okulo.clinical.findings import Findings
 from okulo.common.errors import Refusal, RefusedError
 from okulo.grading import consensus, priority, queue, readings
@@ -39,7 +39,8 @@ CLOCK_MARGIN = timedelta(minutes=1)
 def save_reading(reader: User, visit: Visit, submission: Submission) -> Reading:
     """Records a reader's grades of a case that is waiting for them, and moves the case on.
 
-    A first answer that needs a second look is kept, and `SecondLookError` is raised after it has been committed.
+    An answer that needs a second look is kept if it is the first or refers sooner, and `SecondLookError` is raised
+    after it has been committed.
     """
     require(reader, Ability.grade, visit.campaign_id)
     with transaction.atomic():
@@ -87,7 +88,8 @@ def amend_reading(reader: User, visit: Visit, submission: Submission) -> Reading
         raise RefusedError(Refusal.invalid, _("Give the reason for the amendment."))
     reading_type = amended.type if amended.reader_id == reader.id else ReadingType.ADJUDICATION
     reading = Reading(visit=visit, reader=reader, type=reading_type, amends=amended, assisted=True)
-    _add_reading(reading, submission)
+    if second_look := _add_reading(reading, submission):
+        raise second_look
     log.record(Action.GRADE_AMENDED, reader, visit.campaign_id, visit.id, f"reading {amended.id} by {reading.id}")
     return reading
 
@@ -114,8 +116,8 @@ def _add_reading(reading: Reading, submission: Submission) -> SecondLookError | 
             awaited = None
         else:
             second_look = SecondLookError(reading, captures)
-            if reading.amends:
-                # Only a first answer is worth keeping unconfirmed. Raising here undoes this one.
+            if reading.amends and not is_less_urgent(reading.amends.findings(), findings, reading.protocol):
+                # Only a first answer, or one that refers sooner, is worth keeping unconfirmed. Raising undoes this one.
                 raise second_look
     _settle(visit, awaited, standing, captures)
     announce_change([visit.person_id])
