@@ -16,7 +16,7 @@ from okulo.grading.models import FinalGrade, Reading
 from okulo.grading.readings import Submission, changed_meanwhile
 from okulo.pictures.damage import read_stored
 from okulo.pictures.sides import proposed_side
-from okulo.pictures.stray_pictures import may_be_deleted
+from okulo.pictures.stray_pictures import deletions_from, may_be_covered_again, may_be_deleted
 from okulo.screening.models import BOTH_EYES, Capture, Eye, Skip, Visit
 from okulo_dashboard.case_history import Entry, Mark, history_of
 from okulo_dashboard.grade_form import CaseForm, eye_forms
@@ -79,6 +79,7 @@ class _CasePage:
             "patient": describe_patient(self.visit),
             "eyes": [self._eye(eye) for eye in eyes],
             "sides": BOTH_EYES,
+            "deletions": deletions_from(self.visit),
             "revision": self.visit.case.revision,
             "seen": len(self.history) if self.shown.readings else "",
             "history": self.history,
@@ -121,6 +122,7 @@ class _CasePage:
             "retaken": capture in self.retaken,
             "flags": flags_of(capture),
             "deletable": may_be_deleted(capture),
+            "coverable": may_be_covered_again(capture),
             "proposed_side": proposed_side(capture),
             "result": result,
             "opinion": model_opinion(result),

@@ -131,7 +131,7 @@ def test_a_booking_is_corrected_in_its_place(world):
         ("treated", {}, "before the appointment"),
         ("booked", {"day": 45 * 365}, "within the next two years"),
         ("booked", {}, "Give the date"),
-        ("booked", {"day": -30}, "can't have happened on that day"),
+        ("booked", {"day": -30}, "no open referral on the day"),
         ("attended", {"on": 10}, "still to come"),
         ("died", {"on": -30}, "photographed after that day"),
     ],
@@ -268,3 +268,12 @@ def test_everyone_on_a_roster_has_a_step(world):
     assert set(NextStep.objects.values_list("kind", "due_on", "owner")) == {
         ("invite", in_days(90), world.administrator.id)
     }
+
+
+def test_an_urgent_referral_that_was_never_sent_is_not_discharged_without_a_word(world):
+    person = screened(world, 4)
+    with pytest.raises(RefusedError, match="Write a note"):
+        record(world.administrator, person, "seen", note="")
+    record(world.administrator, person, "sent", note="")
+    record(world.administrator, person, "seen", note="")
+    assert step_of(person).kind == "recall"

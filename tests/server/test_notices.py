@@ -89,6 +89,12 @@ def test_an_urgent_result_with_no_address_or_no_gateway_is_listed_until_dismisse
     world.admin.post(f"/referrals/notices/{Notice.objects.get().id}/", {"dismiss": ""})
     assert failing(world) == set()
 
+    undo = f"/referrals/notices/{Notice.objects.get().id}/", {"undo": ""}
+    assert [world.admin.post(*undo).status_code for _ in range(2)] == [302, 409]
+    notices.send_due()
+    why = "No phone number" if gateway else "Messages are not set up"
+    assert (why in world.admin.get(f"/referrals/{person.id}/").text, failing(world)) == (True, {"not-told"})
+
 
 def test_a_withdrawn_referral_is_taken_back_from_both_hospital_and_patient(world, texts, emails):
     person = screened(world, identity=ABENA)

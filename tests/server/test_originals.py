@@ -170,6 +170,23 @@ def test_a_picture_of_no_eye_is_covered_and_goes_into_no_export(world, reader, n
     assert reader.get(f"{url}?uncover").status_code == 200
     reader.post(f"{url}confirm-retina/")
     assert (reader.get(url).status_code, exported()) == (200, [1, 1])
+    reader.post(f"{url}confirm-retina/", {"undo": ""})
+    assert (reader.get(url).status_code, exported()) == (409, [0, 0])
+
+
+@pytest.mark.parametrize("graded_by", ["model", "reader", None])
+def test_a_poor_picture_that_a_referral_may_rest_on_can_not_be_deleted(world, reader, graded_by):
+    visit = world.visit()
+    result = Result.objects.get(capture__eye="left")
+    result.summary |= {"gradable": False, "triage": "urgent" if graded_by == "model" else "retake"}
+    result.save()
+    if graded_by == "reader":
+        world.grade(visit, right=0, left=4)
+    url = f"/images/{result.capture_id}/"
+    reader.get(url)
+    reader.post(f"{url}delete/", {"sure": ""})
+    assert visit.captures.count() == (2 if graded_by else 1)
+    assert ("Picture deleted" in reader.get(f"/cases/{visit.id}/").text) == (not graded_by)
 
 
 def test_a_reader_deletes_a_stray_picture_once_seen_and_sending_it_again_does_not_bring_it_back(

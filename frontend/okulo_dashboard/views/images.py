@@ -95,9 +95,12 @@ def analyse_again(request: SignedInRequest, capture_id: UUID) -> HttpResponse:
 
 @require_POST
 def confirm_retina(request: SignedInRequest, capture_id: UUID) -> HttpResponse:
-    """Uncovers a picture for everyone."""
+    """Uncovers a picture for everyone, or undoes that."""
     capture = _capture(request, capture_id)
-    stray_pictures.confirm_retina(request.user, capture)
+    if "undo" in request.POST:
+        stray_pictures.cover_again(request.user, capture)
+    else:
+        stray_pictures.confirm_retina(request.user, capture)
     return _back_to_case(request, capture.visit_id)
 
 

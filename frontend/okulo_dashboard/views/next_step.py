@@ -14,9 +14,9 @@ from django.views.decorators.http import require_POST
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, may
-from okulo.care import facts, notices
+from okulo.care import facts, gateways, notices
 from okulo.care.contact import lock_step, open_contact
-from okulo.care.models import Fact, NextStep, Notice, StepChange
+from okulo.care.models import Channel, Fact, NextStep, Notice, StepChange
 from okulo.clinical.checks import FOR_HOSPITALS
 from okulo.clinical.record import Happening
 from okulo.clinical.steps import GRADED_KINDS
@@ -49,6 +49,8 @@ def detail(request: SignedInRequest, person_id: UUID) -> HttpResponse:
         step = lock_step(request.user, step.person)
         form = FactForm(step, facts.recordable_by(request.user, step), request.POST)
         if _saved(form, lambda: facts.record_fact(request.user, step.person, form.entry())):
+            if form.entry().what == Happening.SENT and Channel.EMAIL not in gateways.channels():
+                messages.warning(request, _("Okulo can't email the hospital. Send it the hospital letter yourself."))
             return _done(request, step, _("Recorded. If that was a mistake, change it in the history."))
     return _render(request, step, {"form": form}, form.status)
 
@@ -92,12 +94,15 @@ def contact(request: SignedInRequest, person_id: UUID) -> HttpResponse:
 
 @require_POST
 def notice(request: SignedInRequest, notice_id: UUID) -> HttpResponse:
-    """Sends an undelivered notice again, or dismisses it."""
+    """Sends an undelivered notice again, dismisses it, or undoes its dismissal."""
     undelivered = get_object_or_404(Notice, id=notice_id)
     step = step_for(request, undelivered.person_id)
     if "dismiss" in request.POST:
         notices.dismiss(request.user, undelivered)
         return _done(request, step, _("Noted that they have been told."))
+    if "undo" in request.POST:
+        notices.undo_dismissal(request.user, undelivered)
+        return _done(request, step, _("Noted that they have not been told."))
     notices.resend(request.user, undelivered)
     return _done(request, step, _("It will be sent again."))
 
@@ -137,6 +142,7 @@ def _render(request: SignedInRequest, step: NextStep, shown: dict[str, object], 
         "history": _history(step, follows_up=follows_up),
         "changeable": facts.retractable_by(user, step),
         "notices": sent,
+        "restorable": notices.restorable(step) if follows_up else [],
         "undelivered": {each.message: each for each in sent.undelivered()}.values(),
     }
     return render(request, "dashboard/next_step.html", context | shown, status=status)

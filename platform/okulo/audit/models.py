@@ -53,6 +53,7 @@ class Action(models.TextChoices):
     ORIGINAL_EXPIRED = "capture.original_expired", _("File as received deleted after 90 days")
     ANALYSIS_REPEATED = "capture.analysis_repeated", _("Another analysis asked for")
     RETINA_CONFIRMED = "capture.retina_confirmed", _("Picture confirmed as a retina")
+    PICTURE_COVERED = "capture.covered", _("Picture covered again")
     PICTURE_DELETED = "capture.deleted", _("Picture deleted")
     DAMAGE_FOUND = "capture.damaged", _("Stored image found damaged or missing")
     SIDE_CORRECTED = "capture.side_corrected", _("Side corrected")

@@ -113,7 +113,7 @@ def _add(user: User, step: NextStep, entry: Entry, in_place_of: Fact | None = No
     chart = chart_of(step.person)
     fact = _fact_from(user, step, entry, chart, in_place_of)
     _check_author(user, step, fact, chart)
-    if entry.what in checks.NEED_A_NOTE and not entry.note.strip():
+    if not entry.note.strip() and checks.needs_a_note(entry.what, chart.plan()):
         raise RefusedError(Refusal.invalid, _("Write a note that says what happened."))
     protocol = present_protocol(step.person.campaign)
     try:

@@ -283,3 +283,12 @@ class Notice(models.Model):
 
     def __str__(self) -> str:
         return f"{self.topic} by {self.channel}"
+
+    @property
+    def delivery_in_words(self) -> str:
+        if self.delivery == Delivery.DISMISSED:
+            return str(_("Told another way"))
+        if self.delivery != Delivery.NO_ADDRESS:
+            return self.get_delivery_display()
+        missing = {Channel.BY_HAND: _("Messages are not set up"), Channel.EMAIL: _("No email address")}
+        return str(missing.get(Channel(self.channel), _("No phone number")))

@@ -78,6 +78,30 @@ def dismiss(user: User, notice: Notice) -> None:
     log.record(Action.NOTICE_DISMISSED, user, step.campaign_id, step.person_id, f"notice {notice.id}")
 
 
+@transaction.atomic
+def undo_dismissal(user: User, notice: Notice) -> None:
+    """Queues afresh a message that was dismissed by mistake."""
+    person = lock_person(notice.person_id)
+    require(user, Ability.follow_up, person.campaign_id)
+    if notice not in restorable(person.next_step):
+        raise RefusedError(Refusal.stale, _("This notice has been dealt with already."))
+    Notice.objects.filter(message=notice.message, delivery=Delivery.DISMISSED).update(delivery=Delivery.OUTDATED)
+    telling.queue(person.next_step, Topic(notice.topic), notice.facility_id, must_arrive=True)
+    log.record(Action.NOTICE_RESENT, user, person.campaign_id, person.id, f"notice {notice.id}")
+
+
+def restorable(step: NextStep) -> list[Notice]:
+    """Lists the dismissed notices that are still true, and that no later message on the matter has overtaken."""
+    notices = list(step.person.notices.order_by("due_at"))
+    found = []
+    for place, notice in enumerate(notices):
+        later = [each for each in notices[place + 1 :] if each.facility_id == notice.facility_id]
+        is_overtaken = any(notice.topic in telling.REPLACES[Topic(each.topic)] for each in later)
+        if notice.delivery == Delivery.DISMISSED and not is_overtaken and _still_holds(notice, step):
+            found.append(notice)
+    return found
+
+
 def _lock_undelivered(user: User, notice: Notice) -> NextStep:
     person = lock_person(notice.person_id)
     require(user, Ability.follow_up, person.campaign_id)

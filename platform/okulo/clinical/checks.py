@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from okulo.clinical.next_step import Plan, Step, needs_sign_off, plan_care
-from okulo.clinical.progress import Status
+from okulo.clinical.progress import KNOWN_TO_THE_HOSPITAL, Status
 from okulo.clinical.protocols import LONGEST_INTERVAL_DAYS, Protocol
 from okulo.clinical.record import HOSPITAL_REPORTS, Event, Happening, Record
 from okulo.clinical.steps import GRADED_KINDS, Kind
@@ -63,6 +63,14 @@ def needs_a_doctor(what: Happening, plan: Plan) -> bool:
     return is_sign_off or what in FOR_DOCTORS
 
 
+def needs_a_note(what: Happening, plan: Plan) -> bool:
+    """Says whether something must be explained, as must a report that ends a grave referral that was never sent."""
+    step = plan.step
+    if what in HOSPITAL_REPORTS and step and needs_sign_off(step.decision):
+        return step.progress.status not in KNOWN_TO_THE_HOSPITAL
+    return what in NEED_A_NOTE
+
+
 def check_event(event: Event, record: Record, protocol: Protocol, today: date, *, seen_early: bool = False) -> None:
     """Raises ImpossibleError unless an event could follow from the record as it stood at that moment."""
     if event.on > today:
@@ -86,6 +94,8 @@ def check_event(event: Event, record: Record, protocol: Protocol, today: date, *
 def _why_not(event: Event, plan: Plan, today: date) -> str:
     if event.what == Happening.SET_ASIDE and plan.step:
         return translatable("Setting someone aside takes three attempts to reach them, or their refusal.")
+    if event.what == Happening.BOOKED and event.day and event.day < today:
+        return translatable("There was no open referral on the day of that appointment. Check its date.")
     if event.on < today:
         return translatable("That can't have happened on that day. Check the date against the history.")
     return translatable("That step can't come next. Look at the history, then try again.")

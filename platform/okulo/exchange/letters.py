@@ -79,6 +79,7 @@ def hospital_letter(user: User, person: Person, language: str = "") -> bytes:
                 (_("Facility"), step.facility),
                 (_("Reason"), step.get_reason_display()),
                 (_("Due by"), _day(step.due_on)),
+                (_("Appointment"), _day(step.appointment_on if step.status == Status.BOOKED else None)),
                 *grades,
                 (_("Status"), _("Provisional: further readers will see this case.") if step.provisional else None),
             ]
@@ -116,7 +117,14 @@ def _start(title: str, step: NextStep, identity: dict[str, Any]) -> Page:
     footnote = _("Screening looks for diabetic eye disease. It does not replace a full eye examination.")
     page = Page(title, " · ".join(filter(None, (campaign.name, campaign.contact))), footnote)
     photographed = _day(timezone.localdate(step.visit.captured_at) if step.visit else None)
-    page.facts([(_("Name"), identity.get("name")), (_("Code"), step.person.code), (_("Photographed"), photographed)])
+    page.facts(
+        [
+            (_("Name"), identity.get("name")),
+            (_("Code"), step.person.code),
+            (_("Photographed"), photographed),
+            (_("Date of this letter"), _day(timezone.localdate())),
+        ]
+    )
     return page
 
 

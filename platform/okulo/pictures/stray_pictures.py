@@ -4,10 +4,12 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
+from okulo.analysis.captures import model_result_of
 from okulo.analysis.models import LesionMap, Result
 from okulo.audit import log
 from okulo.audit.models import Action, Event
 from okulo.campaigns.access import Ability, require
+from okulo.clinical.model_results import Modality
 from okulo.common.errors import Refusal, RefusedError
 from okulo.pictures.originals import discard_original
 from okulo.screening.locks import lock_visit
@@ -17,8 +19,26 @@ from okulo.vault import store
 
 
 def may_be_deleted(capture: Capture) -> bool:
-    """Says whether the model has looked at a picture, and has not passed it as a readable retina."""
-    return hasattr(capture, "result") and not capture.result.model_result.gradable
+    """Says whether a picture failed the quality check, and neither the model nor a reader has made anything of it."""
+    result = model_result_of(capture)
+    if result is None or result.gradable or result.would_refer:
+        return False
+    visit = capture.visit
+    if not visit.readings.filter(amendment=None, eyes__eye=capture.eye, eyes__stage__isnull=False).exists():
+        return True
+    # The eye's stage may rest on this picture, unless it shows no retina and the eye has another.
+    return result.modality == Modality.OTHER and visit.captures.filter(eye=capture.eye).count() > 1
+
+
+def may_be_covered_again(capture: Capture) -> bool:
+    """Says whether a picture is on show only because a reader overruled the model."""
+    result = model_result_of(capture)
+    return not capture.covered and result is not None and result.modality == Modality.OTHER
+
+
+def deletions_from(visit: Visit) -> list[Event]:
+    """Lists who deleted a picture of a visit, and when."""
+    return list(Event.objects.filter(subject=str(visit.id), action=Action.PICTURE_DELETED))
 
 
 @transaction.atomic
@@ -30,11 +50,22 @@ def confirm_retina(reader: User, capture: Capture) -> None:
 
 
 @transaction.atomic
+def cover_again(reader: User, capture: Capture) -> None:
+    """Takes back a reader's word that a picture shows a retina."""
+    visit, capture = _lock_once_seen(reader, capture)
+    if may_be_covered_again(capture):
+        Capture.objects.filter(id=capture.id).update(covered=True)
+        log.record(Action.PICTURE_COVERED, reader, visit.campaign_id, visit.id, f"capture {capture.id}")
+
+
+@transaction.atomic
 def delete_picture(reader: User, capture: Capture) -> None:
     """Deletes a picture for good, with the file that it came in. The file's other pages stay."""
     visit, capture = _lock_once_seen(reader, capture)
     if not may_be_deleted(capture):
-        raise RefusedError(Refusal.conflict, _("This picture shows a readable retina, so it can't be deleted."))
+        raise RefusedError(
+            Refusal.conflict, _("The model or a reader has graded this picture, so it can't be deleted.")
+        )
     discard_original(capture.file_holder)
     store.delete_after_commit([capture.image_name])
     capture.further_pages.update(page_of=None)
