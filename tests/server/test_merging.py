@@ -4,7 +4,7 @@ import pytest
 
 from okulo.campaigns.models import Facility, Site
 from okulo.care import notices
-from okulo.care.models import NextStep, Notice
+from okulo.care.models import NextStep, Notice, Topic
 from okulo.common.errors import RefusedError
 from okulo.people.identity import correct_identity
 from okulo.people.models import Merge
@@ -37,6 +37,34 @@ def test_two_referrals_become_one_and_the_hospital_that_loses_it_is_told(world):
     assert (step.person, step.kind, step.facility, step.appointment_on) == (first, "urgent", other, in_days(3))
     assert first.unseal_json("identity") == SECOND | {"name": "Esi Test"}
     assert Notice.objects.get(topic="withdrawal").facility == world.facility
+
+
+@pytest.mark.parametrize("sooner_is_first", [True, False])
+def test_the_sooner_appointment_is_kept_and_undoing_tells_the_other_person_of_their_own(world, sooner_is_first):
+    stages = (4, 2) if sooner_is_first else (2, 4)
+    first = screened(world, stages[0], identity=FIRST)
+    second = screened(world, stages[1], identity=SECOND)
+    urgent, routine = (first, second) if sooner_is_first else (second, first)
+    record(world.administrator, urgent, "booked", day=in_days(3))
+    record(world.administrator, routine, "booked", day=in_days(120))
+    merge(world, first, second)
+    assert NextStep.objects.values_list("kind", "appointment_on").get() == ("urgent", in_days(3))
+
+    Notice.objects.all().delete()
+    merging.undo_merge(world.administrator, Merge.objects.get())
+    assert [step_of(each).appointment_on for each in (urgent, routine)] == [in_days(3), in_days(120)]
+    untold = Notice.objects.undelivered().filter(person=routine, facility=None)
+    assert {each.topic for each in untold} == {Topic.APPOINTMENT, Topic.RESULT_CHANGED}
+
+
+@pytest.mark.parametrize("stages", [(4, 2), (2, 4)])
+def test_a_discharge_in_one_record_ends_no_graver_referral_in_the_other(world, stages):
+    people = {stage: screened(world, stage, identity=each) for stage, each in zip(stages, (FIRST, SECOND), strict=True)}
+    record(world.administrator, people[4], "booked", day=in_days(3))
+    record(world.administrator, people[2], "seen")
+    merge(world, *people.values())
+    assert NextStep.objects.values_list("kind", "appointment_on").get() == ("urgent", in_days(3))
+    assert not Notice.objects.filter(topic__in=[Topic.WITHDRAWAL, Topic.CANCELLED]).exists()
 
 
 def test_two_recalls_become_one_and_nobody_is_sent_old_news(world, texts):

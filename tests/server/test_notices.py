@@ -6,6 +6,7 @@ from okulo.campaigns import server_clock
 from okulo.campaigns.models import Facility
 from okulo.care import facts, notices
 from okulo.care.models import Notice
+from okulo.common.errors import RefusedError
 from okulo.exchange.letters import patient_letter
 from tests.server.care import failing, in_days, record, screened, step_of
 from tests.server.world import days_ago
@@ -156,3 +157,13 @@ def test_someone_who_has_come_for_their_recall_is_not_reminded_to(world, texts):
     notices.queue_reminders()
     world.visit(person=person.id)
     assert news(texts) == []
+
+
+def test_an_unsent_withdrawal_is_dropped_once_they_are_referred_there_again(world):
+    person = screened(world, identity=ABENA)
+    record(world.administrator, person, "sent")
+    record(world.reader, person, "step_chosen", chosen_kind="recall", day=in_days(300))
+    with pytest.raises(RefusedError, match="within 60 days"):
+        record(world.reader, person, "step_chosen", chosen_kind="urgent", day=in_days(400))
+    record(world.reader, person, "step_chosen", chosen_kind="urgent", day=in_days(7))
+    assert [each.topic for each in Notice.objects.undelivered().filter(facility=world.facility)] == ["referral"]

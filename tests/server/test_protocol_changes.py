@@ -60,7 +60,8 @@ def test_the_english_preset_is_seen_first_and_then_refers_r3_within_two_weeks(wo
         (icdr.NONE, Rule(Kind.RECALL, 0)),
         (icdr.NONE, Rule(Kind.RECALL, 1096)),
         (english.R3, Rule(Kind.URGENT, 14)),
-        (icdr.PROLIFERATIVE, Rule(Kind.URGENT, 365)),
+        (icdr.PROLIFERATIVE, Rule(Kind.URGENT, 90)),
+        (icdr.SEVERE, Rule(Kind.REFER, 365)),
     ],
 )
 def test_the_service_refuses_an_unsafe_rule(world, reason, rule):

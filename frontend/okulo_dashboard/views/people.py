@@ -16,6 +16,7 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, campaigns_for, may, require_anywhere
 from okulo.care.models import NextStep
+from okulo.care.shown_steps import step_shown_to
 from okulo.common.errors import Refusal, RefusedError
 from okulo.common.wording import LANGUAGES
 from okulo.grading.models import Case, FinalGrade
@@ -147,15 +148,18 @@ def duplicate(request: SignedInRequest, duplicate_id: int) -> HttpResponse:
     pair = get_object_or_404(Duplicate, id=duplicate_id, campaign__in=campaigns_for(request.user, Ability.follow_up))
     if request.POST.get("action") == "merge":
         from_later = [name for name in IdentityForm.base_fields if request.POST.get(name) == "later"]
-        return redirect("person", merging.merge(request.user, pair, from_later).id)
+        kept = merging.merge(request.user, pair, from_later)
+        messages.success(request, _("They are now one person. Check their next step."))
+        return redirect("person", kept.id)
     if request.POST.get("action") == "apart":
         merging.keep_apart(request.user, pair)
         return redirect("people")
     people = merging.people_in(pair)
     identities = [{} if each.erased_at else open_identity(request.user, each) for each in people]
     earlier, later = identities
+    steps = [step_shown_to(request.user, each) for each in people]
     context = {
-        "people": list(zip(people, identities, strict=True)),
+        "people": list(zip(people, identities, steps, strict=True)),
         "differences": [
             (name, field.label, earlier[name], later[name])
             for name, field in IdentityForm.base_fields.items()

@@ -12,7 +12,12 @@ from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Campaign, ProtocolVersion
 from okulo.campaigns.protocols import present_protocol, protocol_of
-from okulo.clinical.protocols import LONGEST_INTERVAL_DAYS, LONGEST_SIGHT_THREATENING_DAYS, Protocol
+from okulo.clinical.protocols import (
+    LONGEST_INTERVAL_DAYS,
+    LONGEST_SIGHT_THREATENING_DAYS,
+    LONGEST_URGENT_DAYS,
+    Protocol,
+)
 from okulo.clinical.reasons import Reason
 from okulo.clinical.schemes import REASONS
 from okulo.clinical.steps import Rule
@@ -44,13 +49,15 @@ class UnsafeProtocolError(RefusedError):
         self.reasons = reasons
         message = _(
             "Nothing was saved. Each rule needs a step that is safe for its reason, within 1 to %(most)s days,"
-            " or %(grave)s for sight-threatening disease. Check these: %(reasons)s."
+            " or %(grave)s for sight-threatening disease, or %(urgent)s if it is urgent. Check these: %(reasons)s."
         )
-        labels = "; ".join(reason.label for reason in reasons)
-        super().__init__(
-            Refusal.invalid,
-            message % {"most": LONGEST_INTERVAL_DAYS, "grave": LONGEST_SIGHT_THREATENING_DAYS, "reasons": labels},
-        )
+        message %= {
+            "most": LONGEST_INTERVAL_DAYS,
+            "grave": LONGEST_SIGHT_THREATENING_DAYS,
+            "urgent": LONGEST_URGENT_DAYS,
+            "reasons": "; ".join(reason.label for reason in reasons),
+        }
+        super().__init__(Refusal.invalid, message)
 
 
 @transaction.atomic

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import F, OuterRef, Subquery
 from django.utils import timezone
 
 from okulo.campaigns.protocols import present_protocol, protocol_of
@@ -17,7 +17,7 @@ from okulo.clinical.record import Event, Happening, Read, Record, Screening
 from okulo.clinical.schemes import REASONS
 from okulo.clinical.steps import Kind
 from okulo.grading.models import Reading, ReadingType
-from okulo.people.models import Person
+from okulo.people.models import Merge, Person
 from okulo.screening.context import circumstances_of
 from okulo.screening.models import Capture, Visit
 
@@ -31,10 +31,11 @@ class Chart:
     readings: dict[UUID, list[Reading]] = field(default_factory=lambda: defaultdict(list))
     last_pictures_at: dict[UUID, datetime] = field(default_factory=dict)
     facts: list[Fact] = field(default_factory=list)
+    merges: list[Merge] = field(default_factory=list)
 
     def record(self) -> Record:
         person = self.person
-        events = [event_of(fact) for fact in self.facts]
+        events = [replace(event_of(fact), unseen_visits=self._unseen_by(fact)) for fact in self.facts]
         if person.erased_at:
             erased_on = timezone.localdate(person.erased_at)
             events.append(Event(Happening.WITHDRAWN, person.erased_at, erased_on, person.erased_at))
@@ -49,6 +50,16 @@ class Chart:
         case = self.visits[visit_id].case
         return case.unread and any(reading.revision == case.revision for reading in self.readings[visit_id])
 
+    def _unseen_by(self, fact: Fact) -> frozenset[UUID]:
+        """Gives the visits that were on the other side of a merge when a fact was recorded."""
+        apart: list[str] = []
+        for merge in self.merges:
+            if str(fact.id) in merge.had:
+                apart += merge.brought
+            elif str(fact.id) in merge.brought:
+                apart += merge.had
+        return frozenset(visit for visit in self.visits if str(visit) in apart)
+
     def _screening(self, visit: Visit) -> Screening:
         reads = [_read_of(reading, visit.campaign_id) for reading in self.readings[visit.id]]
         last_picture_at = self.last_pictures_at.get(visit.id)
@@ -58,7 +69,7 @@ class Chart:
 
 
 def charts_of(people: Sequence[Person]) -> list[Chart]:
-    """Loads the records of any number of people in four queries. Erased visits and retracted facts are left out."""
+    """Loads the records of any number of people in a few queries. Erased visits and retracted facts are left out."""
     charts = {person.id: Chart(person) for person in people}
     visits = Visit.objects.filter(person__in=people, erased=False).select_related("case", "step", "site__facility")
     owners = {}
@@ -72,6 +83,9 @@ def charts_of(people: Sequence[Person]) -> list[Chart]:
         owners[reading.visit_id].readings[reading.visit_id].append(reading)
     for fact in Fact.objects.filter(person__in=people, retracted_at=None).defer("sealed_note"):
         charts[fact.person_id].facts.append(fact)
+    with_facts = [chart.person for chart in charts.values() if chart.facts]
+    for merge in Merge.objects.filter(alias__merged_into__in=with_facts).annotate(person=F("alias__merged_into")):
+        charts[merge.person].merges.append(merge)
     return list(charts.values())
 
 

@@ -48,13 +48,19 @@ def hand_over(merged: NextStep, kept: NextStep) -> None:
             kept.facility_told_id = merged.facility_told_id
         else:
             queue(kept, Topic.WITHDRAWAL, merged.facility_told_id, must_arrive=True)
-    if kept.may_be_sent_messages:
-        if _has_appointment(merged) and (merged.facility_id, merged.appointment_on) != _appointment(kept):
-            queue(kept, Topic.APPOINTMENT if _has_appointment(kept) else Topic.CANCELLED, must_arrive=True)
-        if merged.patient_told and kept.kind in GRADED_KINDS and merged.kind != kept.kind:
-            queue(kept, Topic.RESULT_CHANGED, must_arrive=True)
+    correct_patient(merged, kept)
     kept.patient_told |= merged.patient_told
     kept.review = kept.review or merged.review
+
+
+def correct_patient(known: NextStep, step: NextStep) -> None:
+    """Tells a patient where their step differs from another that was given as theirs, as around a merge."""
+    if not step.may_be_sent_messages:
+        return
+    if has_appointment(known) and _appointment(known) != _appointment(step):
+        queue(step, Topic.APPOINTMENT if has_appointment(step) else Topic.CANCELLED, must_arrive=True)
+    if known.patient_told and step.kind in GRADED_KINDS and known.kind != step.kind:
+        queue(step, Topic.RESULT_CHANGED, must_arrive=True)
 
 
 def queue(step: NextStep, topic: Topic, facility: UUID | None = None, *, must_arrive: bool = False) -> None:
@@ -99,13 +105,13 @@ def _tell_of_result(before: NextStep, step: NextStep) -> None:
 
 
 def _tell_of_appointment(before: NextStep, step: NextStep) -> None:
-    if _has_appointment(step):
+    if has_appointment(step):
         if before.status != Status.BOOKED or _appointment(before) != _appointment(step):
-            queue(step, Topic.APPOINTMENT, must_arrive=step.kind == Kind.URGENT or _has_appointment(before))
+            queue(step, Topic.APPOINTMENT, must_arrive=step.kind == Kind.URGENT or has_appointment(before))
             step.patient_told = True
     elif step.status == Status.MISSED and before.status != Status.MISSED:
         queue(step, Topic.MISSED, must_arrive=step.kind == Kind.URGENT)
-    elif _has_appointment(before) and step.status != Status.ATTENDED and step.reason not in FROM_THE_HOSPITAL:
+    elif has_appointment(before) and step.status != Status.ATTENDED and step.reason not in FROM_THE_HOSPITAL:
         queue(step, Topic.CANCELLED, must_arrive=True)
 
 
@@ -120,7 +126,13 @@ def _tell_facility(before: NextStep, step: NextStep) -> None:
             queue(step, Topic.WITHDRAWAL, told, must_arrive=True)
     elif told and (before.kind, before.due_on) != (step.kind, step.due_on):
         queue(step, Topic.REFERRAL_CHANGED, told, must_arrive=True)
-    if step.is_referral and step.facility_id and not step.facility_told_id and step.status in KNOWN_TO_THE_HOSPITAL:
+    if not step.is_referral or not step.facility_id or step.facility_told_id:
+        return
+    if _unsent_to(step, step.facility_id).filter(topic=Topic.WITHDRAWAL).exists():
+        # It still expects them, and mustn't now hear that they aren't coming.
+        step.facility_told_id = step.facility_id
+        queue(step, Topic.REFERRAL, step.facility_id, must_arrive=True)
+    elif step.status in KNOWN_TO_THE_HOSPITAL:
         step.facility_told_id = step.facility_id
         # Whoever records a referral as sent, where there is no mail server, has sent it by hand.
         is_news = was_moved or not before.is_referral
@@ -128,7 +140,7 @@ def _tell_facility(before: NextStep, step: NextStep) -> None:
             queue(step, Topic.REFERRAL, step.facility_id, must_arrive=is_news or is_urgent)
 
 
-def _has_appointment(step: NextStep) -> bool:
+def has_appointment(step: NextStep) -> bool:
     """Says whether there is an appointment still to come."""
     is_booked = step.status == Status.BOOKED
     return is_booked and step.appointment_on is not None and step.appointment_on >= timezone.localdate()

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from okulo.clinical.next_step import Plan, Step, needs_sign_off, plan_care
 from okulo.clinical.progress import KNOWN_TO_THE_HOSPITAL, Status
-from okulo.clinical.protocols import LONGEST_INTERVAL_DAYS, Protocol
+from okulo.clinical.protocols import LONGEST_INTERVAL_DAYS, LONGEST_URGENT_DAYS, Protocol
 from okulo.clinical.record import HOSPITAL_REPORTS, Event, Happening, Record
 from okulo.clinical.steps import GRADED_KINDS, Kind
 from okulo.common.wording import translatable
@@ -112,6 +112,8 @@ def _check_days(event: Event, step: Step, today: date, *, seen_early: bool) -> N
         raise ImpossibleError(translatable("Give the date of the appointment, within the next two years."))
     if event.what == Happening.STEP_CHOSEN and not (event.day and event.chosen_kind in GRADED_KINDS):
         raise ImpossibleError(translatable("Choose the step, and the date by which it is due."))
+    if event.chosen_kind == Kind.URGENT and event.day and event.day > today + timedelta(LONGEST_URGENT_DAYS):
+        raise ImpossibleError(translatable("An urgent referral must be due within 60 days. Check the date."))
     is_timed = event.what in {Happening.STEP_CHOSEN, *HOSPITAL_REPORTS}
     if is_timed and event.day and not event.on <= event.day <= today + timedelta(LONGEST_INTERVAL_DAYS):
         raise ImpossibleError(translatable("The date that comes next must be within three years, and not in the past."))

@@ -89,7 +89,7 @@ class _Course:
         self.owner: int | None = None
         self.by_visit: dict[UUID, Step] = {}
         self.circumstances: dict[UUID, Circumstances] = {}
-        self.reads: list[tuple[datetime, Kind]] = []
+        self.reads: list[tuple[UUID, datetime, Kind]] = []
         self.is_retake = False
         self.treated_before = False
         self.seen_after_death = False
@@ -105,7 +105,7 @@ class _Course:
         )
         self.circumstances[screening.id] = circumstances
         conclusion = conclude(screening, circumstances, self.protocol)
-        self.reads += conclusion.history
+        self.reads += [(screening.id, at, kind) for at, kind in conclusion.history]
         self.is_retake = conclusion.asked_for_retake
         self.treated_before |= conclusion.shows_treatment
 
@@ -190,7 +190,8 @@ class _Course:
         self.referral_progress = Progress(facility=self.referral_progress.facility if unknown else None)
 
     def _unknown_to(self, event: Event) -> list[Step]:
-        known = min((kind.rank for at, kind in self.reads if at <= event.recorded_at), default=Kind.NONE.rank)
+        kinds = [kind for visit, at, kind in self.reads if at <= event.recorded_at and visit not in event.unseen_visits]
+        known = min((kind.rank for kind in kinds), default=Kind.NONE.rank)
         return [each for each in self.referrals if each.visit and self.by_visit[each.visit].decision.kind.rank < known]
 
     def _departed(self, event: Event) -> None:

@@ -13,6 +13,7 @@ from okulo.clinical.steps import GRADED_KINDS, REFERRALS, Kind, Rule
 
 LONGEST_INTERVAL_DAYS = 1095
 LONGEST_SIGHT_THREATENING_DAYS = 183
+LONGEST_URGENT_DAYS = 60
 
 # The rules that every preset shares. `docs/clinical-rules.md` says which are published and which are Okulo's own.
 GENERAL_RULES = {
@@ -102,11 +103,15 @@ class Protocol:
     def unsafe_reasons(self) -> Iterator[Reason]:
         """Yields each reason whose rule no campaign may have, such as a mere recall for referable disease."""
         for reason, rule in self.rules.items():
-            is_grave = reason.concern == Concern.SIGHT_THREATENING
-            longest = LONGEST_SIGHT_THREATENING_DAYS if is_grave else LONGEST_INTERVAL_DAYS
-            is_timed = rule.months or 1 <= rule.days <= longest
+            is_timed = rule.months or 1 <= rule.days <= _longest_interval(reason, rule.kind)
             if rule.kind not in kinds_allowed(reason) or not is_timed:
                 yield reason
+
+
+def _longest_interval(reason: Reason, kind: Kind) -> int:
+    if kind == Kind.URGENT:
+        return LONGEST_URGENT_DAYS
+    return LONGEST_SIGHT_THREATENING_DAYS if reason.concern == Concern.SIGHT_THREATENING else LONGEST_INTERVAL_DAYS
 
 
 def kinds_allowed(reason: Reason) -> tuple[Kind, ...]:

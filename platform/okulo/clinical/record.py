@@ -92,6 +92,8 @@ class Event:
     owner: int | None = None
     # By eye, the poor sight that a doctor has explained.
     acuities: Mapping[str, str] = field(default_factory=dict)
+    # Visits that were in another record at the time, and came into this one by a merge.
+    unseen_visits: frozenset[UUID] = frozenset()
 
 
 @dataclass(frozen=True)

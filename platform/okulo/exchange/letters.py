@@ -38,7 +38,7 @@ def patient_letter(user: User, person: Person, language: str = "") -> bytes:
     """Sets out the result, and what to do by when, in the patient's own language unless another is named."""
     step, identity = _open(user, person, to_hospital=False)
     with translation.override(language or identity.get("language") or step.campaign.language):
-        page = _start(_("The result of your eye screening"), step, identity)
+        page = _start(_("The result of your eye screening"), step, identity, step.visit)
         page.paragraph(step.ground.plain_words, size=13)
         page.paragraph(_(WHAT_TO_DO[Kind(step.kind)]) % {"date": _day(step.due_on)}, size=13, style="B")
         if step.is_referral and (facility := step.facility):
@@ -60,10 +60,12 @@ def patient_letter(user: User, person: Person, language: str = "") -> bytes:
 def hospital_letter(user: User, person: Person, language: str = "") -> bytes:
     """Sets out a referral with the standing grades, the context and the images of the visit that led to it."""
     step, identity = _open(user, person, to_hospital=True)
-    visit = step.visit
+    # A referral that a doctor chose has no visit of its own.
+    graded = step.person.visits.filter(erased=False, case__unread=False)
+    visit = step.visit or graded.order_by("captured_at").last()
     reading = _grounds(step, visit) if visit else None
     with translation.override(language or step.campaign.language):
-        page = _start(str(step.get_kind_display()), step, identity)
+        page = _start(str(step.get_kind_display()), step, identity, visit)
         context = context_facts(visit) if visit else []
         grades = list(_grades(reading)) if reading else []
         page.facts(
@@ -84,6 +86,10 @@ def hospital_letter(user: User, person: Person, language: str = "") -> bytes:
                 (_("Status"), _("Provisional: further readers will see this case.") if step.provisional else None),
             ]
         )
+        if visit and reading and visit.case.revisions_by_sides and reading.revision != visit.case.revision:
+            page.paragraph(
+                _("A picture has been moved to the other eye since it was graded. Examine both eyes."), style="B"
+            )
         if visit:
             _add_pictures(page, visit)
         return bytes(page.output())
@@ -112,11 +118,11 @@ def _grounds(step: NextStep, visit: Visit) -> Reading | None:
     return max(reversed(standing), key=suits, default=None)
 
 
-def _start(title: str, step: NextStep, identity: dict[str, Any]) -> Page:
+def _start(title: str, step: NextStep, identity: dict[str, Any], visit: Visit | None) -> Page:
     campaign = step.campaign
     footnote = _("Screening looks for diabetic eye disease. It does not replace a full eye examination.")
     page = Page(title, " · ".join(filter(None, (campaign.name, campaign.contact))), footnote)
-    photographed = _day(timezone.localdate(step.visit.captured_at) if step.visit else None)
+    photographed = _day(timezone.localdate(visit.captured_at) if visit else None)
     page.facts(
         [
             (_("Name"), identity.get("name")),

@@ -1,6 +1,7 @@
 """Settling whether two registrations are one person, and undoing a merge that was a mistake."""
 
 from collections.abc import Collection
+from datetime import date
 from uuid import UUID
 
 from django.db import transaction
@@ -11,7 +12,9 @@ from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
-from okulo.care.models import Fact
+from okulo.care import facts, telling
+from okulo.care.models import Fact, NextStep
+from okulo.clinical.record import Happening
 from okulo.common.errors import Refusal, RefusedError
 from okulo.people.identity import lock_people, refuse_if_erased, set_identity
 from okulo.people.models import Duplicate, Merge, Person
@@ -33,6 +36,7 @@ def merge(user: User, duplicate: Duplicate, details_from_later: Collection[str] 
     if kept == alias:
         return kept
 
+    _keep_sooner_appointment(user, [kept, alias])
     before = kept.unseal_json("identity")
     other = alias.unseal_json("identity")
     chosen = {
@@ -47,6 +51,16 @@ def merge(user: User, duplicate: Duplicate, details_from_later: Collection[str] 
     log.record(Action.PEOPLE_MERGED, user, kept.campaign_id, kept.id, f"with participant {alias.id}")
     announce_change([kept.id, alias.id])
     return kept
+
+
+def _keep_sooner_appointment(user: User, people: list[Person]) -> None:
+    """Records the sooner appointment again, since in one record whatever was entered last would overrule it."""
+    booked = [step for step in NextStep.objects.filter(person__in=people) if telling.has_appointment(step)]
+    if not booked or not all(person.facts.exists() for person in people):
+        return
+    sooner = min(booked, key=lambda step: step.appointment_on or date.max)
+    entry = facts.Entry(Happening.BOOKED, day=sooner.appointment_on, note=_("Kept when two records were merged."))
+    facts.record_fact(user, sooner.person, entry)
 
 
 def _remember(kept: Person, alias: Person, identities: dict[str, object]) -> None:
@@ -97,13 +111,15 @@ def undo_merge(user: User, record: Merge, also_theirs: Collection[UUID] = ()) ->
     record.delete()
     for person, other in ((kept, alias), (alias, kept)):
         log.record(Action.MERGE_UNDONE, user, kept.campaign_id, person.id, f"from participant {other.id}")
+    joint = NextStep.objects.get(person=kept)
     announce_change([kept.id, alias.id])
+    telling.correct_patient(joint, NextStep.objects.get(person=alias))
     return alias
 
 
-def _move(visits: QuerySet[Visit], facts: QuerySet[Fact], *, to: Person) -> None:
+def _move(visits: QuerySet[Visit], recorded: QuerySet[Fact], *, to: Person) -> None:
     visits.update(person=to)
-    facts.update(person=to)
+    recorded.update(person=to)
 
 
 def _ids(*rows: QuerySet[Visit] | QuerySet[Fact] | QuerySet[Person]) -> list[str]:
