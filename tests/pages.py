@@ -143,6 +143,13 @@ def grade(page, *eyes):
     return shown_case(page).get_by_role("status").inner_text().strip()
 
 
+def confirm_sides(page):
+    """Accepts the sides that the model proposes."""
+    wait_for_images(page)
+    page.keyboard.press("Enter")
+    expect(shown_case(page).get_by_role("group", name="Stage").first).to_be_visible()
+
+
 def stand_by_grades(page):
     """Confirms the grades on a second look, and returns the decision."""
     wait_for_images(page)

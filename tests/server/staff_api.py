@@ -13,7 +13,8 @@ def token_client(world, user=None, scopes=None):
     """Acts as the campaign's ophthalmologist, or another member, with all the scopes that their roles allow."""
     user = user or world.reader
     scopes = scopes or staff_tokens.scopes_open_to(user, world.campaign.id)
-    _token, secret = staff_tokens.issue_token(world.administrator, world.campaign, user, "Records", scopes)
+    name = f"Records {world.campaign.staff_tokens.count()}"
+    _token, secret = staff_tokens.issue_token(world.administrator, world.campaign, user, name, scopes)
     return bearer(secret)
 
 

@@ -67,6 +67,17 @@ def test_a_discharge_in_one_record_ends_no_graver_referral_in_the_other(world, s
     assert not Notice.objects.filter(topic__in=[Topic.WITHDRAWAL, Topic.CANCELLED]).exists()
 
 
+def test_a_merge_leaves_no_notice_that_withdraws_the_joint_referral(world):
+    first, second = screened(world, 4, identity=FIRST), screened(world, 2, identity=SECOND)
+    for person in (first, second):
+        record(world.administrator, person, "sent")
+    world.grade(second.visits.get(), reason="Wrong case", right=0, left=0)
+    withdrawals = Notice.objects.undelivered().filter(topic=Topic.WITHDRAWAL)
+    assert withdrawals.exists()
+    merge(world, first, second)
+    assert not withdrawals.exists()
+
+
 def test_two_recalls_become_one_and_nobody_is_sent_old_news(world, texts):
     first = screened(world, 0, identity=FIRST, captured_at=days_ago(360))
     second = screened(world, 0, identity=SECOND, captured_at=days_ago(350))

@@ -96,3 +96,9 @@ def test_the_demo_has_its_staff_and_an_older_one_gains_its_staff_token(db, setti
     assert json.loads((tmp_path / "demo.json").read_text()) == restarted
     assert search(bearer(restarted.pop("staff_token")), "nobody").status_code == 200
     assert restarted == made
+
+
+def test_reloading_the_page_that_shows_a_token_issues_no_second_one(world):
+    staff_tokens.issue_token(world.administrator, world.campaign, world.reader, "Records", [Scope.GRADE])
+    with pytest.raises(RefusedError, match="token of that name already"):
+        staff_tokens.issue_token(world.administrator, world.campaign, world.reader, "records", [Scope.GRADE])

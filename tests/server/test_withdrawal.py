@@ -66,6 +66,7 @@ def test_a_roster_invites_neither_the_withdrawn_nor_anyone_less(world):
     others = ["Esi Example,0205550147,1990-01-02,", "Kofi Example,0205550147,,", "Esi Example,0241112222,,"]
     preview, added = import_rows(world, *herself, *others)
     assert (preview.context["withdrawn"], added) == ([2, 3, 4, 5], 3)
+    assert import_rows(world, "John Other,,1950-05-20,mrn-7")[1] == 1
     assert "Withdrew consent" in preview.text
     assert not any(text in str(list(Withdrawal.objects.values())) for text in ESI.values())
 

@@ -18,7 +18,7 @@ from okulo.config.data_folder import start_django
 start_django()
 from django.db import transaction
 from okulo.privacy.erasure import erase
-from okulo.ops import cli
+from okulo.cli import main as cli
 from okulo.ops.backup import tables
 from okulo.screening.models import Capture
 from okulo.vault import store

@@ -115,7 +115,7 @@ def test_an_image_that_kills_its_worker_goes_to_a_person_and_holds_up_no_other(e
         ("retake", True),
         *[("routine", False)] * 2,
     ]
-    assert system.count("screening_visit WHERE unread") == 4
+    assert system.count("grading_case WHERE unread") == 4
     assert system.run("verify").returncode == 0
 
 

@@ -87,8 +87,9 @@ def test_server_mode_works_behind_the_tls_proxy_with_an_s3_store(tmp_path, postg
             assert "Secure" in response.headers["Set-Cookie"]
             assert client.get("/queue/").headers["Location"] == "/account/"
         eventually(lambda: system.count("analysis_job") == 0)
-        [stored] = system.stored_names()
-        assert system.bucket.Object(stored).get()["Body"].read().startswith(b"OKULO")
+        # The readers' copy, and the file as received.
+        stored = [system.bucket.Object(name).get()["Body"].read() for name in system.stored_names()]
+        assert [content[:5] for content in stored] == [b"OKULO"] * 2
         assert system.run("verify").returncode == 0
 
 

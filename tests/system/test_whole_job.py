@@ -16,7 +16,7 @@ OEDEMA = {"0": "None", "1": "Away from centre", "2": "At the centre"}
 STEPS = (
     *("Device signed in", "Patient registered", "Visit started, with consent", "Photograph received"),
     *("Photograph analysed", "Signed in", "Case opened", "Photograph viewed", "Case graded"),
-    *("Referral or recall made", "Identity viewed"),
+    *("Next step changed", "Identity viewed"),
 )
 
 
@@ -44,7 +44,7 @@ def test_a_visit_goes_from_phone_to_referral_and_into_the_audit_log(either_mode,
     expect(phone.get_by_text(f"Referral by {due.day} {due:%B %Y}")).to_be_visible()
 
     pages.open_tab(administrator, "Overview")
-    expect(administrator.locator(".totals")).to_contain_text("Open referrals1")
+    expect(administrator.locator(".totals")).to_contain_text(re.compile(r"Open referrals\s+1\s"))
     administrator.get_by_role("link", name="Audit log").click()
     for step in STEPS:
         expect(administrator.get_by_role("cell", name=step, exact=True).first).to_be_visible()
@@ -96,7 +96,12 @@ def test_ten_camera_files_reach_a_decision_by_browser_and_by_command(either_mode
         files = cases.get(pages.shown_case(reader).locator("h1 .code").inner_text())
         grades = [(labels[name]["grade"], OEDEMA[labels[name]["dme_risk"]]) for name in files] if files else [0]
         was_urgent.append(not urgent.isdisjoint(files or ()))
-        decisions.append(pages.grade(reader, *grades).partition(" ·")[0])
+        if reader.get_by_role("group", name="Which eye").count():
+            pages.confirm_sides(reader)
+        decision = pages.grade(reader, *grades)
+        if "Look again" in decision:
+            decision = pages.stand_by_grades(reader)
+        decisions.append(decision.partition(" ·")[0])
     assert Counter(decisions) == {"Urgent referral": 6, "Referral": 3, "Recall": 2, "Retake": 5}
     # All that the model finds urgent come first, in any order, since the files were made in the same instant.
     assert was_urgent == [True] * 7 + [False] * 9

@@ -39,6 +39,9 @@ def issue_token(
     if not scopes_open_to(member, campaign.id).issuperset(scopes):
         message = _("A token can't do more than the roles of %(user)s allow.") % {"user": member}
         raise RefusedError(Refusal.invalid, message)
+    if campaign.staff_tokens.filter(user=member, name__iexact=name, revoked_at=None).exists():
+        message = _("%(user)s has a token of that name already. Revoke it, or choose another name.") % {"user": member}
+        raise RefusedError(Refusal.invalid, message)
     secret = make_token("okulo_staff")
     token = campaign.staff_tokens.create(
         user=member,

@@ -90,6 +90,13 @@ def undo_dismissal(user: User, notice: Notice) -> None:
     log.record(Action.NOTICE_RESENT, user, person.campaign_id, person.id, f"notice {notice.id}")
 
 
+def drop_outdated(step: NextStep) -> None:
+    """Takes back a person's unsent notices that are no longer true, as when two records are joined or parted."""
+    unsent = Notice.objects.filter(person=step.person_id, delivery__in=telling.UNSENT)
+    outdated = [notice.id for notice in unsent if not _still_holds(notice, step)]
+    unsent.filter(id__in=outdated).update(delivery=Delivery.OUTDATED)
+
+
 def restorable(step: NextStep) -> list[Notice]:
     """Lists the dismissed notices that are still true, and that no later message on the matter has overtaken."""
     notices = list(step.person.notices.order_by("due_at"))
@@ -138,7 +145,8 @@ def _mark(notice: Notice, delivery: Delivery) -> None:
 def _still_holds(notice: Notice, step: NextStep) -> bool:
     """Says whether the message is still true, and may still be sent."""
     if notice.facility_id:
-        return notice.topic == Topic.WITHDRAWAL or (step.is_referral and step.facility_id == notice.facility_id)
+        is_referred_there = step.is_referral and step.facility_id == notice.facility_id
+        return not is_referred_there if notice.topic == Topic.WITHDRAWAL else is_referred_there
     holds: dict[str, bool] = {
         Topic.RESULT: step.kind in GRADED_KINDS,
         Topic.APPOINTMENT: step.status == Status.BOOKED,

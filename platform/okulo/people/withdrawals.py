@@ -54,7 +54,8 @@ def _same_person(first: Digests, second: Digests) -> bool:
     comparable = first.keys() & second.keys()
     agreed = {name for name in comparable if first[name] == second[name]}
     if "reference_key" in agreed:
-        return True
+        # With another name and another birthday, the number was mistyped or used again.
+        return not {"name_key", "birth_key"} <= comparable - agreed
     if (comparable - agreed) & {"reference_key", "birth_key"}:
         return False
     return len(agreed) >= 2 or agreed == comparable == {"name_key"}

@@ -12,7 +12,7 @@ from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
-from okulo.care import facts, telling
+from okulo.care import facts, notices, telling
 from okulo.care.models import Fact, NextStep
 from okulo.clinical.record import Happening
 from okulo.common.errors import Refusal, RefusedError
@@ -50,6 +50,7 @@ def merge(user: User, duplicate: Duplicate, details_from_later: Collection[str] 
     _save_with_last_visit(kept)
     log.record(Action.PEOPLE_MERGED, user, kept.campaign_id, kept.id, f"with participant {alias.id}")
     announce_change([kept.id, alias.id])
+    notices.drop_outdated(NextStep.objects.get(person=kept))
     return kept
 
 
@@ -113,6 +114,7 @@ def undo_merge(user: User, record: Merge, also_theirs: Collection[UUID] = ()) ->
         log.record(Action.MERGE_UNDONE, user, kept.campaign_id, person.id, f"from participant {other.id}")
     joint = NextStep.objects.get(person=kept)
     announce_change([kept.id, alias.id])
+    notices.drop_outdated(NextStep.objects.get(person=kept))
     telling.correct_patient(joint, NextStep.objects.get(person=alias))
     return alias
 
