@@ -160,9 +160,10 @@ def lose_the_next_answer(page):
         route.fetch()
         route.abort()
 
-    page.route(page.url, lose, times=1)
+    page.route(page.url, lose)
     press(page, "Enter")
     expect(problem(page)).to_contain_text("may or may not be saved")
+    page.unroute(page.url)
 
 
 def test_saving_again_after_a_lost_answer_counts_once_and_never_hides_a_change(room, reader):

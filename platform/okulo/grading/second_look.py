@@ -25,7 +25,7 @@ class SecondLookError(RefusedError):
         disputed = {
             side for side, result in results if model_objects(reading.findings(), [(side, result)], reading.protocol)
         }
-        if disputed and reading.amends_id:
+        if disputed and reading.amends_id and reading.visit.case.unread:
             eyes = ", ".join(str(eye.label) for eye in Eye if eye in disputed)
             message = _("Not final yet. The model found more than you did in: %(eyes)s. Change that, or confirm it.")
             message %= {"eyes": eyes}
