@@ -6,7 +6,7 @@ from okulo.campaigns.models import Facility, Site
 from okulo.care import notices
 from okulo.care.models import NextStep, Notice, Topic
 from okulo.common.errors import RefusedError
-from okulo.people.identity import correct_identity
+from okulo.people.corrections import correct_identity
 from okulo.people.models import Merge
 from okulo.privacy import erasure, merging
 from tests.server.care import in_days, record, screened, state_of, step_of

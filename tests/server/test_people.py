@@ -10,6 +10,7 @@ from okulo.analysis import job_queue, results
 from okulo.audit.log import check_chain
 from okulo.audit.models import Event
 from okulo.ops.verification import check_captures
+from okulo.people.corrections import correct_identity
 from okulo.people.models import Duplicate, Person
 from okulo.privacy.retention import apply_retention_limits
 from okulo.screening.models import Visit
@@ -39,6 +40,16 @@ def test_two_registrations_of_one_person_are_flagged(world, elsewhere, first, se
     for identity in (first, second):
         world.visit((), identity=identity)
     assert Duplicate.objects.count() == flagged
+
+
+def test_a_correction_that_makes_two_people_match_flags_them_once(world):
+    world.visit((), identity=ABENA)
+    other = world.visit((), identity={"name": "Abina Mensa"}).person
+    correct_identity(world.administrator, other, ABENA | {"name": "Abina Mensa"})
+    assert Duplicate.objects.get().later == other
+    Duplicate.objects.all().delete()
+    correct_identity(world.administrator, other, ABENA | {"name": "Abina Mensa", "language": "fr"})
+    assert not Duplicate.objects.exists()
 
 
 def test_merging_joins_histories_and_a_phone_can_still_use_either_code(world):

@@ -21,7 +21,8 @@ from okulo.common.errors import Refusal, RefusedError
 from okulo.common.wording import LANGUAGES
 from okulo.grading.models import Case, FinalGrade
 from okulo.people import matching
-from okulo.people.identity import correct_identity, lock_person, open_identity, refuse_if_erased
+from okulo.people.corrections import correct_identity
+from okulo.people.identity import lock_person, open_identity, refuse_if_erased
 from okulo.people.models import Duplicate, Person
 from okulo.privacy import erasure, merging
 from okulo.screening.context import context_facts

@@ -63,16 +63,6 @@ def open_identity(user: User, person: Person) -> dict[str, Any]:
     return person.unseal_json("identity")
 
 
-@transaction.atomic
-def correct_identity(user: User, person: Person, identity: Identity) -> None:
-    require(user, Ability.follow_up, person.campaign_id)
-    person = lock_person(person.id)
-    refuse_if_erased(person)
-    set_identity(person, identity)
-    person.save()
-    log.record(Action.IDENTITY_CHANGED, user, person.campaign_id, person.id)
-
-
 def age_of(person: Person, on: date) -> int | None:
     """Gives a person's age in whole years on a day. Readers may know it, since it doesn't say who they are."""
     born = person.unseal_json("identity").get("date_of_birth")
