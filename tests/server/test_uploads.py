@@ -116,3 +116,8 @@ def test_the_schema_is_valid_and_migrations_are_current(world, client):
     validate_schema(document)
     assert SEALED_TYPE in document["paths"]["/api/v1/captures/{capture_id}/"]["put"]["requestBody"]["content"]
     call_command("makemigrations", check=True, dry_run=True, stdout=StringIO())
+
+
+def test_half_a_surrogate_pair_is_refused_like_any_other_bad_value(world):
+    response = world.put_capture(world.visit(()).id, "\ud800", healthy())
+    assert (response.status_code, response.json()["code"]) == (400, "invalid")
