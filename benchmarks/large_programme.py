@@ -154,7 +154,7 @@ class Copies:
                 "person_id": _id("person"),
                 "topic": "'result'",
                 "channel": f"'{channel}'",
-                "must_arrive": "i % 100 = 1",
+                "must_arrive": "i % 100 = 1" if delivery == "sent" else "false",
                 "delivery": f"'{delivery}'",
                 "attempts": "1",
                 "due_at": self.when,

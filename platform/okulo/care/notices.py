@@ -135,6 +135,8 @@ def _send(notice: Notice) -> None:
         gateways.deliver(notice, address, _("Eye screening"), _text(notice, step))
     with transaction.atomic():
         Notice.objects.filter(id=notice.id).update(delivery=Delivery.SENT)
+        # It has arrived, so its copies on other channels needn't be looked through for the failsafe ever again.
+        Notice.objects.filter(message=notice.message).exclude(id=notice.id).update(must_arrive=False)
         log.record(Action.NOTICE_SENT, log.SYSTEM, step.campaign_id, step.person_id, f"notice {notice.id}")
 
 

@@ -89,6 +89,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "django.contrib.humanize",
+    "okulo.config",
     "okulo.vault",
     "okulo.audit",
     "okulo.accounts",

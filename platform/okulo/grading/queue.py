@@ -27,7 +27,11 @@ def waiting_for(reader: User, filters: Filters | None = None) -> CaseQuerySet:
 
 def may_read(reader: User, visit: Visit) -> bool:
     """Says whether a case is waiting for a read that this reader can give."""
-    return Case.objects.offered_to(reader).filter(visit=visit).exists()
+    cases = Case.objects.filter(visit=visit, unread=True)
+    # Any reader may be the first, which is the common case and the quick query.
+    if cases.visible_to(reader).filter(awaited_read=AwaitedRead.FIRST).exists():
+        return True
+    return cases.offered_to(reader).exists()
 
 
 def has_read(reader: User, visit: Visit) -> bool:
@@ -38,6 +42,9 @@ def has_read(reader: User, visit: Visit) -> bool:
 def urgent_ahead_of(reader: User, visit: Visit, filters: Filters | None = None) -> bool:
     """Says whether an urgent case, which nobody holds, should come before the one that a reader has fetched."""
     if visit.case.priority == Priority.URGENT:
+        return False
+    # This is asked at every save, and nearly always there is none. The full query takes milliseconds to build.
+    if not Case.objects.ready().filter(**filters or {}).filter(priority=Priority.URGENT).exists():
         return False
     held = Lease.objects.filter(until__gt=timezone.now())
     urgent = waiting_for(reader, filters).filter(priority=Priority.URGENT)

@@ -57,22 +57,27 @@ async function isOvertaken(): Promise<boolean> {
 async function save(goOn: boolean): Promise<void> {
   const fields = current.submission();
   const overtaken = isOvertaken().catch(() => false);
-  await current.draft.keep();
-  const response = await send(current.form.action, fields, AbortSignal.timeout(PATIENCE));
+  const sending = send(current.form.action, fields, AbortSignal.timeout(PATIENCE));
+  // The draft must be safe before a failure sends the reader away to sign in.
+  await Promise.allSettled([current.draft.keep(), sending]);
+  const response = await sending;
   const answer: Answer = await response.json();
   if (answer.second_look) {
     // A blind page has nothing of the model's on it, so the second look needs a new one.
     if (!current.secondLook.ask(answer.second_look)) await leaveFor(answer.url);
     return;
   }
-  await current.draft.discard();
+  const discarding = current.draft.discard().catch(console.warn);
   (document.getElementById("outcome") as HTMLElement).innerHTML = answer.outcome ?? "";
   if (goOn && (await overtaken)) {
     (await ahead)?.end();
     lookAhead();
   }
   const following = goOn ? await ahead : null;
-  if (!following) return leaveFor(answer.url);
+  if (!following) {
+    await discarding;
+    return leaveFor(answer.url);
+  }
   current.end();
   current = following;
   current.form.inert = false;
