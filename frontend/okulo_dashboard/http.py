@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 import segno
@@ -20,7 +20,6 @@ from okulo.campaigns.models import Campaign
 PAGE_SIZE = 50
 LAST_PAGE = 200
 MOST_COUNTED = 999
-Row = TypeVar("Row", bound=Model)
 
 
 class SignedInRequest(HttpRequest):
@@ -47,7 +46,7 @@ class Page:
     next: int | None
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Row]) -> Page:
+def page_of[Row: Model](request: HttpRequest, rows: QuerySet[Row]) -> Page:
     """Returns the page that a request asks for. It has no total, which would mean reading the whole list."""
     given = request.GET.get("page", "")
     number = min(max(int(given[:6]), 1), LAST_PAGE) if given.isdecimal() else 1
@@ -56,7 +55,7 @@ def page_of(request: HttpRequest, rows: QuerySet[Row]) -> Page:
     return Page(found[:PAGE_SIZE], previous=number - 1 if number > 1 else None, next=number + 1 if has_next else None)
 
 
-def quick_count(rows: QuerySet[Row]) -> str:
+def quick_count[Row: Model](rows: QuerySet[Row]) -> str:
     """Counts rows for a badge, giving up at `MOST_COUNTED`.
 
     The rows' order is kept, because it leads PostgreSQL to their index and away from scanning the table.

@@ -6,7 +6,7 @@ so it can't be stale, and is applied as sent, like an HTTP request with no `If-M
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from django import forms
 from django.db import transaction
@@ -18,7 +18,6 @@ from django.utils.translation import gettext_lazy
 from okulo.common.errors import Refusal
 from okulo.vault.keys import keyed_digest
 
-Row = TypeVar("Row", bound=Model)
 STATUS: int = Refusal.stale.value[0]
 MESSAGE = gettext_lazy(
     "Nothing was saved, because this changed while you had it open. Check the page as it is now, then try again."
@@ -26,7 +25,7 @@ MESSAGE = gettext_lazy(
 
 
 @contextmanager
-def held(request: HttpRequest, row: Row) -> Iterator[Row]:
+def held[Row: Model](request: HttpRequest, row: Row) -> Iterator[Row]:
     """Gives a row afresh and locked during a POST, so that nothing changes between checking a version and saving."""
     if request.method != "POST":
         yield row

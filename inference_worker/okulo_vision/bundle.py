@@ -50,12 +50,12 @@ class Bundle:
         self._network = load(weights, keep_memory=manifest.role != "lesions")
 
     @classmethod
-    def named(cls, name: str, role: str | None) -> "Bundle":
+    def named(cls, name: str, role: str | None) -> Bundle:
         """Loads a bundle by its shipped name or its folder, and checks its role if one is given."""
         return cls(*read_bundle(find_bundle(name), role))
 
     @cached_property
-    def exact(self) -> "Bundle":
+    def exact(self) -> Bundle:
         """Gives the same network in 32 bits, as every processor and phone runs it."""
         return self if self.is_exact else Bundle(self.manifest, self._weights, exact=True)
 

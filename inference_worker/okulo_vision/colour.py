@@ -69,7 +69,7 @@ def _transform(profile: bytes) -> ImageCms.ImageCmsTransform | None:
         intent = ImageCms.Intent.RELATIVE_COLORIMETRIC
         flags = ImageCms.Flags.BLACKPOINTCOMPENSATION
         transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB", intent, flags=flags)
-    except (ImageCms.PyCMSError, KeyError, UnicodeDecodeError):
+    except ImageCms.PyCMSError, KeyError, UnicodeDecodeError:
         return None
     return None if mode == "RGB" and _changes_nothing(transform) else transform
 

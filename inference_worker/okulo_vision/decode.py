@@ -55,7 +55,7 @@ class ImageFile:
 def _explaining_failure() -> Iterator[None]:
     try:
         yield
-    except (UnreadableImageError, MemoryError):
+    except UnreadableImageError, MemoryError:
         raise
     except UnidentifiedImageError as error:
         raise UnreadableImageError(NO_IMAGE) from error

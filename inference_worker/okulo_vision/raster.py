@@ -150,7 +150,7 @@ class RasterPages:
             is_a_view = kind.startswith("Multi-Frame")
             try:
                 image.seek(number)
-            except (OSError, SyntaxError, ValueError):
+            except OSError, SyntaxError, ValueError:
                 # Editors cut a phone's extras off, and leave the list of them in place.
                 if is_a_view:
                     raise

@@ -31,7 +31,7 @@ def process_next() -> bool:
         return False
     try:
         (_analyse_or_give_up if job.lane in ANALYSIS_LANES else _do_extra)(job)
-    except (store.StoreUnavailableError, keys.KeysMissingError):
+    except store.StoreUnavailableError, keys.KeysMissingError:
         # Giving up would leave an image that no reader can see once the store is back.
         job_queue.forgive_attempt(job)
         raise

@@ -93,7 +93,7 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(cache, tmp_path, monkeyp
     reloaded = run()
     assert steps == [1, 2, 3, 3, 4]
     assert sys.float_info.min / 2 > 0, "training left denormals flushed"
-    assert all(map(torch.equal, finished.state_dict().values(), reloaded.state_dict().values()))
+    assert all(map(torch.equal, finished.state_dict().values(), reloaded.state_dict().values(), strict=True))
 
 
 def test_calibration_undoes_overconfidence_and_the_threshold_keeps_its_share():

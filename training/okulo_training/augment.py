@@ -34,7 +34,7 @@ class Pose:
     shift: NDArray[np.float64]
 
     @classmethod
-    def random(cls, rng: Generator, degrees: float, zoom: tuple[float, float], *, mirror: bool) -> "Pose":
+    def random(cls, rng: Generator, degrees: float, zoom: tuple[float, float], *, mirror: bool) -> Pose:
         angle = np.radians(rng.uniform(-degrees, degrees))
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         stretch = np.exp(rng.uniform(-0.1, 0.1)) ** np.array([1, -1])

@@ -37,7 +37,7 @@ class Column:
     sources: Sequence[str]
 
     @classmethod
-    def known(cls, values: Floats, truth: Floats, sources: Sequence[str]) -> "Column":
+    def known(cls, values: Floats, truth: Floats, sources: Sequence[str]) -> Column:
         certain = np.isin(truth, (0, 1))
         return cls(values[certain], truth[certain], np.array(sources)[certain].tolist())
 

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -44,7 +43,6 @@ EMA_TIME_CONSTANTS = 14
 MOST_LOADER_PROCESSES = 12
 SAVE_EVERY_SECONDS = 120
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-Trained = TypeVar("Trained", Network, Segmenter)
 
 
 class Batches(Dataset[tuple[Tensor, Tensor, Tensor]]):
@@ -118,7 +116,7 @@ def _flushing_denormals() -> Iterator[None]:
 
 
 @_flushing_denormals()
-def fit(
+def fit[Trained: (Network, Segmenter)](
     network: Trained, recipe: Recipe, task: Task, checkpoint: Path, report: Callable[[int, int, float], None]
 ) -> Trained:
     """Trains the network, or goes on from the checkpoint, and returns it with the moving average of its weights."""

@@ -49,7 +49,7 @@ class Recipe:
     # Another recipe, which is trained first, and which this one goes on from. The two are then averaged.
     starts_from: str = ""
     # The networks of an ensemble.
-    members: tuple["Recipe", ...] = ()
+    members: tuple[Recipe, ...] = ()
     # For a network that trains on crops.
     served_size: int = 0
 

@@ -35,7 +35,7 @@ class Splits:
     train: list[Example]
 
     @classmethod
-    def of(cls, examples: Sequence[Example]) -> "Splits":
+    def of(cls, examples: Sequence[Example]) -> Splits:
         return cls(*([each for each in examples if each.split == split] for split in PRECEDENCE))
 
 

@@ -17,10 +17,11 @@ from okulo_training.cache import SquareCache
 from okulo_training.examples import Example
 from okulo_training.gate_task import GateTask
 from okulo_training.grading_task import GradingTask
-from okulo_training.loop import Trained, fit
+from okulo_training.loop import fit
 from okulo_training.network import Network
 from okulo_training.recipes import Recipe, starting_recipe
 from okulo_training.scan_task import ScanTask
+from okulo_training.segmenter import Segmenter
 from okulo_training.task import ClassifierTask, Task
 from okulo_vision.photo import UnreadableImageError
 
@@ -75,7 +76,9 @@ class Trainer:
                 own.lerp_(other, 0.5)
         return network
 
-    def fit(self, network: Trained, recipe: Recipe, task: Task, training: Sequence[Example]) -> Trained:
+    def fit[Trained: (Network, Segmenter)](
+        self, network: Trained, recipe: Recipe, task: Task, training: Sequence[Example]
+    ) -> Trained:
         bar = self.progress.add_task("Training")
 
         def report(step: int, steps: int, loss: float) -> None:

@@ -24,7 +24,7 @@ def describe(rgb: Pixels, mask: Pixels) -> NDArray[np.float32]:
         haralick = mahotas.features.haralick(levels, ignore_zeros=True).ravel()
     bands = [measure for band in dual_tree_bands(green.astype(np.float32)) for measure in _band_measures(band)]
     marks = [(each > MARKED).astype(np.uint8) for each in lesion_responses(green, mask, disc).values()]
-    amounts = np.log1p([(each.sum(), cv2.connectedComponents(each)[0] - 1) for each in marks]).ravel()
+    amounts = np.log1p([(int(each.sum()), cv2.connectedComponents(each)[0] - 1) for each in marks]).ravel()
     return np.asarray(np.nan_to_num(np.concatenate([haralick, bands, amounts])), np.float32)
 
 

@@ -9,7 +9,7 @@ from okulo.vault.sealed_columns import HasSealedColumns
 
 
 class UserManager(BaseUserManager["User"]):
-    def get_by_natural_key(self, username: str | None) -> "User":
+    def get_by_natural_key(self, username: str | None) -> User:
         # Phone keyboards capitalise the first letter.
         return self.get(username__iexact=username)
 

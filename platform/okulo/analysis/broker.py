@@ -19,7 +19,7 @@ _failed_at = [-float("inf")]
 
 
 @cache
-def celery_app() -> "Celery":
+def celery_app() -> Celery:
     from celery import Celery  # noqa: PLC0415 - embedded mode never needs it
 
     # Its Django fix-up would open a new database connection for every task.

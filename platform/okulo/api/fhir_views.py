@@ -13,7 +13,6 @@ from rest_framework.response import Response
 
 from okulo.api import problems
 from okulo.api.authentication import StaffView
-from okulo.api.sealed import Handler
 from okulo.campaigns.models import Scope
 from okulo.common.errors import Refusal, RefusedError
 from okulo.exchange import fhir_search
@@ -40,7 +39,7 @@ def respond_with_outcome(error: Exception, context: object) -> Response | None:
     return response
 
 
-def search_schema(parameter: str, description: str) -> Callable[[Handler], Handler]:
+def search_schema[Handler: Callable[..., Any]](parameter: str, description: str) -> Callable[[Handler], Handler]:
     return extend_schema(
         parameters=[OpenApiParameter(parameter, required=True, description=description)],
         responses={

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 from drf_spectacular.types import OpenApiTypes
@@ -17,8 +17,6 @@ from okulo.api.wire import LARGEST_CAPTURE, LARGEST_DOCUMENT, SEALED_TYPE
 from okulo.common.errors import Refusal, RefusedError
 from okulo.vault import keys
 from okulo.vault.envelope import UnopenableError
-
-Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ def open_image(request: Request, kind: str, identifier: UUID, document: type[ser
     return opened
 
 
-def sealed_schema(*parameters: OpenApiParameter) -> Callable[[Handler], Handler]:
+def sealed_schema[Handler: Callable[..., Any]](*parameters: OpenApiParameter) -> Callable[[Handler], Handler]:
     return extend_schema(
         request={SEALED_TYPE: OpenApiTypes.BINARY},
         parameters=list(parameters),

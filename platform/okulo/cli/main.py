@@ -130,5 +130,5 @@ def main() -> int:
     except (OperatorError, BundleError) as error:
         print(f"okulo: {error}", file=sys.stderr)
         return 2
-    except (KeyboardInterrupt, BrokenPipeError):
+    except KeyboardInterrupt, BrokenPipeError:
         return INTERRUPTED

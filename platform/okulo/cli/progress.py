@@ -1,16 +1,14 @@
 """Shows a long command's progress."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-Item = TypeVar("Item")
 LINE_EVERY = 50_000
 
 
-def counted(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
+def counted[Item](items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
     """Yields the items, while showing a bar in a terminal, or a line now and then in a log."""
     console = Console(stderr=True, log_path=False)
     columns = (TextColumn(description), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())

@@ -20,14 +20,14 @@ def find_recipe(name: str) -> Recipe:
     return RECIPES[name]
 
 
-def own_method(recipe: Recipe) -> "Method | None":
+def own_method(recipe: Recipe) -> Method | None:
     """Returns the function that trains an experiment, or None where the recipe is trained like any of its role."""
     from okulo_research.hybrid.training import train_hybrid  # noqa: PLC0415 - it needs torch, which is optional
 
     return train_hybrid if recipe.is_hybrid else None
 
 
-def own_search_space(recipe: Recipe) -> "Space | None":
+def own_search_space(recipe: Recipe) -> Space | None:
     """Returns an experiment's search space, or None where the recipe is searched like any of its role."""
     from okulo_research.hybrid.search import HYBRID_SPACE  # noqa: PLC0415 - it needs torch, which is optional
 

@@ -43,7 +43,7 @@ class Progress:
         has_tried = self.refused or self.failed_attempts >= ATTEMPTS_BEFORE_SETTING_ASIDE
         return has_tried and self.status != Status.ATTENDED
 
-    def after_contact(self, event: Event, *, needs_sign_off: bool) -> "Progress":
+    def after_contact(self, event: Event, *, needs_sign_off: bool) -> Progress:
         """Applies a contact attempt or a setting aside. One without its grounds has no effect."""
         match event.what:
             case Happening.NOT_REACHED:
@@ -56,7 +56,7 @@ class Progress:
                 return Progress(Status.SET_ASIDE, self.facility, try_again_on=event.on + TRY_AGAIN_AFTER)
         return self
 
-    def after_hospital_news(self, event: Event) -> "Progress":
+    def after_hospital_news(self, event: Event) -> Progress:
         """Applies a step of a referral."""
         facility = event.facility or self.facility
         match event.what:
@@ -72,12 +72,12 @@ class Progress:
                 return Progress(Status.ATTENDED, facility, event.on)
         return self
 
-    def reopened(self) -> "Progress":
+    def reopened(self) -> Progress:
         """Takes a person who was set aside back onto the working list."""
         status = Status.OPEN if self.status == Status.SET_ASIDE else self.status
         return replace(self, status=status, failed_attempts=0, try_again_on=None)
 
-    def _moved_to(self, facility: UUID | None) -> "Progress":
+    def _moved_to(self, facility: UUID | None) -> Progress:
         """A booking at the old facility is void, and what it knew is sent on to the new one."""
         status = Status.SENT if self.status in KNOWN_TO_THE_HOSPITAL else self.status
         lost_booking = self.lost_booking or self.status == Status.BOOKED

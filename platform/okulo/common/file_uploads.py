@@ -22,7 +22,7 @@ class CameraFile:
     modified_at: datetime
 
     @classmethod
-    def read(cls, path: Path) -> "CameraFile":
+    def read(cls, path: Path) -> CameraFile:
         content = read_file(path)
         name = path.name.encode(errors="replace").decode()
         return cls(name, content, datetime.fromtimestamp(path.stat().st_mtime, UTC))

@@ -7,13 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 from okulo.common.errors import OperatorError
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 30
-Value = TypeVar("Value")
 NameColumn = Callable[[str], str]
 IsHeader = Callable[[list[str]], bool]
 
@@ -26,7 +24,7 @@ class TableRow:
     line: int
     cells: Mapping[str, str]
 
-    def parse(self, column: str, parser: Callable[[str], Value]) -> Value:
+    def parse[Value](self, column: str, parser: Callable[[str], Value]) -> Value:
         try:
             return parser(self.cells[column])
         except ValueError as error:

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import environ
-from csp.constants import NONE, SELF
+from django.utils.csp import CSP
 from django.utils.translation import gettext
 
 from okulo.api.wire import LARGEST_CAPTURE
@@ -105,7 +105,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "csp.middleware.CSPMiddleware",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
     "okulo_capture.isolation.isolate",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "okulo.api.admission.AdmissionMiddleware",
@@ -157,20 +157,18 @@ SESSION_COOKIE_AGE = 12 * 3600
 FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler"]
 FILE_UPLOAD_MAX_MEMORY_SIZE = LARGEST_CAPTURE
 SESSION_EXPIRE_AT_BROWSER_CLOSE = True
-CONTENT_SECURITY_POLICY = {
-    "DIRECTIVES": {
-        "default-src": [SELF],
-        # The phone runs its models as WebAssembly. This allows no JavaScript from strings.
-        "script-src": [SELF, "'wasm-unsafe-eval'"],
-        "media-src": [SELF, "blob:"],
-        "img-src": [SELF, "blob:"],
-        # The one rule that OpenSeadragon adds to a page.
-        "style-src": [SELF, "'sha256-9xTiqzfwFaL2SGb1rmr8gysEwVVjIvqWAgmZgqFqpEE='"],
-        "object-src": [NONE],
-        "base-uri": [NONE],
-        "form-action": [SELF],
-        "frame-ancestors": [NONE],
-    }
+SECURE_CSP = {
+    "default-src": [CSP.SELF],
+    # The phone runs its models as WebAssembly. This allows no JavaScript from strings.
+    "script-src": [CSP.SELF, CSP.WASM_UNSAFE_EVAL],
+    "media-src": [CSP.SELF, "blob:"],
+    "img-src": [CSP.SELF, "blob:"],
+    # The one rule that OpenSeadragon adds to a page.
+    "style-src": [CSP.SELF, "'sha256-9xTiqzfwFaL2SGb1rmr8gysEwVVjIvqWAgmZgqFqpEE='"],
+    "object-src": [CSP.NONE],
+    "base-uri": [CSP.NONE],
+    "form-action": [CSP.SELF],
+    "frame-ancestors": [CSP.NONE],
 }
 
 REST_FRAMEWORK = {

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from django.utils.functional import Promise
 from django.utils.translation import gettext
@@ -23,8 +23,6 @@ from okulo.exchange.visit_table import visit_rows
 from okulo.grading.models import Case
 from okulo.people.identity import open_identity
 from okulo.screening.models import Visit
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def end_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def load_web_application() -> "Gateway":
+def load_web_application() -> Gateway:
     from django.conf import settings  # noqa: PLC0415 - see start_django
     from django.core.wsgi import get_wsgi_application  # noqa: PLC0415
 

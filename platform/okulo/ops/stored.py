@@ -1,7 +1,7 @@
 """Goes through all that is sealed, in rows and in the store, while everything goes on running."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from django.apps import apps
 from django.db.models import Model, QuerySet
@@ -9,10 +9,9 @@ from django.db.models import Model, QuerySet
 from okulo.vault.sealed_columns import PREFIX, HasSealedColumns
 
 BATCH = 200
-Row = TypeVar("Row", bound=Model)
 
 
-def in_batches(rows: QuerySet[Row]) -> Iterator[Row]:
+def in_batches[Row: Model](rows: QuerySet[Row]) -> Iterator[Row]:
     """Yields rows with no cursor held open, since SQLite can't begin a write behind a read that others overtook."""
     batch = list(rows.order_by("pk")[:BATCH])
     while batch:

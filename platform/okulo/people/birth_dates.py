@@ -67,7 +67,7 @@ def _birth_date(year: str, month: str, day: str) -> date | None:
         # Of the two centuries that a short year could be in, the later that is not in the future.
         full_year = today.year - (today.year - int(year)) % 100 if len(year) == 2 else int(year)
         born = date(full_year, named[0] if len(named) == 1 and len(month) > 2 else int(month), int(day))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return born if born <= today and born.year >= today.year - OLDEST_AGE else None
 

@@ -18,7 +18,7 @@ BOOTSTRAP_ROWS = 20_000_000
 FEWEST_RESAMPLES = 200
 MOST_RESAMPLES = 1000
 Figures = dict[str, Any]
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,10 @@ def yes_or_no(matrix: Floats, least_stage: int, prevalence: float | None) -> Fig
     """
     well = matrix[:least_stage]
     ill = matrix[least_stage:]
-    tn = well[:, :least_stage].sum()
-    fp = well[:, least_stage:].sum()
-    fn = ill[:, :least_stage].sum()
-    tp = ill[:, least_stage:].sum()
+    tn = float(well[:, :least_stage].sum())
+    fp = float(well[:, least_stage:].sum())
+    fn = float(ill[:, :least_stage].sum())
+    tp = float(ill[:, least_stage:].sum())
     sensitivity = ratio(tp, tp + fn)
     specificity = ratio(tn, tn + fp)
     figures = {"sensitivity": sensitivity, "specificity": specificity, "accuracy": ratio(tp + tn, matrix.sum())}

@@ -69,7 +69,7 @@ class Visit(models.Model):
     def code(self) -> str:
         return code_of(self.person_id)
 
-    def missing_eyes(self, captures: Iterable["Capture"]) -> list[Eye]:
+    def missing_eyes(self, captures: Iterable[Capture]) -> list[Eye]:
         """Lists the eyes that the person has, and that these captures don't show. A scan is not a photograph."""
         photographed = {capture.eye for capture in captures if not capture.slices}
         return [eye for eye in BOTH_EYES if eye not in self.absent_eyes and eye not in photographed]
@@ -123,7 +123,7 @@ class Capture(models.Model):
         return f"images/{self.id.hex[:2]}/{self.id}.sealed"
 
     @property
-    def file_holder(self) -> "Capture":
+    def file_holder(self) -> Capture:
         """The capture whose `upload` is the file that this one came from."""
         return self.page_of or self
 

@@ -174,7 +174,7 @@ def _key_on_disk(identifier: str) -> ec.EllipticCurvePrivateKey | None:
 def _parse(pem: bytes, identifier: str) -> ec.EllipticCurvePrivateKey | None:
     try:
         key = serialization.load_pem_private_key(pem, None)
-    except (ValueError, TypeError, UnsupportedAlgorithm):
+    except ValueError, TypeError, UnsupportedAlgorithm:
         return None
     if isinstance(key, ec.EllipticCurvePrivateKey) and envelope.key_id(key.public_key()) == identifier:
         return key

@@ -29,7 +29,7 @@ class StoreUnavailableError(OSError):
 class DurableStorage(FileSystemStorage):
     """Stores files on disk so that a power cut never leaves part of one."""
 
-    def _save(self, name: str, content: "File[Any]") -> str:
+    def _save(self, name: str, content: File[Any]) -> str:
         write_durably(Path(self.path(name)), content.read())
         return name
 
@@ -43,7 +43,7 @@ class DurableStorage(FileSystemStorage):
 def _reaching_the_store() -> Iterator[None]:
     try:
         yield
-    except (FileNotFoundError, UnopenableError):
+    except FileNotFoundError, UnopenableError:
         raise
     except Exception as error:  # Each backend has errors of its own.
         raise StoreUnavailableError(f"the image store is unavailable: {error}") from error

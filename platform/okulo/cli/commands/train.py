@@ -37,7 +37,7 @@ def require_train_extra() -> None:
 
 
 @contextmanager
-def trainer_for(options: Namespace) -> Iterator["Trainer"]:
+def trainer_for(options: Namespace) -> Iterator[Trainer]:
     """Gives a trainer with a progress bar. On Linux it first restarts the command with `ALLOCATOR` set."""
     require_train_extra()
     if sys.platform == "linux" and not ALLOCATOR.keys() <= os.environ.keys():

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from celery import Celery
 
 
-def load_celery(data: Path | None) -> "Celery":
+def load_celery(data: Path | None) -> Celery:
     """Starts Django, checks that the installation is ready for workers, and returns the Celery app."""
     start_django(data)
     from okulo.ops import installation

@@ -79,7 +79,7 @@ class StoreCopy:
         try:
             sealed = store.get_sealed(name)
             keys.unseal(sealed, name)
-        except (FileNotFoundError, UnopenableError):
+        except FileNotFoundError, UnopenableError:
             return False
         yield f"store/{name}", sealed
         self._versions[name] = version

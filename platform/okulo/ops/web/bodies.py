@@ -35,7 +35,7 @@ class Bodies:
         )
 
     @contextmanager
-    def body_of(self, length: int) -> Iterator["Body"]:
+    def body_of(self, length: int) -> Iterator[Body]:
         """Gives an empty body, whose memory counts until the request has been answered."""
         body = Body(length, next(each for each in self.allowances if length <= each.largest_body))
         try:

@@ -47,7 +47,7 @@ class Gateway:
             loop = asyncio.get_running_loop()
             await loop.run_in_executor(self._threads, self._respond, environ, Reply(exchange, loop))
 
-    def _respond(self, environ: dict[str, Any], reply: "Reply") -> None:
+    def _respond(self, environ: dict[str, Any], reply: Reply) -> None:
         # One thread does it all, since a streamed response goes on using that thread's database connection.
         with closing(self._django(environ, reply.start)) as response:  # type: ignore[arg-type]
             if response.streaming:
