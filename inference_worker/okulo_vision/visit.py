@@ -212,42 +212,33 @@ def _eye(summaries: Sequence[Summary], shown: Collection[str], *, photographed: 
 def _score(
     eyes: Mapping[str, EyeVerdict], by_side: Mapping[str, Sequence[Summary]], thresholds: Scores
 ) -> dict[str, EyeVerdict]:
-    """Gives each eye its chance, from the mean of its own highest logit and the person's average one."""
+    """Gives each eye its chance, from the mean of its own logit and the average of both eyes'."""
     counted = {side: _with_a_say(by_side[side]) for side in eyes}
     may_refer = any(counted.values())
     if not may_refer:
         counted = {side: [each for each in by_side[side] if "grade" in each] for side in eyes}
-    logits = {
-        side: _highest_two(_logit(each["p_referable"]) for each in counted[side]) for side in eyes if counted[side]
-    }
-    if not logits:
-        return dict(eyes)
+    # An eye's worst field speaks for it, so no number of further photographs can water it down.
+    logits = {side: _logit(max(each["p_referable"] for each in counted[side])) for side in eyes if counted[side]}
+    worst = _worst_two(logits, counted.get(UNKNOWN, ()))
 
-    def chance(highest: float, average: float) -> float:
-        score = thresholds.get("visit_scale", 1) * (highest + average) / 2 + thresholds.get("visit_shift", 0)
-        return 1 / (1 + math.exp(-score))
+    def chance(logit: float) -> float:
+        return 1 / (1 + math.exp(-thresholds.get("visit_scale", 1) * logit - thresholds.get("visit_shift", 0)))
 
-    # Each eye counts once, however often it was photographed.
-    average = _mean(sorted(map(_mean, logits.values()))[-len(SIDES) :])
-    highest = max(map(max, logits.values()))
     scored = dict(eyes)
     for side, own in logits.items():
-        p_referable = chance(max(own), average)
+        p_referable = chance((own + sum(worst) / len(worst)) / 2)
         # An eye that looks well is not called referable for its fellow's sake.
-        refers_up_to = p_referable if max(own) == highest else min(p_referable, chance(max(own), _mean(own)))
+        refers_up_to = min(p_referable, chance(own))
         scored[side] = replace(eyes[side], p_referable=p_referable, refers_up_to=refers_up_to if may_refer else None)
     return scored
 
 
-def _highest_two(logits: Iterable[float]) -> list[float]:
-    """Keeps two fields' worth, so that neither a copy nor any number of repeats can water an eye down."""
-    return sorted(set(logits))[-2:]
+def _worst_two(logits: Mapping[str, float], unplaced: Sequence[Summary]) -> list[float]:
+    """Gives the logits of the person's two eyes. Each photograph of no known side may be either of them."""
+    placed = [logits[side] for side in SIDES if side in logits]
+    return sorted([*placed, *{_logit(each["p_referable"]) for each in unplaced}])[-len(SIDES) :]
 
 
 def _logit(chance: float) -> float:
     chance = min(max(chance, LEAST_CHANCE), 1 - LEAST_CHANCE)
     return math.log(chance / (1 - chance))
-
-
-def _mean(values: Sequence[float]) -> float:
-    return sum(values) / len(values)

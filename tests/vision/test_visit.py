@@ -91,7 +91,7 @@ def test_a_well_eye_is_not_referred_for_its_fellow():
 def test_further_photographs_never_water_a_visit_down():
     draw = random.Random(0)
     for _ in range(300):
-        sides = {side: [photo(draw.random() ** 3) for _ in range(2)] for side in SIDES}
+        sides = {side: [photo(draw.random() ** 3) for _ in range(draw.randint(1, 2))] for side in SIDES}
         before = judge(**sides)
         assert judge(sides["right"] * 5, sides["left"][::-1]).p_referable == before.p_referable
         sides[draw.choice(SIDES)] += [photo(draw.random() / 100) for _ in range(20)]
