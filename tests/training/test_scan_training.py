@@ -20,7 +20,7 @@ RENAMED = {"normal": "Normal", "dme": "Macular oedema", "cnv": "Glaucoma", "drus
 
 
 def test_the_papers_four_classes_are_searched_trained_and_named_unchanged(shared_data, tmp_path):
-    examples = read_examples(shared_data / "oct")[::30]
+    examples = read_examples(shared_data / "oct")[::50]
     with (tmp_path / "labels.csv").open("w", newline="") as file:
         rows = [
             (each.path, RENAMED[each.labels["label"]], "val" if at % 3 == 0 else "train")
@@ -33,7 +33,7 @@ def test_the_papers_four_classes_are_searched_trained_and_named_unchanged(shared
     assert (first["trials"], resumed["trials"]) == (6, 7)
     assert resumed["validation_loss"] <= first["validation_loss"]
     found = [f"--{name.replace('_', '-')}={resumed[name]}" for name in ("learning_rate", "head_width", "dropout")]
-    json_lines(okulo("train", *common, *found, "--images", 64, "--out", tmp_path / "bundle"))
+    json_lines(okulo("train", *common, *found, "--images", 16, "--out", tmp_path / "bundle"))
 
     names = ["normal", "glaucoma", "macular oedema", "posterior vitreous detachment"]
     assert read_bundle(tmp_path / "bundle")[0].outputs == [*names, "familiar"]

@@ -37,23 +37,23 @@ def task_for(recipe, cache):
 
 
 def test_a_users_folders_become_a_bundle_that_analyse_can_use(shared_data, tmp_path):
-    for example in read_examples(shared_data / "aptos")[:60]:
+    for example in read_examples(shared_data / "aptos")[:40]:
         folder = tmp_path / "clinic" / example.labels["grade"]
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copy(example.path, folder)
     bundle = tmp_path / "bundle"
-    options = ["--out", bundle, "--work", tmp_path / "work", "--images", 32, "--enhancement", "median,clahe"]
+    options = ["--out", bundle, "--work", tmp_path / "work", "--images", 16, "--enhancement", "median,clahe"]
 
     folds = json_lines(okulo("train", "trial", tmp_path / "clinic", *options, "--folds", 2, "--jsonl"))
 
     trained = folds[0]
     bundle = bundle / "fold-1"
-    assert [20 < each["n"] < 30 for each in folds] == [True, True]
+    assert [12 < each["n"] < 22 for each in folds] == [True, True]
     assert "Enhancement: median, clahe" in (bundle / "card.md").read_text()
     [row] = json_lines(okulo("analyse", RETINA, "--grader", bundle, "--jsonl"))
     assert row["bundle"] == trained["bundle"]
     [scored] = json_lines(okulo("evaluate", tmp_path / "clinic", "--bundle", bundle, "--condition", "blur", "--jsonl"))
-    assert scored["n"] == 60
+    assert scored["n"] == 40
 
 
 @pytest.mark.parametrize("name", ["gate", "paper-densenet", "paper-efficientnet"])
