@@ -1,9 +1,14 @@
 """The product's settings, on a throwaway data folder and database."""
 
 import os
+import sys
 import tempfile
 
 from tests.services import free_port
+
+# Container images often set this, and each process that a test starts would then compile all that it imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 POSTGRES_PORT = free_port()
 _folder = tempfile.TemporaryDirectory()
