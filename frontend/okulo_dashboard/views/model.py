@@ -21,6 +21,8 @@ from okulo_dashboard import stale
 from okulo_dashboard.http import SignedInRequest, administered
 from okulo_vision.manifest import BundleError
 
+CHANGES_SHOWN = 30
+
 
 class ChangeForm(forms.Form):
     action = forms.CharField()
@@ -32,8 +34,8 @@ class ChangeForm(forms.Form):
 
 
 def _model_settings(campaign: Campaign) -> dict[str, object]:
-    names = ("grading_model", "refer_threshold", "previous_model", "previous_threshold", "cleared_by")
-    return {name: getattr(campaign, name) for name in names}
+    settings = {name: getattr(campaign, name) for name in ("grading_model", "refer_threshold", "cleared_by")}
+    return settings | {"last_change": campaign.model_changes.last()}
 
 
 def record(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
@@ -58,6 +60,8 @@ def _render(request: SignedInRequest, campaign: Campaign, threshold: float | Non
         "own_threshold": grading_models.manifest_of(campaign.grading_model).thresholds["refer"],
         "record": clearance.record_of(campaign),
         "candidates": [(name, trial_figures(campaign, name)) for name in others],
+        "before": grading_models.model_before(campaign),
+        "history": campaign.model_changes.select_related("made_by").reverse()[:CHANGES_SHOWN],
         "trials_waiting": campaign.jobs.filter(lane=Lane.TRIAL).count(),
     }
     return render(request, "dashboard/model.html", context, status=status)

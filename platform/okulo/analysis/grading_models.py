@@ -4,10 +4,11 @@ from dataclasses import asdict, replace
 from functools import cache
 
 from django.db import transaction
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
-from okulo.analysis.models import InstalledModel
+from okulo.analysis.models import InstalledModel, ModelChange
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
@@ -55,6 +56,12 @@ def models_in_use(campaign: Campaign) -> str:
     return models_with(campaign.grading_model, campaign.refer_threshold)
 
 
+def models_at_any_threshold(campaign: Campaign) -> set[str]:
+    """Gives each id under which the present weights have made results here. Their scores can be compared."""
+    earlier = campaign.model_changes.filter(grading_model=campaign.grading_model).values_list("threshold", flat=True)
+    return {models_with(campaign.grading_model, each) for each in {None, campaign.refer_threshold, *earlier}}
+
+
 def install(administrator: User, campaign: Campaign, manifest: Manifest, weights: bytes, card: str) -> None:
     """Adds a model to a campaign, without putting it to use."""
     require(administrator, Ability.administer, campaign.id)
@@ -67,25 +74,52 @@ def install(administrator: User, campaign: Campaign, manifest: Manifest, weights
 
 @transaction.atomic
 def activate(administrator: User, campaign: Campaign, grading_model: str, threshold: float | None) -> None:
-    """Puts a model to use. It must then earn afresh the right to clear cases."""
+    """Puts a model to use at a threshold. Clearing stops until an administrator turns it on again."""
     require(administrator, Ability.administer, campaign.id)
     campaign = Campaign.objects.select_for_update(no_key=True).get(id=campaign.id)
     if grading_model not in models_of(campaign):
         raise RefusedError(Refusal.not_found, _("That model is not installed in this campaign."))
-    if (grading_model, threshold) == (campaign.grading_model, campaign.refer_threshold):
-        return
+    if (grading_model, threshold) != (campaign.grading_model, campaign.refer_threshold):
+        _put_to_use(administrator, campaign, ModelChange(grading_model=grading_model, threshold=threshold))
+
+
+@transaction.atomic
+def roll_back(administrator: User, campaign: Campaign) -> None:
+    """Goes back to the model that was in use before this one, at the threshold that it last had."""
+    require(administrator, Ability.administer, campaign.id)
+    campaign = Campaign.objects.select_for_update(no_key=True).get(id=campaign.id)
+    before = model_before(campaign)
+    if before is None:
+        raise RefusedError(Refusal.conflict, _("There is no earlier model to go back to."))
+    change = ModelChange(grading_model=before.grading_model, threshold=before.threshold, is_roll_back=True)
+    _put_to_use(administrator, campaign, change)
+
+
+def model_before(campaign: Campaign) -> ModelChange | None:
+    """Finds what a rollback would return to. Each goes one model further back, and never to one that was rejected."""
+    trail: list[ModelChange] = []
+    for change in campaign.model_changes.all():
+        if change.is_roll_back:
+            trail.pop()
+        if trail and trail[-1].grading_model == change.grading_model:
+            trail.pop()
+        trail.append(change)
+    return trail[-2] if len(trail) > 1 else None
+
+
+def _put_to_use(administrator: User, campaign: Campaign, change: ModelChange) -> None:
+    if not campaign.model_changes.exists():
+        campaign.model_changes.create(grading_model=campaign.grading_model, threshold=campaign.refer_threshold)
+    change.campaign = campaign
+    change.made_by = administrator
+    change.made_at = timezone.now()
+    change.save()
     was_clearing = campaign.cleared_by
-    campaign.previous_model = campaign.grading_model
-    campaign.previous_threshold = campaign.refer_threshold
-    campaign.grading_model = grading_model
-    campaign.refer_threshold = threshold
+    campaign.grading_model = change.grading_model
+    campaign.refer_threshold = change.threshold
     campaign.cleared_by = ""
     campaign.save()
-    log.record(Action.MODEL_ACTIVATED, administrator, campaign.id, grading_model, models_in_use(campaign))
+    detail = f"{models_in_use(campaign)}, threshold {change.threshold or 'its own'}"
+    log.record(Action.MODEL_ACTIVATED, administrator, campaign.id, change.grading_model, detail)
     if was_clearing:
         log.record(Action.CLEARANCE_OFF, administrator, campaign.id, was_clearing, "the model changed")
-
-
-def roll_back(administrator: User, campaign: Campaign) -> None:
-    """Goes back to the model and the threshold that were in use before."""
-    activate(administrator, campaign, campaign.previous_model, campaign.previous_threshold)

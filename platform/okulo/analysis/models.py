@@ -4,6 +4,7 @@ from functools import cached_property
 
 from django.db import models
 
+from okulo.accounts.models import User
 from okulo.campaigns.models import Campaign
 from okulo.clinical.model_results import LesionResult, ModelResult
 from okulo.screening.models import Capture
@@ -106,6 +107,25 @@ class InstalledModel(models.Model):
     @property
     def weights_name(self) -> str:
         return f"models/{self.manifest['sha256']}.sealed"
+
+
+class ModelChange(models.Model):
+    """One line of a campaign's history of models: the model and the threshold that were put to use."""
+
+    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="model_changes")
+    grading_model = models.CharField(max_length=120)
+    # Null for the model's own.
+    threshold = models.FloatField(null=True)
+    is_roll_back = models.BooleanField(default=False)
+    # Both are null for what was in use before the history began.
+    made_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    made_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ("id",)
+
+    def __str__(self) -> str:
+        return f"{self.grading_model} {self.threshold}"
 
 
 class TrialResult(models.Model):

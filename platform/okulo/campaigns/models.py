@@ -66,11 +66,9 @@ class Campaign(models.Model):
         blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(100)],
     )
-    # A shipped bundle's name or an installed one's id, and what a rollback returns to.
+    # A shipped bundle's name or an installed one's id.
     grading_model = models.CharField(max_length=120, default=DEFAULT_MODEL)
     refer_threshold = models.FloatField(null=True)
-    previous_model = models.CharField(max_length=120, default="")
-    previous_threshold = models.FloatField(null=True)
     # The id of the models that may clear routine cases. Any other models may not.
     cleared_by = models.CharField(max_length=200, default="")
     created_at = models.DateTimeField(auto_now_add=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from django.utils import timezone
 
-from okulo.analysis.grading_models import models_in_use
+from okulo.analysis.grading_models import models_at_any_threshold, models_in_use
 from okulo.campaigns.models import Campaign
 from okulo.common.proportions import wilson_interval
 from okulo.grading.models import Basis
@@ -24,7 +24,8 @@ Row = dict[str, Any]
 
 def model_record(campaign: Campaign) -> Figures:
     """Measures the model on recent final grades: in all, and by camera, site and month."""
-    finals = campaign.final_grades.filter(latest=True, models_used=models_in_use(campaign)).exclude(basis=Basis.MODEL)
+    finals = campaign.final_grades.filter(latest=True, models_used__in=models_at_any_threshold(campaign))
+    finals = finals.exclude(basis=Basis.MODEL)
     columns = ("stage", "referable", "gradable", "model_stage", "model_score", "model_routine", "weight")
     recent = finals.order_by("-decided_at").values(*columns, "visit__person", *GROUPS.values())[:MOST_CASES]
     cases: list[Row] = [dict(each) for each in recent]
