@@ -1,11 +1,13 @@
 import uuid
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import OperationalError
 
 from okulo.analysis.models import Job
 from okulo.api.wire import CLOCK_HEADER
 from okulo.audit.models import Action, Event
+from okulo.campaigns.models import Camera
 from okulo.people.models import Person
 from okulo.privacy.erasure import withdraw_consent
 from okulo.screening.models import Capture, Visit
@@ -83,3 +85,21 @@ def test_a_file_from_before_an_erasure_is_not_kept(world, tmp_path, django_captu
     assert response.json()["duplicate"]
     assert (Capture.objects.count(), Person.objects.get().sealed_identity) == (1, None)
     assert not list(tmp_path.rglob("*.sealed"))
+
+
+def test_a_visit_keeps_its_camera_only_while_all_its_files_name_it(world):
+    first, second = (Camera.objects.create(campaign=world.campaign, name=name) for name in ("Desk", "Handheld"))
+    visit = uuid.uuid4()
+    cameras = []
+    for camera in (first, first, second, first):
+        put_file(world, uuid.uuid4(), healthy(), participant=visit, visit=visit, camera=camera.id)
+        cameras.append(Visit.objects.get().camera)
+    assert cameras == [first, first, None, None]
+
+
+def test_a_folder_from_the_browser_names_its_camera(world):
+    camera = Camera.objects.create(campaign=world.campaign, name="Desk")
+    assert str(camera.id) in world.admin.get(world.url("import/")).text
+    form = {"file": SimpleUploadedFile("1.jpg", healthy()), "modified": 1_700_000_000_000, "camera": camera.id}
+    world.admin.post(world.url("import/file/"), form)
+    assert Visit.objects.get().camera == camera

@@ -15,8 +15,9 @@ export function uploadFolders(form: HTMLFormElement): void {
     const path = file.webkitRelativePath.split("/");
     const participant = input("by_folder").checked && path.length > 2 ? (path[1] ?? "") : "";
     const eye = input("by_name").checked ? eyeNamedIn(file.name) : "";
+    const fields = { file, participant, eye, camera: input("camera").value, modified: `${file.lastModified}` };
     try {
-      const answer = await ask(form.action, withToken({ file, participant, eye, modified: `${file.lastModified}` }));
+      const answer = await ask(form.action, withToken(fields));
       return (await answer.json()).outcome;
     } catch (error) {
       const line = Object.assign(document.createElement("li"), { dir: "auto" });

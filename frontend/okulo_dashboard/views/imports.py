@@ -1,5 +1,6 @@
 """Serves a campaign's Import tab: rosters for its coordinators, and folders of camera files for its administrators."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from uuid import UUID
 
@@ -71,6 +72,7 @@ class CameraFileForm(forms.Form):
     modified = forms.IntegerField(min_value=0, max_value=10**13)
     participant = forms.CharField(max_length=200, required=False)
     eye = forms.ChoiceField(choices=[(eye, eye) for eye in BOTH_EYES], required=False)
+    camera = forms.UUIDField(required=False)
 
 
 def imports(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
@@ -80,7 +82,7 @@ def imports(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
     if form.is_valid():
         return redirect("roster", campaign.id, roster.save_draft(request.user, campaign, form.cleaned_data["file"]).id)
     context = {"campaign": campaign, "form": form, "administers": may(request.user, Ability.administer, campaign.id)}
-    return render(request, "dashboard/imports.html", context)
+    return render(request, "dashboard/imports.html", context | {"cameras": campaign.camera_set.filter(in_use=True)})
 
 
 def preview(request: SignedInRequest, campaign_id: UUID, draft_id: UUID) -> HttpResponse:
@@ -128,5 +130,5 @@ def camera_file(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
         upload = plan_upload(file, campaign.id, given["participant"] or None, given["eye"] or None)
     except UnreadableImageError as error:
         raise RefusedError(Refusal.invalid, str(error)) from error
-    known = receive_file(Sender(request.user, campaign.id), upload, bulk=True)
+    known = receive_file(Sender(request.user, campaign.id), replace(upload, camera=given["camera"]), bulk=True)
     return JsonResponse({"outcome": "known" if known else "sent"})

@@ -71,8 +71,8 @@ class FileView(DeviceView):
     def put(self, request: Request, capture_id: UUID) -> Response:
         """Add a camera's file, whose sender holds the consent: its visit is started and finished in the same step.
 
-        Sealed as `file/<id>`: `participant`, `identity`, `visit`, `captured_at`, `eye` and optionally `bulk`;
-        a newline; then the file.
+        Sealed as `file/<id>`: `participant`, `identity`, `visit`, `captured_at`, `eye` and optionally `bulk`
+        and `camera`; a newline; then the file.
         """
         opened = open_image(request, "file", capture_id, serializers.FileHeader)
         bulk = opened.document.pop("bulk")

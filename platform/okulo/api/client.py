@@ -46,10 +46,19 @@ class Client:
             raise ServerError(f"The address or token is mistyped: {error}") from error
         device = self._request("GET", "device/")
         self.campaign = UUID(device["campaign"])
+        self._cameras = device["cameras"]
         self._key = envelope.public_key(bytes.fromhex(device["public_key"]))
 
     def close(self) -> None:
         self._http.close()
+
+    def camera_named(self, name: str) -> UUID:
+        """Finds one of the campaign's cameras, whatever the case of its name."""
+        found = [each["id"] for each in self._cameras if each["name"].casefold() == name.strip().casefold()]
+        if len(found) != 1:
+            names = ", ".join(each["name"] for each in self._cameras) or "none yet"
+            raise ServerError(f"{len(found) or 'No'} cameras in use are named {name!r}. The campaign has: {names}.")
+        return UUID(found[0])
 
     def start_visit(self, visit: UUID, document: Mapping[str, object]) -> bool:
         return self._put(f"visits/{visit}/", "visit", visit, document)
@@ -62,7 +71,7 @@ class Client:
 
     def add_file(self, upload: Upload, *, bulk: bool) -> bool:
         """Sends a camera's file, with its visit, in one request."""
-        names = ("identity", "visit", "captured_at", "eye")
+        names = ("identity", "visit", "captured_at", "eye", "camera")
         document = {name: getattr(upload, name) for name in names} | {"participant": upload.person, "bulk": bulk}
         return self._put(f"files/{upload.capture}/", "file", upload.capture, document, upload.image)
 

@@ -126,6 +126,7 @@ class FileHeader(Document):
     visit = fields.UUIDField()
     captured_at = fields.DateTimeField()
     eye = fields.ChoiceField(Eye.choices)
+    camera = fields.UUIDField(required=False, allow_null=True)
     bulk = fields.BooleanField(default=False)
 
 

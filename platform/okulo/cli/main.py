@@ -66,6 +66,7 @@ def build_parser() -> argparse.ArgumentParser:
     upload.add_argument("--wait", action="store_true", help="wait for the server's results")
     upload.add_argument("--participant", type=str.strip, metavar="REFERENCE", help="one person's name or record number")
     upload.add_argument("--eye", choices=("right", "left"))
+    upload.add_argument("--camera", metavar="NAME", help="the campaign's camera that took them, for its calibration")
 
     evaluate = commands.add_parser("evaluate", parents=[jsonl], help="score predictions, or a bundle on a data set")
     evaluate.add_argument("files", nargs="+", type=Path, metavar="FILE", help="predictions; with --bundle, a data set")

@@ -39,6 +39,7 @@ class Upload:
     eye: str
     captured_at: datetime
     image: bytes
+    camera: UUID | None = None
 
 
 def plan_upload(file: CameraFile, campaign: UUID, person: str | None = None, eye: str | None = None) -> Upload:

@@ -38,13 +38,17 @@ def receive_file(sender: Sender, upload: Upload, *, bulk: bool, device_now: date
 def _record(sender: Sender, upload: Upload, arrival: Arrival, staged: PendingDeletion, *, undated: bool) -> bool:
     start = VisitStart(upload.person, Consent.HELD_BY_SENDER, upload.captured_at, upload.identity, undated=undated)
     # Finished from the start, so that recording the capture ranks the visit once and not twice.
-    visit, is_new = open_visit(sender, upload.visit, start, finished=True)
+    visit, is_new = open_visit(sender, upload.visit, replace(start, camera=upload.camera), finished=True)
     if not is_new:
         visit = lock_visit(visit)
     was_finished = visit.finished and not is_new
     if not visit.finished:
         visit.finished = True
         visit.save(update_fields=["finished"])
+    if visit.camera_id not in {None, upload.camera}:
+        # One camera's threshold would be wrong for the other's photographs.
+        visit.camera = None
+        visit.save(update_fields=["camera"])
     _, created = record_capture(sender, visit, arrival, staged)
     if created and not was_finished:
         log.record(Action.VISIT_FINISHED, sender.user, visit.campaign_id, visit.id)

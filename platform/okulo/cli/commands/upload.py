@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice, takewhile
 from pathlib import Path
 from threading import Lock
@@ -36,6 +37,7 @@ def run(options: Namespace) -> int:
     # One person's files go in turn, since they share a visit.
     pool = ThreadPoolExecutor(1 if options.participant else SENT_AT_ONCE)
     with closing(Client(options.server, options.token)) as client:
+        options.camera_id = client.camera_named(options.camera) if options.camera else None
         try:
             sends = [pool.submit(_send, client, options, path, bulk=bulk) for path in files]
             pause = BULK_POLL_SECONDS if bulk else POLL_SECONDS
@@ -65,7 +67,7 @@ def _deliver(client: Client, options: Namespace, path: Path, *, bulk: bool) -> R
         known = client.capture_states([upload.capture]).get(upload.capture)
         if known and options.eye and known["eye"] != options.eye:
             raise ServerError("This file was already sent as another eye. A reader can correct its side.")
-        duplicate = bool(known) or client.add_file(upload, bulk=bulk)
+        duplicate = bool(known) or client.add_file(replace(upload, camera=options.camera_id), bulk=bulk)
     if duplicate and not known and not client.capture_states([upload.capture]):
         raise ServerError(NOT_KEPT)
     return {"capture_id": str(upload.capture), "duplicate": duplicate}
