@@ -49,7 +49,7 @@ class DicomPages:
     """Offers a DICOM file's frames as pages, or as one page of B-scans where the file is OCT."""
 
     def __init__(self, data: bytes) -> None:
-        _check_inflated_size(data)
+        check_inflated_size(data)
         dataset = pydicom.dcmread(io.BytesIO(data), defer_size="1 MB")
         self._dataset = dataset
         if "PixelData" not in dataset:
@@ -65,7 +65,7 @@ class DicomPages:
         tomography = uid.OphthalmicTomographyImageStorage
         self._is_scan = dataset.get("Modality") == "OPT" or dataset.get("SOPClassUID") == tomography
         self.count = 1 if self._is_scan else self._frames
-        self.eye = SIDES.get(dataset.get("ImageLaterality") or dataset.get("Laterality") or "")
+        self.eye = side_in(dataset)
         self._pixel_data = self._find_pixel_data(data)
         copied = len(self._pixel_data) if isinstance(self._pixel_data, bytes) else 0
         self.memory = len(data) + copied + self._memory_to_decode()
@@ -164,7 +164,11 @@ class DicomPages:
         return None
 
 
-def _check_inflated_size(data: bytes) -> None:
+def side_in(dataset: pydicom.Dataset) -> Side | None:
+    return SIDES.get(dataset.get("ImageLaterality") or dataset.get("Laterality") or "")
+
+
+def check_inflated_size(data: bytes) -> None:
     """Hold a deflated file to the limit on files, since pydicom would inflate it whatever its size."""
     start = META_LENGTH.stop + int.from_bytes(data[META_LENGTH], "little")
     if data.find(uid.DeflatedExplicitVRLittleEndian.encode(), 0, start) >= 0:

@@ -50,6 +50,23 @@ def test_a_people_eyes_share_a_visit_and_a_contradiction_is_refused(embedded, tm
     assert "left eye" in embedded.upload(tmp_path / "dicom", "--eye", "right")[0]["error"]
 
 
+def test_a_clinics_folder_becomes_its_people_and_their_visits(embedded, tmp_path):
+    names = ("1001_OD_20251215.jpg", "1001_OS_20251215.jpg", "1002_OD_20251215.jpg", "IMG_0041.jpg")
+    for number, name in enumerate(names):
+        (tmp_path / name).write_bytes(images.encode(images.retina(460 + number)))
+    rows = embedded.upload(tmp_path)
+    eyes, visits = zip(*eyes_of(embedded, rows), strict=True)
+    assert eyes == ("right", "left", "right", "unknown")
+    assert [visits.index(each) for each in visits] == [0, 0, 2, 3]
+    [[taken]] = embedded.query(f"SELECT captured_at FROM screening_visit WHERE id = '{visits[0]}'")
+    assert str(taken).startswith("2025-12-15")
+
+    (tmp_path / names[3]).rename(tmp_path / "1003_OD.jpg")
+    assert [(row["capture_id"], row["duplicate"]) for row in embedded.upload(tmp_path)] == [
+        (row["capture_id"], True) for row in rows
+    ]
+
+
 def test_many_results_come_back_in_order_with_refusals_among_them(embedded, tmp_path):
     photograph = images.encode(images.retina(430))
     for number in range(30):

@@ -5,6 +5,7 @@ from argparse import Namespace
 import pytest
 
 from okulo.cli.commands import analyse
+from okulo.cli.main import build_parser
 from okulo_vision.analyser import Analyser
 from tests.deployment import json_lines, okulo
 from tests.images import RETINA, encode, retina, stack
@@ -42,7 +43,7 @@ def test_no_failure_on_one_file_ends_the_run(failure, tmp_path, monkeypatch, cap
     monkeypatch.setattr(Analyser, "analyse_pages", failing_on_png)
     (tmp_path / "1.png").write_bytes(encode(retina(100), "PNG"))
     (tmp_path / "2.tif").write_bytes(stack([retina(), retina(100)]))
-    status = analyse.run(Namespace(paths=[tmp_path], workers=1, grader=None, oct="oct", jsonl=True))
+    status = analyse.run(Namespace(by_visit=False, paths=[tmp_path], workers=1, grader=None, oct="oct", jsonl=True))
     failed, paged = map(json.loads, capsys.readouterr().out.splitlines())
     assert (status, bool(failed["error"]), failed["triage"]) == (1, True, None)
     assert (paged["triage"], paged["page"], paged["pages"]) == ("retake", 1, 2)
@@ -66,3 +67,24 @@ def test_an_empty_folder_is_an_error(tmp_path):
     finished = okulo("analyse", tmp_path)
     assert (finished.returncode, finished.stdout) == (2, "")
     assert "no images" in finished.stderr
+
+
+def test_by_visit_gives_one_result_for_each_person_and_day(tmp_path, capsys):
+    for name in ("1001_OD_20261103.jpg", "1001_OS_20261103.jpg", "1002_OD_20261103.jpg", "IMG_0041.jpg"):
+        shutil.copy(RETINA, tmp_path / name)
+    (tmp_path / "1002_OS_20261103.jpg").write_bytes(b"cut short")
+
+    assert analyse.run(build_parser().parse_args(["analyse", str(tmp_path), "--by-visit", "--jsonl"])) == 1
+
+    well, half, nobody = map(json.loads, capsys.readouterr().out.splitlines())
+    assert (well["reference"], well["date"], well["triage"]) == ("1001", "2026-11-03", "routine")
+    assert [(each["file"][-15:], each["eye"]) for each in well["files"]] == [
+        ("OD_20261103.jpg", "right"),
+        ("OS_20261103.jpg", "left"),
+    ]
+    assert well["p_referable"] < well["threshold"]
+    assert (half["triage"], list(half["needs"])) == ("retake", ["left"])
+    assert (nobody["reference"], nobody["files"][0]["eye"]) == (None, "unknown")
+
+    analyse.run(build_parser().parse_args(["analyse", str(tmp_path), "--by-visit"]))
+    assert "Left eye: photograph the macula and disc again." in capsys.readouterr().out

@@ -5,11 +5,14 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from okulo.clinical.stages import STAGE_NAMES
 from okulo.common.errors import OperatorError
 from okulo_vision.photo import UnreadableImageError
+
+if TYPE_CHECKING:
+    from rich.table import Table
 
 Row = dict[str, Any]
 KEYS = (
@@ -77,16 +80,26 @@ def _print_table(rows: Iterable[Row], total: int) -> int:
         # A reassuring stage beside an image too poor to judge would be read as a clean bill of health.
         graded = row["grade"] is not None and outcome != "retake"
         table.add_row(
-            Text("".join(char if char.isprintable() else "?" for char in row["file"])),
+            Text(printable(row["file"])),
             Text(outcome, COLOURS.get(outcome, "")),
             f"{row['grade']} {STAGE_NAMES[row['grade']]}" if graded else "",
             f"{row['p_referable']:.0%}" if graded else "",
             Text(_notes(row)),
         )
+    print_with_totals(table, outcomes)
+    return int("refused" in outcomes)
+
+
+def print_with_totals(table: Table, outcomes: Counter[str]) -> None:
+    from rich.console import Console  # noqa: PLC0415
+
     Console(width=None if sys.stdout.isatty() else 160).print(table)
     print(", ".join(f"{number} {outcome}" for outcome, number in outcomes.items()))
     print("Decision support only, not an approved medical device. A clinician decides.")
-    return int("refused" in outcomes)
+
+
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() else "?" for char in text)
 
 
 def _outcome(row: Row) -> str:

@@ -58,6 +58,7 @@ def build_parser() -> argparse.ArgumentParser:
     analyse.add_argument("--workers", type=count, default=os.cpu_count() or 1, metavar="N")
     analyse.add_argument("--grader", metavar="BUNDLE", help="a shipped bundle's name, or a bundle's folder")
     analyse.add_argument("--oct", default="oct", metavar="BUNDLE", help="the same, for OCT scans")
+    analyse.add_argument("--by-visit", action="store_true", help="give one result for each person and day")
 
     upload = commands.add_parser("upload", parents=[paths, jsonl], help="seal images and send them to a server")
     upload.add_argument("--server", required=True, metavar="URL")

@@ -15,13 +15,15 @@ from uuid import UUID
 from okulo.api.client import Client, ServerError, UnreachableError
 from okulo.api.wire import MOST_IDS_ASKED
 from okulo.cli.file_report import Row, reason_for, report, row_for
-from okulo.common.file_uploads import MOST_LIVE_FILES, CameraFile, plan_upload
+from okulo.common.errors import OperatorError
+from okulo.common.file_identity import FileFacts, FileIdentity, identify
+from okulo.common.file_uploads import MOST_LIVE_FILES, CameraFile, plan_upload, unnamed_capture
 from okulo.common.image_files import find_files
 from okulo_vision.decode import room_for_file
 
 SENT_AT_ONCE = 3
-# Copies of one file take turns, or each would start the same visit under its own name.
-FILE_LOCKS = [Lock() for _ in range(64)]
+# One person's files take turns, since they share a visit. So do copies of a file that names nobody.
+PERSON_LOCKS = [Lock() for _ in range(64)]
 POLL_SECONDS = 0.03
 BULK_POLL_SECONDS = 0.25
 # Longer than the server takes to give up on an image, so running out means that no worker is running.
@@ -34,12 +36,15 @@ NOT_TAKEN = "The server failed to take this file, though it answers otherwise. S
 def run(options: Namespace) -> int:
     files = find_files(options.paths)
     bulk = len(files) > MOST_LIVE_FILES
-    # One person's files go in turn, since they share a visit.
+    facts = [FileFacts.read(path) for path in files]
+    if options.participant and len({each.header.reference for each in facts} - {None}) > 1:
+        raise OperatorError("These DICOM files are of more than one patient. Send them without --participant.")
     pool = ThreadPoolExecutor(1 if options.participant else SENT_AT_ONCE)
     with closing(Client(options.server, options.token)) as client:
         options.camera_id = client.camera_named(options.camera) if options.camera else None
         try:
-            sends = [pool.submit(_send, client, options, path, bulk=bulk) for path in files]
+            identified = zip(files, identify(facts), strict=True)
+            sends = [pool.submit(_send, client, options, path, identity, bulk=bulk) for path, identity in identified]
             pause = BULK_POLL_SECONDS if bulk else POLL_SECONDS
             rows = _with_results(client, sends, pause) if options.wait else (each.result() for each in sends)
             return report(rows, len(files), jsonl=options.jsonl)
@@ -47,10 +52,10 @@ def run(options: Namespace) -> int:
             pool.shutdown(cancel_futures=True)
 
 
-def _send(client: Client, options: Namespace, path: Path, *, bulk: bool) -> Row:
+def _send(client: Client, options: Namespace, path: Path, identity: FileIdentity, *, bulk: bool) -> Row:
     try:
         with room_for_file(path):
-            return row_for(path, _deliver(client, options, path, bulk=bulk))
+            return row_for(path, _deliver(client, options, path, identity, bulk=bulk))
     except UnreachableError:
         # This ends the run if the server is down. If it answers, only this file is the trouble.
         client.capture_states([])
@@ -60,17 +65,21 @@ def _send(client: Client, options: Namespace, path: Path, *, bulk: bool) -> Row:
     return row_for(path, {"error": reason, "capture_id": None, "duplicate": False})
 
 
-def _deliver(client: Client, options: Namespace, path: Path, *, bulk: bool) -> Row:
-    upload = plan_upload(CameraFile.read(path), client.campaign, options.participant, options.eye)
-    with FILE_LOCKS[upload.capture.int % len(FILE_LOCKS)]:
+def _deliver(client: Client, options: Namespace, path: Path, identity: FileIdentity, *, bulk: bool) -> Row:
+    file = CameraFile.read(path)
+    upload = plan_upload(file, client.campaign, options.participant, options.eye, identity)
+    # A file that once went with no record number must not be screened twice, nor come back after an erasure.
+    ids = [upload.capture] if options.participant else [upload.capture, unnamed_capture(file, client.campaign)]
+    with PERSON_LOCKS[upload.person.int % len(PERSON_LOCKS)]:
         # Asking first spares a slow link the files that an interrupted run had sent.
-        known = client.capture_states([upload.capture]).get(upload.capture)
+        states = client.capture_states(set(ids))
+        known = next((states[each] for each in ids if each in states), None)
         if known and options.eye and known["eye"] != options.eye:
             raise ServerError("This file was already sent as another eye. A reader can correct its side.")
         duplicate = bool(known) or client.add_file(replace(upload, camera=options.camera_id), bulk=bulk)
     if duplicate and not known and not client.capture_states([upload.capture]):
         raise ServerError(NOT_KEPT)
-    return {"capture_id": str(upload.capture), "duplicate": duplicate}
+    return {"capture_id": known["id"] if known else str(upload.capture), "duplicate": duplicate}
 
 
 def _with_results(client: Client, sends: Sequence[Future[Row]], pause: float) -> Iterator[Row]:

@@ -1,0 +1,120 @@
+"""Decides whose eye each of a camera's files shows, and on what day. It is free of Django.
+
+DICOM is believed first, then names and folders, then EXIF, and last the time at which the file was modified.
+"""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from pathlib import Path, PurePath
+
+from okulo.common.file_headers import NOON, Header, read_header
+from okulo.common.file_names import Naming, is_low, read_path
+
+# A numbered folder with more files of no side than this, on one day, is a batch and not a person.
+MOST_UNSIDED_FILES = 30
+
+
+@dataclass(frozen=True)
+class FileFacts:
+    """Holds all that is known of a file without looking at its picture."""
+
+    path: PurePath
+    header: Header
+    modified_at: datetime
+
+    @classmethod
+    def read(cls, path: Path) -> FileFacts:
+        """Reads a file on this computer. One that can't be opened still has its name."""
+        # Links are not followed, since their own names may be what tells the person.
+        whole = PurePath(os.path.abspath(path))  # noqa: PTH100
+        try:
+            modified_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+            if not path.is_file():
+                return cls(whole, Header(), modified_at)
+            with path.open("rb") as file:
+                return cls(whole, read_header(file), modified_at)
+        except OSError:
+            return cls(whole, Header(), datetime.now(UTC))
+
+
+@dataclass(frozen=True)
+class FileIdentity:
+    """Says whose file it is by record number, which eye it shows, and when it was taken."""
+
+    reference: str | None
+    eye: str | None
+    taken_at: datetime
+    # A date in the path that reads two ways. It dates nothing, but keeps two visits apart.
+    unclear_date: str = ""
+
+    @property
+    def day(self) -> date:
+        return self.taken_at.astimezone().date()
+
+    @property
+    def occasion(self) -> str:
+        """Tells one of a person's visits from another."""
+        return self.unclear_date or str(self.day)
+
+
+def identify_files(paths: Iterable[Path]) -> list[FileIdentity]:
+    """Identifies files on this computer, in the order given."""
+    return identify([FileFacts.read(path) for path in paths])
+
+
+def identify(files: Sequence[FileFacts]) -> list[FileIdentity]:
+    """Identifies files that came together. Some numbers can be seen to count pictures only beside their neighbours."""
+    namings = [read_path(file.path) for file in files]
+    running = _running_numbers(namings)
+    namings = [replace(each, reference=None) if (each.home, each.reference) in running else each for each in namings]
+    return list(map(_identity, files, namings, strict=True))
+
+
+def group_visits(identities: Sequence[FileIdentity]) -> list[list[int]]:
+    """Gives the positions of each visit's files. A file that names nobody is a visit of its own."""
+    visits: dict[Hashable, list[int]] = defaultdict(list)
+    for at, identity in enumerate(identities):
+        visits[(identity.reference, identity.occasion) if identity.reference else at].append(at)
+    return list(visits.values())
+
+
+def _identity(file: FileFacts, naming: Naming) -> FileIdentity:
+    header = file.header
+    identity = FileIdentity(
+        reference=header.reference or naming.reference,
+        eye=header.eye or naming.eye,
+        taken_at=(header.taken_at or file.modified_at).astimezone(),
+    )
+    if header.is_dicom and header.taken_at:
+        return identity
+    if isinstance(naming.day, str):
+        return identity if header.taken_at else replace(identity, unclear_date=naming.day)
+    if naming.day and naming.day != identity.day:
+        return replace(identity, taken_at=datetime.combine(naming.day, NOON).astimezone())
+    return identity
+
+
+def _running_numbers(namings: Sequence[Naming]) -> set[tuple[PurePath | None, str | None]]:
+    """Finds the numbers, each with its folder, that count pictures or batches and not people."""
+    sides: dict[tuple[PurePath | None, str], set[str | None]] = defaultdict(set)
+    for each in namings:
+        if each.reference and each.reference.isdecimal() and not each.by_folder:
+            sides[each.home, each.reference].add(each.eye)
+    homes = Counter(number for _home, number in sides)
+
+    def is_running(home: PurePath | None, number: str) -> bool:
+        own = sides[home, number]
+        if is_low(number) and (homes[number] > 1 or (len(own) == 1 and len(number) <= 3)):
+            return True
+        if not number.startswith("0") or len(own) > 1:
+            return False
+        # Such as 0041_OD beside 0042_OS.
+        beside = [sides.get((home, str(int(number) + step).zfill(len(number)))) for step in (-1, 1)]
+        return any(other and len(other) == 1 and (other != own or own == {None}) for other in beside)
+
+    unsided = Counter((each.home, each.reference, each.day) for each in namings if each.by_folder and not each.eye)
+    batches = {(home, number) for (home, number, _day), count in unsided.items() if count > MOST_UNSIDED_FILES}
+    return batches | {key for key in sides if is_running(*key)}
