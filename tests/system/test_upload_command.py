@@ -78,7 +78,7 @@ def test_many_results_come_back_in_order_with_refusals_among_them(embedded, tmp_
 
 def upload_here(system, folder, capsys):
     options = {"server": system.url, "token": system.demo["device_token"], "participant": None, "eye": None}
-    upload.run(Namespace(paths=[folder], wait=True, jsonl=True, **options))
+    upload.run(Namespace(paths=[folder], wait=True, jsonl=True, camera=None, **options))
     return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
 
 
@@ -112,7 +112,7 @@ def test_waiting_ends_with_a_message_when_no_worker_runs(tmp_path, postgres, mon
         system.start().kill("worker")
         (tmp_path / "eye.jpg").write_bytes(images.encode(images.retina(440)))
         options = {"server": system.url, "token": system.demo["device_token"], "participant": None, "eye": None}
-        status = upload.run(Namespace(paths=[tmp_path / "eye.jpg"], wait=True, jsonl=True, **options))
+        status = upload.run(Namespace(paths=[tmp_path / "eye.jpg"], wait=True, jsonl=True, camera=None, **options))
     row = json.loads(capsys.readouterr().out.splitlines()[-1])
     assert (status, row["triage"], row["error"]) == (1, None, upload.NOT_ANALYSED)
     assert row["capture_id"]
