@@ -46,7 +46,7 @@ def test_on_new_people_it_catches_95_per_cent_on_average_and_the_bound_holds(sep
     assert fmean(held) >= 0.95
 
 
-@pytest.mark.parametrize(("referable", "others", "more"), [(0, 0, (15, 30)), (9, 200, (6, 0)), (40, 29, (0, 1))])
+@pytest.mark.parametrize(("referable", "others", "more"), [(0, 0, (15, 20)), (9, 200, (6, 0)), (40, 19, (0, 1))])
 def test_too_few_says_how_many_more_are_needed_and_that_many_are_enough(referable, others, more):
     with pytest.raises(TooFewError, match=f"too few .* {max(more)} more") as refusal:
         calibrate(evenly(True, referable, 1) + evenly(False, others, -3))

@@ -1,6 +1,5 @@
 import json
 import shutil
-from argparse import Namespace
 
 import pytest
 
@@ -43,7 +42,7 @@ def test_no_failure_on_one_file_ends_the_run(failure, tmp_path, monkeypatch, cap
     monkeypatch.setattr(Analyser, "analyse_pages", failing_on_png)
     (tmp_path / "1.png").write_bytes(encode(retina(100), "PNG"))
     (tmp_path / "2.tif").write_bytes(stack([retina(), retina(100)]))
-    status = analyse.run(Namespace(by_visit=False, paths=[tmp_path], workers=1, grader=None, oct="oct", jsonl=True))
+    status = analyse.run(build_parser().parse_args(["analyse", str(tmp_path), "--workers", "1", "--jsonl"]))
     failed, paged = map(json.loads, capsys.readouterr().out.splitlines())
     assert (status, bool(failed["error"]), failed["triage"]) == (1, True, None)
     assert (paged["triage"], paged["page"], paged["pages"]) == ("retake", 1, 2)

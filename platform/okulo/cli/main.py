@@ -9,7 +9,7 @@ from typing import Any
 
 from okulo.common.errors import OperatorError
 from okulo.common.tables import parse_number
-from okulo_vision.manifest import BundleError
+from okulo_vision.manifest import DEFAULT_MODEL, BundleError
 
 INTERRUPTED = 130
 
@@ -59,6 +59,12 @@ def build_parser() -> argparse.ArgumentParser:
     analyse.add_argument("--grader", metavar="BUNDLE", help="a shipped bundle's name, or a bundle's folder")
     analyse.add_argument("--oct", default="oct", metavar="BUNDLE", help="the same, for OCT scans")
     analyse.add_argument("--by-visit", action="store_true", help="give one result for each person and day")
+    analyse.add_argument("--calibration", type=Path, metavar="FILE", help="with --by-visit, a camera's own threshold")
+
+    calibrate = commands.add_parser("calibrate", parents=[jsonl], help="fit the threshold to a camera's graded images")
+    calibrate.add_argument("data_set", type=Path, metavar="DATA", help="a labels file, or a data set's folder")
+    calibrate.add_argument("--out", required=True, type=Path, metavar="FILE", help="where the calibration goes")
+    calibrate.add_argument("--grader", default=DEFAULT_MODEL, metavar="BUNDLE", help="a bundle's name or folder")
 
     upload = commands.add_parser("upload", parents=[paths, jsonl], help="seal images and send them to a server")
     upload.add_argument("--server", required=True, metavar="URL")

@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_DOWN, Context
+from enum import StrEnum
 from statistics import NormalDist, fmean
 from typing import Self
 
@@ -22,9 +23,14 @@ MOST_CLEARED = 0.98
 # The width of the smoothing kernel, in standard deviations of the referable people's logits.
 BANDWIDTH = 0.3
 LEAST_REFERABLE = 15
-LEAST_OTHERS = 30
+LEAST_OTHERS = 20
 LOWEST_THRESHOLD = 0.001
 HIGHEST_THRESHOLD = CONFIDENT
+# Drift is judged on the latest people, so that a long good past can't hide a bad present.
+RECENT_REFERABLE = 100
+RECENT_VISITS = 200
+# One miss is as likely a wrong grade as a wrong threshold.
+LEAST_MISSES = 2
 # Rounding down can only catch more.
 FOUR_DIGITS = Context(prec=4, rounding=ROUND_DOWN)
 
@@ -69,6 +75,15 @@ class Performance:
     # The share of the others who are cleared. One who needs a retake is not.
     specificity: float | None
     ungradable: float | None
+    # The share of everyone who is not cleared.
+    held: float | None
+
+
+class Drift(StrEnum):
+    """A sign that a threshold no longer suits its camera."""
+
+    MISSES = "misses"
+    SCORES = "scores"
 
 
 class TooFewError(Exception):
@@ -133,7 +148,24 @@ def performance_at(people: Sequence[GradedPerson], threshold: float) -> Performa
         upper_bound=bounds[1],
         specificity=_share([each for each in groups.others if each.is_cleared_at(threshold)], groups.others),
         ungradable=_share([each for each in people if each.triage_anyway == Triage.RETAKE], people),
+        held=_share([each for each in people if not each.is_cleared_at(threshold)], people),
     )
+
+
+def find_drift(fitted: Performance, graded: Sequence[GradedPerson], seen: Sequence[GradedPerson]) -> Drift | None:
+    """Looks for drift among the people since a calibration, newest first: those `graded` blind, and all those `seen`.
+
+    Scores that fall across the board show long before a sample of the cleared turns up the misses.
+    """
+    places = [at for at, each in enumerate(graded) if each.referable]
+    end = places[RECENT_REFERABLE] if len(places) > RECENT_REFERABLE else None
+    recent = performance_at(graded[:end], fitted.threshold)
+    if recent.missed >= LEAST_MISSES and recent.upper_bound < TO_CATCH:
+        return Drift.MISSES
+    held = [not each.is_cleared_at(fitted.threshold) for each in seen[:RECENT_VISITS]]
+    if len(held) == RECENT_VISITS and wilson_interval(fmean(held), len(held))[1] < (fitted.held or 0) / 2:
+        return Drift.SCORES
+    return None
 
 
 def _require_enough(groups: _Groups) -> None:

@@ -7,8 +7,10 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from okulo.cli.calibration_file import threshold_in
 from okulo.cli.file_report import Row, reason_for, report, row_for
 from okulo.cli.visit_report import report_visits, visit_row
+from okulo.common.errors import OperatorError
 from okulo.common.file_identity import group_visits, identify_files
 from okulo.common.image_files import find_files
 from okulo_vision.analyser import Analyser, shared_analyser
@@ -21,6 +23,8 @@ FILES_TO_REPAY_A_THREAD = 8
 
 
 def run(options: Namespace) -> int:
+    if options.calibration and not options.by_visit:
+        raise OperatorError("A calibration is for a person's whole visit, so --calibration needs --by-visit.")
     files = find_files(options.paths)
     # The decoders and the networks release the interpreter's lock, so threads use every core.
     pool = ThreadPoolExecutor(min(options.workers, 1 + len(files) // FILES_TO_REPAY_A_THREAD))
@@ -35,7 +39,7 @@ def run(options: Namespace) -> int:
 
 def _by_visit(options: Namespace, files: Sequence[Path], analyser: Analyser, pool: ThreadPoolExecutor) -> int:
     thresholds = analyser.grading_model.manifest.thresholds
-    threshold = visit_threshold(thresholds)
+    threshold = threshold_in(options.calibration, analyser.id) if options.calibration else visit_threshold(thresholds)
     identities = identify_files(files)
     visits = group_visits(identities)
     pages = pool.map(partial(_analyse_pages, analyser), [files[at] for visit in visits for at in visit])
