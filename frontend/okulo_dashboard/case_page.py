@@ -8,6 +8,7 @@ from typing import Any
 from django.http import QueryDict
 
 from okulo.analysis.captures import flags_of, model_result_of, without_failed_attempts
+from okulo.analysis.visit_results import whole_verdict_of
 from okulo.campaigns.protocols import present_protocol
 from okulo.clinical.findings import Lesion
 from okulo.clinical.model_results import Modality, ModelResult
@@ -20,7 +21,7 @@ from okulo.pictures.stray_pictures import deletions_from, may_be_covered_again, 
 from okulo.screening.models import BOTH_EYES, Capture, Eye, Skip, Visit
 from okulo_dashboard.case_history import Entry, Mark, history_of
 from okulo_dashboard.grade_form import CaseForm, eye_forms
-from okulo_dashboard.model_wording import model_opinion
+from okulo_dashboard.model_wording import model_opinion, visit_opinion
 from okulo_dashboard.patient_facts import describe_patient, describe_sight
 
 
@@ -86,6 +87,7 @@ class _CasePage:
             "previous": self.previous,
             "own_note": own_remarks.get("note", ""),
             "own_marks": json.dumps(own_remarks.get("marks", [])),
+            "visit_opinion": visit_opinion(whole_verdict_of(self.visit, self.captures)) if self.shown.model else "",
             "has_lesions": self.shown.model and any(hasattr(each, "lesion_map") for each in self.captures),
         }
 

@@ -10,7 +10,8 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
-from okulo.analysis.captures import captures_with_results, model_results_of
+from okulo.analysis.captures import captures_with_results
+from okulo.analysis.visit_results import eye_results_of
 from okulo.common.errors import Refusal, RefusedError
 from okulo.grading import readings
 from okulo.grading.models import Reading
@@ -69,7 +70,8 @@ def _is_saved_already(request: SignedInRequest, visit: Visit, submission: Submis
 
 def _saved_line(reader: User, visit: Visit) -> str:
     visit.case.refresh_from_db()
-    said = [(Eye(side).label, model_opinion(result)) for side, result in model_results_of(captures_with_results(visit))]
+    results = eye_results_of(visit, captures_with_results(visit))
+    said = [(Eye(side).label, model_opinion(result)) for side, result in results]
     opinions = [(side, opinion) for side, opinion in said if opinion]
     context = {"visit": visit, "outcome": outcome_of(reader, visit), "opinions": opinions}
     return render_to_string("dashboard/saved.html", context)

@@ -1,10 +1,11 @@
-"""The model's opinion of a picture, in a few words."""
+"""The model's opinion of a picture or a visit, in a few words."""
 
 from django.utils.translation import gettext as _
 
 from okulo.clinical.findings import Oedema, OtherFinding
 from okulo.clinical.model_results import ModelResult, PhotographResult, ScanResult, Triage
 from okulo.common.wording import translatable
+from okulo_vision.visit import VisitVerdict
 
 SCAN_CLASSES = {
     "normal": translatable("Normal"),
@@ -12,6 +13,22 @@ SCAN_CLASSES = {
     "cnv": translatable("Neovascularisation"),
     "drusen": translatable("Drusen"),
 }
+TRIAGES = {
+    Triage.URGENT: translatable("Urgent"),
+    Triage.REFER: translatable("Refer"),
+    Triage.RETAKE: translatable("An eye is missing or unclear"),
+    Triage.ROUTINE: translatable("Nothing to refer"),
+}
+
+
+def visit_opinion(verdict: VisitVerdict | None) -> str:
+    """Says what the model would do about the person."""
+    if verdict is None:
+        return ""
+    parts = [_(TRIAGES[Triage(verdict.triage)])]
+    if verdict.triage != Triage.RETAKE and verdict.refers_up_to is not None:
+        parts.append(_("%(chance)s referable") % {"chance": f"{verdict.p_referable:.0%}"})
+    return " · ".join(parts)
 
 
 def model_opinion(result: ModelResult | None) -> str:
@@ -40,4 +57,6 @@ def _of_photograph(seen: PhotographResult) -> list[str]:
     parts = [seen.stage.label, _("%(chance)s referable") % {"chance": f"{seen.p_referable:.0%}"}]
     if seen.oedema in {Oedema.CENTRE, Oedema.NON_CENTRE}:
         parts.append(_("Suspected macular oedema"))
+    if seen.laser:
+        parts.append(_("Laser scars"))
     return parts + [OtherFinding(name).label for name in seen.others]

@@ -162,7 +162,7 @@ def test_a_bundle_is_installed_compared_activated_and_rolled_back(world, elsewhe
     rows = trial_figures(world.campaign, name)["rows"]
     assert [(row["sensitivity"]["value"], row["specificity"]["value"]) for row in rows] == [(1, 1), (1, 0)]
     assert standing() == [("urgent", "proliferative"), ("recall", "none")]
-    assert "Eyes that more than one" in world.admin.get(world.url("model/")).text
+    assert "Visits that more than one" in world.admin.get(world.url("model/")).text
 
     for action, grading_model, triage in [("activate", name, "refer"), ("roll-back", "mobilenet", "routine")]:
         change(world, action, grading_model=name)

@@ -20,6 +20,7 @@ from okulo.reporting.snapshots import figures_of
 from okulo_dashboard import stale
 from okulo_dashboard.http import SignedInRequest, administered
 from okulo_vision.manifest import BundleError
+from okulo_vision.visit import visit_threshold
 
 CHANGES_SHOWN = 30
 
@@ -57,7 +58,7 @@ def _render(request: SignedInRequest, campaign: Campaign, threshold: float | Non
         "groups": groups.items(),
         "drifting": [row["label"] or _("Not stated") for rows in groups.values() for row in rows if row["drift"]],
         "in_use": grading_models.models_in_use(campaign),
-        "own_threshold": grading_models.manifest_of(campaign.grading_model).thresholds["refer"],
+        "own_threshold": visit_threshold(grading_models.manifest_of(campaign.grading_model).thresholds),
         "record": clearance.record_of(campaign),
         "candidates": [(name, trial_figures(campaign, name)) for name in others],
         "before": grading_models.model_before(campaign),

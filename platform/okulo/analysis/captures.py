@@ -44,9 +44,21 @@ def flags_of(capture: Capture) -> list[Flag]:
         return [*flags, Flag(_("Not analysed"), _(capture.result.error))]
     if result.advice:
         flags.append(Flag(_("Poor image"), _(result.advice)))
-    if capture.eye != Eye.UNKNOWN and result.looks_like not in {"", capture.eye}:
+    if _looks_like_the_other_eye(capture, result):
         flags.append(Flag(_("Check side"), _("This looks like the other eye.")))
     return flags
+
+
+def is_in_question(capture: Capture) -> bool:
+    """Says whether a capture has a flag that no other photograph can make up for, which is any but a poor image."""
+    result = model_result_of(capture)
+    if result is None or capture.result.error:
+        return True
+    return capture.repeated or _looks_like_the_other_eye(capture, result)
+
+
+def _looks_like_the_other_eye(capture: Capture, result: ModelResult) -> bool:
+    return capture.eye != Eye.UNKNOWN and result.looks_like not in {"", capture.eye}
 
 
 def without_failed_attempts(captures: Iterable[Capture]) -> list[Capture]:

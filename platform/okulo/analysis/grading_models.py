@@ -36,7 +36,10 @@ def _manifest(grading_model: str) -> Manifest:
 def manifest_of(grading_model: str, threshold: float | None = None) -> Manifest:
     """Gives a model's manifest, with a campaign's own referral threshold if it has one."""
     manifest = _manifest(grading_model)
-    return manifest if threshold is None else replace(manifest, thresholds=manifest.thresholds | {"refer": threshold})
+    if threshold is None:
+        return manifest
+    own = {name: threshold for name in ("refer", "visit") if name in manifest.thresholds}
+    return replace(manifest, thresholds=manifest.thresholds | own)
 
 
 def weights_of(grading_model: str) -> bytes:

@@ -43,6 +43,7 @@ class Named(Document):
 
 class CameraState(Named):
     lens_adapter = fields.BooleanField()
+    threshold = fields.FloatField(help_text="The chance from which the model refers a visit with this camera.")
 
 
 class DeviceState(Document):
@@ -165,4 +166,7 @@ class VisitState(Document):
     code = fields.CharField()
     erased = fields.BooleanField()
     captures = CaptureState(many=True)
+    result = fields.DictField(
+        allow_null=True, help_text="The model's, as `okulo analyse --by-visit` prints it. Null until all is analysed."
+    )
     follow_up = FollowUpState(allow_null=True, help_text="Null until there is a final grade, or a referral.")

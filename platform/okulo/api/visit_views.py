@@ -8,6 +8,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from okulo.analysis.visit_results import whole_verdict_of
 from okulo.api import reach, serializers
 from okulo.api.authentication import DeviceView
 from okulo.api.capture_views import capture_state
@@ -21,13 +22,16 @@ from okulo.screening.models import Visit
 
 def _visit_states(visits: QuerySet[Visit]) -> list[dict[str, object]]:
     states = []
-    for visit in visits.select_related("step__facility").prefetch_related("captures__result"):
+    for visit in visits.select_related("campaign", "step__facility").prefetch_related("captures__result"):
+        captures = list(visit.captures.all())
+        verdict = None if visit.erased else whole_verdict_of(visit, captures)
         states.append(
             {
                 "id": visit.id,
                 "code": visit.code,
                 "erased": visit.erased,
-                "captures": list(map(capture_state, visit.captures.all())),
+                "captures": list(map(capture_state, captures)),
+                "result": verdict.summary() if verdict else None,
                 "follow_up": None if visit.erased else getattr(visit, "step", None),
             }
         )
@@ -49,7 +53,7 @@ class VisitView(DeviceView):
 
     @extend_schema(responses={200: serializers.VisitState, "default": serializers.Problem})
     def get(self, _request: Request, visit_id: UUID) -> Response:
-        """Each photograph's result, and the readers' decision."""
+        """Each photograph's result, the model's for the person, and the readers' decision."""
         states = _visit_states(reach.visits_of(self.device).filter(id=visit_id))
         if not states:
             raise RefusedError(Refusal.not_found)

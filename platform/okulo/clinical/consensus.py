@@ -45,7 +45,7 @@ class Evidence:
     reads_wanted: int = 1
     # Whether it is among the tenth of cases that are checked.
     sampled: bool = False
-    # Each picture's side, and the model's result for it.
+    # The model's result for each eye's photographs and for each scan, with its side.
     model: Sequence[tuple[str, ModelResult]] = ()
     # Reads from before the visit last changed, which never came to a final grade.
     unsettled: Sequence[Opinion] = ()

@@ -11,6 +11,7 @@ from okulo.clinical.findings import EyeFinding, Scan, Stage
 CONFIDENT = 0.9
 # Any other class of scan is another condition to refer.
 SCAN_FINDINGS = {"normal": Scan.NORMAL, "dme": Scan.NON_CENTRE, "cnv": Scan.NEW_VESSELS}
+LASER = "laser"
 
 
 class Triage(StrEnum):
@@ -40,6 +41,15 @@ class PhotographResult:
     # Empty where the model was not shown to be good enough to say.
     oedema: str = ""
     others: Sequence[str] = ()
+    laser: bool = False
+
+    @classmethod
+    def of(
+        cls, grade: int, p_referable: float, oedema: str | None, findings: Sequence[str], *, referable: bool
+    ) -> Self:
+        """Reads the model's own words, in which laser scars are one more finding."""
+        others = tuple(name for name in findings if name != LASER)
+        return cls(Stage(grade), p_referable, referable, oedema or "", others, laser=LASER in findings)
 
 
 @dataclass(frozen=True)
@@ -53,7 +63,7 @@ class ScanResult:
 
 @dataclass(frozen=True)
 class ModelResult:
-    """The model's result for one capture. A failed analysis has only a triage."""
+    """The model's result for one capture, or for an eye's photographs. A failed analysis has only a triage."""
 
     triage: Triage
     modality: Modality | None = None
@@ -86,10 +96,6 @@ class ModelResult:
         )
 
     @property
-    def is_routine(self) -> bool:
-        return self.triage == Triage.ROUTINE and not self.doubtful
-
-    @property
     def would_refer(self) -> bool:
         return self.triage in {Triage.URGENT, Triage.REFER}
 
@@ -116,19 +122,15 @@ class ModelResult:
             return EyeFinding(gradable=False, stage=None, scan=scan, photographed=False)
         if self.photograph:
             seen = self.photograph
-            return EyeFinding(self.gradable, seen.stage, seen.oedema, others=seen.others)
+            return EyeFinding(self.gradable, seen.stage, seen.oedema, others=seen.others, laser=seen.laser)
         return EyeFinding(gradable=False, stage=None)
 
 
 def _photograph_in(summary: Mapping[str, Any]) -> PhotographResult | None:
     if "grade" not in summary:
         return None
-    return PhotographResult(
-        stage=Stage(summary["grade"]),
-        p_referable=summary["p_referable"],
-        referable=summary["referable"],
-        oedema=summary["oedema"] or "",
-        others=tuple(summary["findings"]),
+    return PhotographResult.of(
+        summary["grade"], summary["p_referable"], summary["oedema"], summary["findings"], referable=summary["referable"]
     )
 
 

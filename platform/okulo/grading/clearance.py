@@ -12,11 +12,13 @@ from django.utils.translation import gettext as _
 from okulo.accounts.models import User
 from okulo.analysis.captures import captures_with_results, model_result_of, without_failed_attempts
 from okulo.analysis.grading_models import models_in_use
+from okulo.analysis.visit_results import verdict_of
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Campaign
 from okulo.clinical.findings import EyeFinding, Oedema, Stage
+from okulo.clinical.model_results import Triage
 from okulo.clinical.record import HOSPITAL_REPORTS
 from okulo.clinical.rules import model_may_clear
 from okulo.clinical.steps import REFERRALS
@@ -28,6 +30,7 @@ from okulo.people.models import Person
 from okulo.screening.context import circumstances_of
 from okulo.screening.locks import lock_visit
 from okulo.screening.models import Capture, Visit
+from okulo_vision.visit import VisitVerdict
 
 NORMAL_EYE = EyeFinding(gradable=True, stage=Stage.NONE, oedema=Oedema.NONE)
 LEAST_LOWER_BOUND = 0.9
@@ -109,10 +112,12 @@ def _offer(offered: Case) -> None:
     visit = lock_visit(offered.visit)
     if visit.case.has_been_read or visit.case.revision != offered.revision or not visit.campaign.cleared_by:
         return
-    captures = without_failed_attempts(captures_with_results(visit))
+    attempts = captures_with_results(visit)
+    captures = without_failed_attempts(attempts)
     findings = {capture.eye: NORMAL_EYE for capture in captures}
     is_suitable = (
-        _all_are_normal(captures, visit.campaign.cleared_by)
+        _all_were_graded(captures, visit.campaign.cleared_by)
+        and _is_normal(verdict_of(visit, attempts))
         and model_may_clear(findings, circumstances_of(visit))
         and not _has_a_reader(visit)
         and not _has_a_history(visit.person)
@@ -125,14 +130,18 @@ def _offer(offered: Case) -> None:
         workflow.clear_by_model(visit, findings)
 
 
-def _all_are_normal(captures: Sequence[Capture], trusted_models: str) -> bool:
+def _all_were_graded(captures: Sequence[Capture], trusted_models: str) -> bool:
     for capture in captures:
         result = model_result_of(capture)
         if not (capture.is_viewable and result and result.photograph and result.bundle == trusted_models):
             return False
-        if result.photograph.stage != Stage.NONE:
-            return False
     return bool(captures)
+
+
+def _is_normal(verdict: VisitVerdict) -> bool:
+    """Says whether the model sees nothing at all, as the grade that it would give states."""
+    is_clear = all(eye.grade == Stage.NONE and eye.oedema in {None, Oedema.NONE} for eye in verdict.eyes.values())
+    return is_clear and verdict.triage == Triage.ROUTINE
 
 
 def _has_a_reader(visit: Visit) -> bool:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from django.db.models import Max
 from django.utils import timezone
 
-from okulo.analysis.captures import model_result_of, model_results_of, without_failed_attempts
+from okulo.analysis.captures import model_result_of, without_failed_attempts
+from okulo.analysis.visit_results import eye_results_of, verdict_of
 from okulo.campaigns.access import Ability, staff_of
 from okulo.campaigns.models import ReadingPolicy
 from okulo.campaigns.protocols import present_protocol
 from okulo.clinical import consensus
 from okulo.clinical.consensus import AwaitedRead, Evidence, Opinion
-from okulo.clinical.model_results import Modality
+from okulo.clinical.model_results import Modality, Triage
 from okulo.grading import sampling
 from okulo.grading.models import Basis, Clearance, FinalGrade, Reading, ReadingType
 from okulo.screening.models import Capture, Visit
@@ -25,7 +26,7 @@ def awaited_read(visit: Visit, standing: Sequence[Reading], captures: Sequence[C
     if standing[-1].type in DECISIVE:
         return None
     sampled = sampling.is_sampled("second read", visit.id)
-    model = model_results_of(captures)
+    model = eye_results_of(visit, captures)
     needs_a_check = sampled or any(result.would_refer for _side, result in model)
     evidence = Evidence(
         protocol=present_protocol(visit.campaign),
@@ -78,7 +79,9 @@ def record_final_grade(visit: Visit, standing: Sequence[Reading], captures: Sequ
     results = [model_result_of(capture) for capture in counted]
     graded = [result.photograph for result in results if result and result.photograph]
     models_used = {result.bundle for result in results if result and result.modality == Modality.FUNDUS}
-    is_routine = all(result and result.is_routine for result in results)
+    verdict = verdict_of(visit, captures)
+    is_routine = verdict.triage == Triage.ROUTINE and all(result and result.modality for result in results)
+    stages = [result.photograph.stage for _side, result in eye_results_of(visit, captures) if result.photograph]
     values = {
         "campaign_id": visit.campaign_id,
         "reading": reading,
@@ -88,8 +91,8 @@ def record_final_grade(visit: Visit, standing: Sequence[Reading], captures: Sequ
         "gradable": bool(eyes) and bool(graded) and not any(eye.is_unclear for eye in eyes),
         "referable": reading.is_referable,
         "models_used": models_used.pop() if len(models_used) == 1 else "",
-        "model_stage": max((each.stage for each in graded), default=None),
-        "model_score": max((each.p_referable for each in graded), default=None),
+        "model_stage": max(stages, default=None),
+        "model_score": verdict.p_referable,
         "model_routine": is_routine and not visit.missing_eyes(counted),
         "independent": _is_independent(visit, reading),
         "weight": sampling.ONE_IN if visit.case.clearance == Clearance.SPOT_CHECK else 1,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from okulo.analysis.captures import flags_of, model_results_of
-from okulo.clinical.model_results import Triage
+from okulo.analysis.captures import is_in_question, without_failed_attempts
+from okulo.clinical.model_results import ModelResult, Triage
 from okulo.clinical.rules import reasons_in_context
 from okulo.clinical.steps import Kind
 from okulo.grading.models import Case, Priority
@@ -30,11 +30,11 @@ MAY_WAIT = {
 HEAD_START_FOR_DOUBT = timedelta(days=2)
 
 
-def priority_before_reading(visit: Visit, captures: Sequence[Capture]) -> Priority:
-    """Gives the priority that the model's results and the field worker's notes call for."""
-    results = [result for _side, result in model_results_of(captures)]
+def priority_before_reading(visit: Visit, captures: Sequence[Capture], results: Sequence[ModelResult]) -> Priority:
+    """Gives the priority that the model's results for each eye and the field worker's notes call for."""
+    counted = without_failed_attempts(captures)
     priorities = [Priority.ROUTINE, *(BY_TRIAGE[result.triage] for result in results)]
-    if any(result.doubtful for result in results) or visit.missing_eyes(captures) or any(map(flags_of, captures)):
+    if any(result.doubtful for result in results) or visit.missing_eyes(counted) or any(map(is_in_question, counted)):
         priorities.append(Priority.UNCERTAIN)
     if reasons_in_context(circumstances_of(visit)):
         priorities.append(Priority.REFER)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
-from okulo.analysis.captures import model_results_of, without_failed_attempts
+from okulo.analysis.visit_results import eye_results_of
 from okulo.clinical.consensus import model_objects
 from okulo.clinical.model_results import ModelResult, Triage
 from okulo.common.errors import Refusal, RefusedError
@@ -16,7 +16,7 @@ class SecondLookError(RefusedError):
     """Asks a reader to look again, and then to change her grades or confirm them. Nothing is final yet."""
 
     def __init__(self, reading: Reading, captures: Sequence[Capture]) -> None:
-        results = model_results_of(without_failed_attempts(captures))
+        results = eye_results_of(reading.visit, captures)
         # By side, the gravest of the model's results.
         self.model_results = dict(sorted(results, key=lambda pair: _gravity(pair[1])))
         # The visit's other readings that no amendment has replaced, with her own from before it last changed.

@@ -15,7 +15,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
-from okulo.analysis.captures import captures_with_results, model_results_of, without_failed_attempts
+from okulo.analysis.captures import captures_with_results, model_results_of
+from okulo.analysis.visit_results import eye_results_of
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, may, require, staff_of
@@ -154,7 +155,7 @@ def _settle(
     else:
         consensus.record_final_grade(visit, standing, captures)
         case.reader_priority = _priority_found_by(consensus.deciding_reading(standing))
-    _rank(visit, without_failed_attempts(captures))
+    _rank(visit, captures)
     case.save(force_update=True)
 
 
@@ -164,8 +165,9 @@ def _priority_found_by(reading: Reading) -> Priority:
 
 def _rank(visit: Visit, captures: Sequence[Capture]) -> None:
     case = visit.case
-    case.doubtful = any(result.doubtful for _side, result in model_results_of(captures))
-    case.priority = min(case.reader_priority, priority.priority_before_reading(visit, captures))
+    results = [result for _side, result in eye_results_of(visit, captures)]
+    case.doubtful = any(result.doubtful for result in results)
+    case.priority = min(case.reader_priority, priority.priority_before_reading(visit, captures, results))
     case.sort_key = priority.sort_key_of(case)
 
 
@@ -207,7 +209,7 @@ def on_visit_changed(visit: Visit, change: Change, **_signal: object) -> None:
         _begin_revision(visit)
         case.clearance = ""
         case.revisions_by_sides = {}
-    captures = without_failed_attempts(captures_with_results(visit))
+    captures = captures_with_results(visit)
     _rank(visit, captures)
     is_complete = visit.finished and len(model_results_of(captures)) == len(captures)
     if is_complete or case.priority == Priority.URGENT:
@@ -236,7 +238,7 @@ def on_sides_changed(visit: Visit, before: Mapping[UUID, str], after: Mapping[UU
     captures = captures_with_results(visit)
     earlier_revision = case.revisions_by_sides.pop(_digest_of(after), None)
     if earlier_revision is None:
-        _rank(visit, without_failed_attempts(captures))
+        _rank(visit, captures)
         case.save(force_update=True)
     else:
         _restore_reads(visit, earlier_revision, captures)

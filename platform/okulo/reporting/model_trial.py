@@ -11,22 +11,22 @@ from okulo.accounts.models import User
 from okulo.analysis.grading_models import manifest_of, models_of, models_with
 from okulo.analysis.job_queue import enqueue
 from okulo.analysis.models import Lane, TrialResult
+from okulo.analysis.visit_results import threshold_of
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Campaign
-from okulo.clinical.model_results import ModelResult, Triage
+from okulo.clinical.model_results import Triage
 from okulo.common.errors import Refusal, RefusedError
 from okulo.common.proportions import wilson_interval
 from okulo.grading.known_cases import best_known
-from okulo.grading.models import Basis, EyeGrade
+from okulo.grading.models import Basis, FinalGrade
 from okulo.reporting.metrics import Figures
 from okulo.reporting.model_record import agreement
 from okulo.screening.models import Capture
+from okulo_vision.visit import Summary, VisitVerdict, judge_visit
 
 VISITS_TRIED = 200
-# An eye's final grade, and one model's result for each photograph of it.
-TriedEye = tuple[EyeGrade, Sequence[ModelResult]]
 
 
 @transaction.atomic
@@ -50,57 +50,58 @@ def start_trial(administrator: User, campaign: Campaign, grading_model: str) -> 
 
 
 def trial_figures(campaign: Campaign, grading_model: str) -> Figures | None:
-    """Scores a model beside the one in use, an eye at a time, on the eyes that both have seen."""
+    """Scores a model beside the one in use, a person at a time, on the photographs that both have seen."""
     names = [campaign.grading_model, grading_model]
-    by_eye = _results_by_eye(campaign, names)
-    finals = EyeGrade.objects.filter(reading__final__latest=True, reading__visit__in={visit for visit, _eye in by_eye})
-    grades = finals.filter(gradable=True).select_related("reading__visit", "reading__final")
-    eyes = [(grade, by_eye[seen]) for grade in grades if (seen := (grade.reading.visit_id, grade.eye)) in by_eye]
-    if not eyes:
+    by_visit = _photographs_by_visit(campaign, names)
+    known = FinalGrade.objects.filter(latest=True, gradable=True, visit__in=list(by_visit))
+    finals = list(known.select_related("visit__campaign"))
+    if not finals:
         return None
-    manifests = [manifest_of(campaign.grading_model, campaign.refer_threshold), manifest_of(grading_model)]
     rows = []
-    for name, manifest in zip(names, manifests, strict=True):
-        tried = [(grade, [each[name] for each in photographs]) for grade, photographs in eyes]
-        rows.append({"label": name} | _scored(tried, manifest.thresholds["refer"]))
-    by_several = sum(grade.reading.final.basis != Basis.SINGLE for grade, _photographs in eyes)
-    return {"eyes": len(eyes), "by_several": by_several, "rows": rows}
+    for name in names:
+        thresholds = manifest_of(name).thresholds
+        tried = []
+        for final in finals:
+            pictures = [(side, summaries[name]) for side, summaries in by_visit[final.visit_id]]
+            threshold = threshold_of(final.visit) if name == campaign.grading_model else None
+            tried.append((final, judge_visit(pictures, thresholds, threshold)))
+        rows.append({"label": name} | _scored(tried))
+    return {"by_several": sum(final.basis != Basis.SINGLE for final in finals), "rows": rows}
 
 
-def _results_by_eye(campaign: Campaign, names: Sequence[str]) -> dict[tuple[UUID, str], list[dict[str, ModelResult]]]:
-    """Gives, by visit and side, each photograph that both models graded, with their results by name."""
+def _photographs_by_visit(campaign: Campaign, names: Sequence[str]) -> dict[UUID, list[tuple[str, dict[str, Summary]]]]:
+    """Gives, by visit, each photograph that both models graded: its side, and their results by name."""
     trials = TrialResult.objects.filter(
         grading_model__in=names,
         summary__bundle__in=[models_with(name) for name in names],
         capture__visit__campaign=campaign,
     )
-    by_capture: dict[Capture, dict[str, ModelResult]] = defaultdict(dict)
+    by_capture: dict[Capture, dict[str, Summary]] = defaultdict(dict)
     for trial in trials.select_related("capture"):
         if trial.model_result.photograph:
-            by_capture[trial.capture][trial.grading_model] = trial.model_result
-    by_eye = defaultdict(list)
-    for capture, results in by_capture.items():
-        if len(results) == len(names):
-            by_eye[capture.visit_id, capture.eye].append(results)
-    return by_eye
+            by_capture[trial.capture][trial.grading_model] = trial.summary
+    by_visit = defaultdict(list)
+    for capture, summaries in by_capture.items():
+        if len(summaries) == len(names):
+            by_visit[capture.visit_id].append((capture.eye, summaries))
+    return by_visit
 
 
-def _scored(eyes: Sequence[TriedEye], threshold: float) -> Figures:
+def _scored(tried: Sequence[tuple[FinalGrade, VisitVerdict]]) -> Figures:
     rows = []
     ill_are_caught = []
     well_are_cleared = []
-    for grade, results in eyes:
-        photographs = [result.photograph for result in results if result.photograph]
-        stage = max(each.stage for each in photographs)
-        score = max(each.p_referable for each in photographs)
-        rows.append((grade.stage or 0, stage, score, str(grade.reading.visit.person_id)))
-        is_cleared = score < threshold and all(result.triage == Triage.ROUTINE for result in results)
-        if grade.is_referable:
+    for final, verdict in tried:
+        stages = [eye.grade for eye in verdict.eyes.values() if eye.grade is not None]
+        if stages and verdict.p_referable is not None:
+            rows.append((final.stage or 0, max(stages), verdict.p_referable, str(final.visit.person_id)))
+        is_cleared = verdict.triage == Triage.ROUTINE
+        if final.referable:
             ill_are_caught.append(not is_cleared)
-        elif grade.stage == 0:
+        elif final.stage == 0:
             well_are_cleared.append(is_cleared)
     shares = {"sensitivity": _share(ill_are_caught), "specificity": _share(well_are_cleared)}
-    return agreement(rows) | {"n": len(eyes)} | shares
+    return agreement(rows) | {"n": len(tried)} | shares
 
 
 def _share(outcomes: Sequence[bool]) -> Figures | None:
