@@ -33,7 +33,10 @@ def test_a_gate_cannot_be_used_as_a_grading_model():
 @pytest.mark.parametrize(("source", "least_kappa"), [("aptos", 0.88), ("deepdrid", 0.78)])
 def test_the_served_pipeline_grades_real_eyes(shared_data, source, least_kappa):
     examples = [example for example in read_examples(shared_data / source) if example.split == "val"]
-    figures, _ = assess(examples, list(analyse_all(shared_analyser(), examples)))
+    analyser = shared_analyser()
+    figures, _ = assess(examples, list(analyse_all(analyser, examples)), analyser.grading_model.manifest.thresholds)
     assert figures["qwk"] > least_kappa
     assert figures["triage"]["sight_threatening_not_routine"] == 1
     assert figures["triage"]["healthy_routine"] > 0.5
+    assert figures["by_person"]["sensitivity"] > 0.9
+    assert figures["by_person"]["specificity"] > 0.45

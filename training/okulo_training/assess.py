@@ -14,12 +14,14 @@ from okulo.reporting import metrics
 from okulo.reporting.metrics import Figures, Predictions
 from okulo_training.conditions import CONDITIONS
 from okulo_training.examples import Example
+from okulo_training.people import judge_people, person_figures
 from okulo_training.targets import gate_targets, grading_targets
 from okulo_vision.analyser import Analyser, Analysis
 from okulo_vision.decode import decode, read_file
 from okulo_vision.field import find_field
 from okulo_vision.outputs import FINDINGS, OEDEMA_OUTPUTS
 from okulo_vision.photo import Photo, UnreadableImageError
+from okulo_vision.verdict import Scores
 
 
 def analyse_all(analyser: Analyser, examples: Sequence[Example], condition: str | None = None) -> Iterable[Analysis]:
@@ -46,9 +48,9 @@ def _analyse(analyser: Analyser, condition: str | None, example: Example) -> Ana
 
 
 def assess(
-    examples: Sequence[Example], analyses: Sequence[Analysis], prevalence: float | None = None
+    examples: Sequence[Example], analyses: Sequence[Analysis], thresholds: Scores, prevalence: float | None = None
 ) -> tuple[Figures, Predictions | None]:
-    """Works out a bundle's figures from its analyses of labelled examples.
+    """Works out a bundle's figures from its analyses of labelled examples, and its grading model's thresholds.
 
     Stage figures cover every image taken for a fundus, however poor. Triage figures cover every image.
     """
@@ -56,9 +58,11 @@ def assess(
     graded = [(example, analysis) for example, analysis in pairs if example.labels.get("grade")]
     data = _predictions(graded) if graded else None
     figures = metrics.evaluate(data, prevalence) if data else {"n": len(pairs)}
-    extras = {"triage": _triage(graded), "gate": _gate(pairs), "auc": _other_outputs(pairs)}
+    by_person = person_figures(judge_people(examples, analyses, thresholds))
+    extras = {"by_person": by_person, "triage": _triage(graded), "gate": _gate(pairs), "auc": _other_outputs(pairs)}
     figures |= {name: {key: value for key, value in part.items() if value is not None} for name, part in extras.items()}
-    return {"name": examples[0].source, "bundle": analyses[0].bundle} | figures, data
+    # The figures by person come first, since they are what a programme gets.
+    return {"name": examples[0].source, "bundle": analyses[0].bundle, "by_person": {}} | figures, data
 
 
 Pairs = Sequence[tuple[Example, Analysis]]

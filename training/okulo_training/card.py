@@ -11,6 +11,14 @@ from okulo_vision.manifest import Manifest
 from okulo_vision.outputs import LANDMARKS, LESIONS
 
 GRADING_ROWS: dict[str, tuple[str, ...]] = {
+    "People": ("by_person", "people"),
+    "Referable people": ("by_person", "referable_people"),
+    "Sensitivity, by person": ("by_person", "sensitivity"),
+    "Specificity, by person": ("by_person", "specificity"),
+    "Ungradable, by person": ("by_person", "ungradable"),
+    "Sight-threatening disease, sensitivity by person": ("by_person", "sight_threatening_sensitivity"),
+    "Any retinopathy, sensitivity by person": ("by_person", "any_retinopathy_sensitivity"),
+    "Referable, AUC by person": ("by_person", "auc"),
     "Images": ("n",),
     "Quadratic kappa": ("qwk",),
     "Stage named exactly": ("accuracy",),
@@ -103,7 +111,8 @@ def _figure_table(results: Sequence[Figures], rows: Mapping[str, tuple[str, ...]
         return "There was no test split."
     cells = [[label, *(_cell(figures, keys) for figures in results)] for label, keys in rows.items()]
     table = _table(["", *(figures["name"] for figures in results)], [row for row in cells if any(row[1:])])
-    return f"Measured through the served pipeline. Brackets are 95% intervals by patient.\n\n{table}"
+    method = "Measured through the served pipeline. Brackets are 95% intervals by patient."
+    return f"{method} In a set that names no patients, each image counts as one.\n\n{table}"
 
 
 def _cell(figures: Figures, keys: tuple[str, ...]) -> str:
@@ -111,7 +120,7 @@ def _cell(figures: Figures, keys: tuple[str, ...]) -> str:
     intervals = figures.get("intervals", {})
     for key in parents:
         figures = figures.get(key) or {}
-        intervals = intervals.get(key) or {}
+        intervals = figures.get("intervals") or intervals.get(key) or {}
     if figures.get(last) is None:
         return ""
     interval = intervals.get(last)

@@ -7,6 +7,8 @@ from okulo.reporting.metrics import Figures
 NOT_FIGURES = {"name", "bundle", "confusion", "intervals", "bins", "of", "curves"}
 LABELS = {
     "n": "images",
+    "sight_threatening_sensitivity": "sensitivity, sight-threatening",
+    "any_retinopathy_sensitivity": "sensitivity, any retinopathy",
     "qwk": "quadratic kappa",
     "any_dr": "any retinopathy",
     "referable_not_routine": "sensitivity, referable eyes",

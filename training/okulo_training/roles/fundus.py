@@ -94,5 +94,5 @@ def measure(
         analyses = trainer.progress.track(
             analyse_all(analyser, chosen, condition), len(chosen), description=f"Testing {source}"
         )
-        results.append(assess(chosen, list(analyses))[0])
-    return [figures for figures in results if figures["gate"] and ("qwk" in figures or is_gate)]
+        results.append(assess(chosen, list(analyses), analyser.grading_model.manifest.thresholds)[0])
+    return [figures for figures in results if figures["gate"] and (figures["by_person"] or is_gate)]

@@ -5,17 +5,16 @@ import sys
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import islice
 
 from okulo.cli import calibration_file
 from okulo.cli.progress import counted
 from okulo.clinical.calibration import TO_CATCH, GradedPerson, Performance, TooFewError, calibrate, performance_at
-from okulo.clinical.stages import REFERABLE
 from okulo.common.errors import OperatorError
 from okulo_training.assess import analyse_all
-from okulo_training.examples import PATIENT_AND_EYE, Example, read_examples
+from okulo_training.examples import Example, read_examples
+from okulo_training.people import Truth, judge_people
 from okulo_vision.analyser import Analyser, shared_analyser
-from okulo_vision.visit import judge_visit, visit_threshold
+from okulo_vision.visit import visit_threshold
 
 
 def run(options: Namespace) -> int:
@@ -57,28 +56,12 @@ def _graded_people(analyser: Analyser, examples: Sequence[Example]) -> list[Grad
     by_person = defaultdict(list)
     for example in examples:
         by_person[example.patient].append(example)
-    people = [
-        each for each in by_person.values() if _is_referable(each) or all(one.labels.get("grade") for one in each)
-    ]
-    if not people:
+    images = [each for person in by_person.values() if Truth.of(person).referable is not None for each in person]
+    if not images:
         raise OperatorError("Nobody there has a grade. The labels need a grade column, from 0 to 4.")
-    images = [example for person in people for example in person]
     analyses = counted(analyse_all(analyser, images), "Analysing", len(images))
-    graded = []
-    for person in people:
-        pictures = zip(map(_side_of, person), (each.summary() for each in islice(analyses, len(person))), strict=True)
-        verdict = judge_visit(pictures, analyser.grading_model.manifest.thresholds)
-        graded.append(GradedPerson.of(verdict, referable=_is_referable(person)))
-    return graded
-
-
-def _is_referable(person: Sequence[Example]) -> bool:
-    return any(each.number("grade") >= REFERABLE or each.number("dme_risk") >= 1 for each in person)
-
-
-def _side_of(example: Example) -> str | None:
-    named = PATIENT_AND_EYE.fullmatch(example.path.stem)
-    return example.labels.get("eye") or (named[2].lower() if named else None)
+    people = judge_people(images, analyses, analyser.grading_model.manifest.thresholds)
+    return [GradedPerson.of(each.verdict, referable=bool(each.truth.referable)) for each in people]
 
 
 def _print(found: Performance, default: Performance) -> None:

@@ -53,9 +53,10 @@ def _score_bundle(path: Path, options: Namespace) -> tuple[Figures, Predictions 
         raise OperatorError(f"{path} has no images in the {split} split.")
     if read_bundle(find_bundle(options.bundle))[0].role == "oct":
         return scan_figures(Bundle.named(options.bundle, "oct"), examples), None
-    analyses = analyse_all(shared_analyser(options.bundle), examples, options.condition)
+    analyser = shared_analyser(options.bundle)
+    analyses = analyse_all(analyser, examples, options.condition)
     shown = track(analyses, "Analysing", len(examples), console=Console(stderr=True), transient=True)
-    return assess(examples, list(shown), options.prevalence)
+    return assess(examples, list(shown), analyser.grading_model.manifest.thresholds, options.prevalence)
 
 
 def print_figures(figures: Figures, *, jsonl: bool) -> None:
