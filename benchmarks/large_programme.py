@@ -106,6 +106,7 @@ class Copies:
             "model_stage": stage,
             "referable": WAS_REFERRED,
             "model_routine": f"NOT {WAS_REFERRED}",
+            "refers_up_to": f"CASE WHEN {WAS_REFERRED} THEN 0.8 ELSE 0.01 END",
         }
         self._copy("grading_finalgrade", "true", IS_READ, **final)
 

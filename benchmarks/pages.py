@@ -27,7 +27,7 @@ from tests.services import chromium, eventually, free_port, run_postgres
 
 ROUNDS = 30
 CASES = 30
-CAMPAIGN_TABS = ("", "settings/", "places/", "team/", "import/", "readers/", "model/", "export/")
+CAMPAIGN_TABS = ("", "settings/", "places/", "team/", "import/", "readers/", "model/", "calibration/", "export/")
 # Two frames after the swap, so that the new case has been painted.
 SAVE_AND_TIME = """async () => {
   const shown = () => document.querySelector(".case:not([inert])");

@@ -40,6 +40,7 @@ CAMPAIGN_TABS = (
     Destination("imports", _("Import"), {Ability.coordinate}),
     Destination("readers", _("Readers"), {Ability.administer}),
     Destination("model", _("Model"), {Ability.administer}),
+    Destination("calibration", _("Calibration"), {Ability.oversee_model}),
     Destination("exports", _("Export"), {Ability.administer}),
 )
 CAMPAIGNS = Destination("campaigns", _("Campaigns"), {each for tab in CAMPAIGN_TABS for each in tab.abilities})

@@ -5,6 +5,7 @@ from django.views.i18n import set_language
 from okulo_dashboard.views import (
     account,
     audit,
+    calibration,
     campaigns,
     case,
     configuration,
@@ -40,6 +41,7 @@ of_a_campaign = [
     path("model/", model.record, name="model"),
     path("model/install/", model.install, name="install-model"),
     path("model/change/", model.change, name="change-model"),
+    path("calibration/", calibration.cameras, name="calibration"),
     path("export/", downloads.exports, name="exports"),
 ]
 urlpatterns = [
@@ -95,6 +97,9 @@ urlpatterns = [
     path("campaigns/members/<int:membership_id>/token/", team.issue_token, name="issue-token"),
     path("campaigns/tokens/<uuid:token_id>/revoke/", team.revoke_token, name="revoke-token"),
     path("campaigns/devices/<uuid:device_id>/revoke/", team.revoke_device, name="revoke-device"),
+    path("campaigns/cameras/<uuid:camera_id>/calibrate/", calibration.propose, name="propose-calibration"),
+    path("campaigns/calibrations/<uuid:calibration_id>/", calibration.decide, name="decide-calibration"),
+    path("campaigns/calibrations/<uuid:calibration_id>/dismiss/", calibration.dismiss, name="dismiss-calibration"),
     path("audit/", audit.events, name="audit"),
     path("status/", status.status, name="status"),
 ]

@@ -10,6 +10,7 @@ from django.db import close_old_connections
 from okulo.analysis import heartbeat
 from okulo.campaigns import server_clock
 from okulo.care import notices
+from okulo.grading import calibrations, rejudging
 from okulo.grading.clearance import clear_routine_cases
 from okulo.people import roster
 from okulo.pictures import damage, originals
@@ -40,11 +41,18 @@ def _clear() -> None:
         clear_routine_cases()
 
 
+def _review_calibrations() -> None:
+    if server_clock.is_trusted():
+        calibrations.review_all()
+
+
 SECONDS_BETWEEN: dict[Callable[[], None], float] = {
     clock_repair.repair: 2,
     _clear: 2,
     _send_notices: 3,
     _forget: 60,
+    _review_calibrations: 60,
+    rejudging.apply_new_thresholds: 2,
     damage.check_next_batch: 10,
     refresh_stale: 20,
     originals.delete_expired: 600,

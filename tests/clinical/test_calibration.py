@@ -2,7 +2,9 @@
 
 import math
 import random
+from dataclasses import replace
 from statistics import NormalDist, fmean
+from unittest.mock import ANY
 
 import pytest
 
@@ -66,6 +68,14 @@ def test_people_who_are_referred_anyway_do_not_pull_the_threshold_down():
     anyway = evenly(True, 5, -6, triage_anyway=Triage.REFER)
     found = calibrate(anyway + evenly(True, 20, 2) + evenly(False, 100, -3))
     assert (found.referable, found.missed, found.specificity > 0.9) == (25, 0, True)
+
+
+def test_disease_that_the_model_pointed_out_proves_no_catch_but_must_not_become_a_miss():
+    blind = evenly(True, 20, 3) + evenly(False, 100, -3)
+    assert calibrate(blind + evenly(True, 50, 3, blind=False)) == replace(calibrate(blind), held=ANY)
+    prompted = [person(True, logit, blind=False) for logit in (-2, -2.1, -2.2)]
+    found = calibrate(blind + prompted)
+    assert (found.referable, found.missed, found.sensitivity) == (21, 1, 20 / 21)
 
 
 def test_a_miss_in_a_spot_check_counts_for_those_that_were_not_read():

@@ -1,6 +1,7 @@
 """Every address, as everyone. A new address fails here until it is listed."""
 
 import uuid
+from dataclasses import asdict
 
 from django.db import transaction
 from django.test import Client
@@ -13,6 +14,7 @@ from okulo.audit.models import Action, Event
 from okulo.campaigns import devices, members
 from okulo.campaigns.models import Facility, Role, StaffToken
 from okulo.care.models import Channel, Delivery, Topic
+from okulo.clinical.calibration import performance_at
 from okulo.grading.known_cases import make_test_set
 from okulo.people.models import Duplicate
 from okulo.people.roster import save_draft
@@ -66,6 +68,10 @@ RULES = {
     **dict.fromkeys(("protocol", "edit-protocol"), (["campaign"], DOCTOR | ADMINISTRATOR)),
     **dict.fromkeys(("settings", "places", "team", "camera-file", "readers"), (["campaign"], ADMINISTRATOR)),
     **dict.fromkeys(("model", "install-model", "change-model", "exports"), (["campaign"], ADMINISTRATOR)),
+    "calibration": (["campaign"], DOCTOR | ADMINISTRATOR),
+    "propose-calibration": (["camera"], DOCTOR),
+    "decide-calibration": (["calibration"], DOCTOR),
+    "dismiss-calibration": (["calibration"], DOCTOR | ADMINISTRATOR),
     "place": (["campaign", "kind", "facility"], ADMINISTRATOR),
     **dict.fromkeys(("member", "issue-token"), (["membership"], ADMINISTRATOR)),
     "revoke-device": (["device"], ADMINISTRATOR),
@@ -104,7 +110,14 @@ def subjects_in(world, elsewhere):
     undelivered = visit.person.notices.create(
         topic=Topic.RESULT, channel=Channel.SMS, delivery=Delivery.FAILED, due_at=timezone.now()
     )
+    camera = world.campaign.camera_set.create(name="Desk camera")
+    figures = asdict(performance_at([], 0.5))
+    calibration = world.campaign.calibrations.create(
+        camera=camera, threshold=0.5, figures=figures, proposed_at=timezone.now(), changed_at=timezone.now()
+    )
     return {
+        "camera": calibration.camera_id,
+        "calibration": calibration.id,
         "visit": visit.id,
         "ticket": uuid.uuid4(),
         "capture": visit.captures.get().id,

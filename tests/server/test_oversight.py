@@ -110,12 +110,12 @@ def test_the_model_clears_nobody_to_whom_an_added_rule_applies_or_who_has_a_hist
     assert Case.objects.filter(unread=True).count() == len(contexts) + 3
 
 
-def test_clearing_stops_and_the_record_starts_again_when_the_threshold_changes(world, caught):
+def test_clearing_stops_but_the_record_stays_when_the_threshold_changes(world, caught):
     copies(caught, 50)
     change(world, "clear")
     assert world.campaign.cleared_by
     change(world, "activate", grading_model="mobilenet", threshold="0.3")
-    assert (world.campaign.cleared_by, clearance.record_of(world.campaign).cases) == ("", 0)
+    assert (world.campaign.cleared_by, clearance.record_of(world.campaign).cases) == ("", 51)
     assert change(world, "activate", grading_model="mobilenet", threshold="0.9").status_code == 400
 
 
@@ -123,7 +123,7 @@ def test_a_camera_on_which_the_model_misses_disease_raises_a_drift_warning(world
     camera = Camera.objects.create(campaign=world.campaign, name="Clip-on")
     copies(caught, 30)
     assert "clearly worse" not in world.admin.get(world.url("model/")).text
-    copies(caught, 6, camera=camera, model_routine=True, model_stage=0, model_score=0.01)
+    copies(caught, 6, camera=camera, triage_anyway="routine", refers_up_to=0.001, model_stage=0, model_score=0.01)
     record = model_record(world.campaign)
     assert [(row["label"], row["sensitivity"]["value"], row["drift"]) for row in record["camera"]] == [
         ("", 1, False),

@@ -116,6 +116,7 @@ def _put_to_use(administrator: User, campaign: Campaign, change: ModelChange) ->
     change.campaign = campaign
     change.made_by = administrator
     change.made_at = timezone.now()
+    change.applied = False
     change.save()
     was_clearing = campaign.cleared_by
     campaign.grading_model = change.grading_model

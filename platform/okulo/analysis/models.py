@@ -1,11 +1,15 @@
 """Jobs, and what the models made of each capture."""
 
+import uuid
 from functools import cached_property
+from typing import Self
 
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
-from okulo.campaigns.models import Campaign
+from okulo.campaigns.access import Ability, campaigns_for
+from okulo.campaigns.models import Camera, Campaign
 from okulo.clinical.model_results import LesionResult, ModelResult
 from okulo.screening.models import Capture
 from okulo.vault.sealed_columns import HasSealedColumns
@@ -120,12 +124,80 @@ class ModelChange(models.Model):
     # Both are null for what was in use before the history began.
     made_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     made_at = models.DateTimeField(null=True)
+    # False until the waiting cases have been ranked by it.
+    applied = models.BooleanField(default=True)
 
     class Meta:
         ordering = ("id",)
 
     def __str__(self) -> str:
         return f"{self.grading_model} {self.threshold}"
+
+
+class CalibrationStatus(models.TextChoices):
+    """Where a calibration stands."""
+
+    PROPOSED = "proposed", _("Proposed")
+    ACCEPTED = "accepted", _("In use")
+    # Its threshold still holds if it is lower than the default, and the model clears none of the camera's visits.
+    DRIFTED = "drifted", _("Withdrawn for drift")
+    DECLINED = "declined", _("Declined")
+    WITHDRAWN = "withdrawn", _("Withdrawn")
+    REPLACED = "replaced", _("Replaced")
+    OUTDATED = "outdated", _("Withdrawn, since the model changed")
+
+
+IN_FORCE = (CalibrationStatus.ACCEPTED, CalibrationStatus.DRIFTED)
+
+
+class CalibrationQuerySet(models.QuerySet["Calibration"]):
+    def visible_to(self, user: User) -> Self:
+        return self.filter(campaign__in=campaigns_for(user, Ability.oversee_model))
+
+    def proposed(self) -> Self:
+        return self.filter(status=CalibrationStatus.PROPOSED)
+
+    def in_force(self) -> Self:
+        """Keeps those that bear on their camera's threshold."""
+        return self.filter(status__in=IN_FORCE)
+
+
+class Calibration(models.Model):
+    """A threshold for one camera's visits, fitted to a campaign's final grades under one set of weights."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="calibrations")
+    camera = models.ForeignKey(Camera, models.PROTECT, related_name="calibrations")
+    models_used = models.CharField(max_length=200)
+    threshold = models.FloatField()
+    # The fields of `clinical.calibration.Performance`, on the people that it was fitted to.
+    figures = models.JSONField()
+    status = models.CharField(max_length=10, choices=CalibrationStatus, default=CalibrationStatus.PROPOSED)
+    proposed_at = models.DateTimeField()
+    accepted_at = models.DateTimeField(null=True)
+    accepted_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # What showed that it had drifted, as a `clinical.calibration.Drift`.
+    drift = models.CharField(max_length=10, default="")
+    # When its status last changed, and by whom. Nobody is named where Okulo did it.
+    changed_at = models.DateTimeField()
+    changed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # Whether doctors and administrators are to be told of that change, and the ids of those who have dismissed it.
+    is_news = models.BooleanField(default=True)
+    dismissed_by = models.JSONField(default=list)
+    # False until the camera's waiting and cleared visits have been judged again.
+    applied = models.BooleanField(default=True)
+
+    objects = CalibrationQuerySet.as_manager()
+
+    class Meta:
+        ordering = ("-proposed_at",)
+        constraints = (
+            models.UniqueConstraint(fields=("camera",), condition=models.Q(status="proposed"), name="one_proposal"),
+            models.UniqueConstraint(fields=("camera",), condition=models.Q(status__in=IN_FORCE), name="one_in_force"),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.camera} at {self.threshold}"
 
 
 class TrialResult(models.Model):

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from okulo.analysis.grading_models import manifest_of, models_at_any_threshold, models_in_use
+from okulo.analysis.thresholds import default_threshold, thresholds_of
 from okulo.clinical.findings import Stage
 from okulo.clinical.model_results import Modality, ModelResult, PhotographResult, Triage
 from okulo.screening.models import BOTH_EYES, Capture, Visit
-from okulo_vision.visit import EyeVerdict, VisitVerdict, judge_visit, side_of, visit_threshold
+from okulo_vision.visit import EyeVerdict, VisitVerdict, judge_visit, side_of
 
 
 def threshold_of(visit: Visit) -> float:
-    """Gives the chance from which the model refers this visit. For a phone's camera, the visit is unsaved."""
-    campaign = visit.campaign
-    return visit_threshold(manifest_of(campaign.grading_model, campaign.refer_threshold).thresholds)
+    """Gives the chance from which the model refers this visit."""
+    return thresholds_of(visit.campaign).of(visit.camera_id) if visit.camera_id else default_threshold(visit.campaign)
 
 
 def verdict_of(visit: Visit, captures: Sequence[Capture]) -> VisitVerdict:

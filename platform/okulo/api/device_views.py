@@ -16,14 +16,13 @@ from rest_framework.views import APIView
 from okulo.accounts import second_factor
 from okulo.accounts.sign_in import check_password
 from okulo.analysis import grading_models
-from okulo.analysis.visit_results import threshold_of
+from okulo.analysis.thresholds import thresholds_of
 from okulo.api import serializers
 from okulo.api.authentication import DeviceView
 from okulo.campaigns import devices
 from okulo.campaigns.access import Ability, campaigns_for
 from okulo.campaigns.models import Camera, Campaign, Device, Site
 from okulo.common.errors import Refusal, RefusedError
-from okulo.screening.models import Visit
 from okulo.vault import envelope, keys
 from okulo_vision import manifest as bundles
 from okulo_vision.verdict import LIMITS
@@ -41,14 +40,15 @@ def _state(device: Device) -> dict[str, object]:
         "key_id": envelope.key_id(key),
         "public_key": envelope.public_bytes(key).hex(),
         "sites": list(Site.objects.filter(campaign=campaign, in_use=True).values("id", "name")),
-        "cameras": [_camera_state(campaign, each) for each in Camera.objects.filter(campaign=campaign, in_use=True)],
+        "cameras": _cameras_of(campaign),
         "models": {"gate": asdict(bundles.shipped_manifest("gate")), "grader": asdict(grading_model), "limits": LIMITS},
     }
 
 
-def _camera_state(campaign: Campaign, camera: Camera) -> dict[str, object]:
-    threshold = threshold_of(Visit(campaign=campaign, camera=camera))
-    return {"id": camera.id, "name": camera.name, "lens_adapter": camera.lens_adapter, "threshold": threshold}
+def _cameras_of(campaign: Campaign) -> list[dict[str, object]]:
+    thresholds = thresholds_of(campaign)
+    cameras = Camera.objects.filter(campaign=campaign, in_use=True).values("id", "name", "lens_adapter")
+    return [{**each, "threshold": thresholds.of(each["id"])} for each in cameras]
 
 
 class Devices(APIView):

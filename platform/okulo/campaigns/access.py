@@ -22,6 +22,8 @@ class Ability(Enum):
     # Importing a roster, and reading the campaign's report.
     coordinate = auto()
     set_protocol = auto()
+    # Seeing how each camera is calibrated. Only a doctor changes that.
+    oversee_model = auto()
     administer = auto()
 
 
@@ -33,6 +35,7 @@ ROLES = {
     Ability.receive_referrals: (Role.HOSPITAL_STAFF,),
     Ability.coordinate: (Role.COORDINATOR, Role.ADMINISTRATOR),
     Ability.set_protocol: (Role.OPHTHALMOLOGIST, Role.ADMINISTRATOR),
+    Ability.oversee_model: (Role.OPHTHALMOLOGIST, Role.ADMINISTRATOR),
     Ability.administer: (Role.ADMINISTRATOR,),
 }
 

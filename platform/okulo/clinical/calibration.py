@@ -5,7 +5,7 @@ docs/calibration.md gives the rule, and `benchmarks/calibration.py` compares it 
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import ROUND_DOWN, Context
 from enum import StrEnum
 from statistics import NormalDist, fmean
@@ -45,6 +45,8 @@ class GradedPerson:
     triage_anyway: Triage = Triage.ROUTINE
     # How many people this one stands for, where only a sample was read.
     weight: float = 1
+    # False if readers saw the model's opinion first. That is no proof of a catch, but a miss counts however found.
+    blind: bool = True
 
     @classmethod
     def of(cls, verdict: VisitVerdict, *, referable: bool, weight: float = 1) -> Self:
@@ -103,11 +105,17 @@ class _Groups:
 
     referable: Sequence[GradedPerson]
     others: Sequence[GradedPerson]
+    # Referable people who were not read blind.
+    prompted: Sequence[GradedPerson]
 
     @classmethod
     def of(cls, people: Sequence[GradedPerson]) -> Self:
         referable = [each for each in people if each.referable and each.triage_anyway != Triage.RETAKE]
-        return cls(referable, [each for each in people if not each.referable])
+        return cls(
+            referable=[each for each in referable if each.blind],
+            others=[each for each in people if each.blind and not each.referable],
+            prompted=[each for each in referable if not each.blind],
+        )
 
     def design_effect(self, threshold: float) -> float:
         """Says how many referable people it takes here to learn what one would tell if everybody were read.
@@ -123,7 +131,7 @@ def calibrate(people: Sequence[GradedPerson]) -> Performance:
     groups = _Groups.of(people)
     _require_enough(groups)
     threshold = _threshold_that_clears_enough(groups.others)
-    highest_safe = _score_at(groups.referable, 1 - TO_CATCH)
+    highest_safe = _score_at([*groups.referable, *groups.prompted], 1 - TO_CATCH)
     if threshold > highest_safe:
         threshold = min(highest_safe, _smoothed_threshold(groups.referable))
     threshold = min(max(threshold, LOWEST_THRESHOLD), HIGHEST_THRESHOLD)
@@ -133,6 +141,8 @@ def calibrate(people: Sequence[GradedPerson]) -> Performance:
 def performance_at(people: Sequence[GradedPerson], threshold: float) -> Performance:
     """Measures a threshold on graded people, allowing for their weights."""
     groups = _Groups.of(people)
+    prompted = [each for each in groups.prompted if each.is_cleared_at(threshold)]
+    groups = replace(groups, referable=[*groups.referable, *prompted])
     missed = [each for each in groups.referable if each.is_cleared_at(threshold)]
     sensitivity = _share([each for each in groups.referable if not each.is_cleared_at(threshold)], groups.referable)
     bounds = (0.0, 1.0)
@@ -153,11 +163,11 @@ def performance_at(people: Sequence[GradedPerson], threshold: float) -> Performa
 
 
 def find_drift(fitted: Performance, graded: Sequence[GradedPerson], seen: Sequence[GradedPerson]) -> Drift | None:
-    """Looks for drift among the people since a calibration, newest first: those `graded` blind, and all those `seen`.
+    """Looks for drift among the people since a calibration, newest first: those `graded` by readers, and all `seen`.
 
     Scores that fall across the board show long before a sample of the cleared turns up the misses.
     """
-    places = [at for at, each in enumerate(graded) if each.referable]
+    places = [at for at, each in enumerate(graded) if each.referable and each.blind]
     end = places[RECENT_REFERABLE] if len(places) > RECENT_REFERABLE else None
     recent = performance_at(graded[:end], fitted.threshold)
     if recent.missed >= LEAST_MISSES and recent.upper_bound < TO_CATCH:
@@ -183,11 +193,12 @@ def _threshold_that_clears_enough(others: Sequence[GradedPerson]) -> float:
 
 def _score_at(people: Sequence[GradedPerson], share: float) -> float:
     """Gives the highest threshold that clears no more than a share of some people."""
-    allowed = share * _weight_of(people)
+    counted = _weight_of(each for each in people if each.blind)
     cleared = 0.0
     for person in sorted((each for each in people if each.can_be_cleared), key=lambda each: each.score):
         cleared += person.weight
-        if cleared > allowed:
+        counted += 0 if person.blind else person.weight
+        if cleared > share * counted:
             return person.score
     return 1.0
 

@@ -12,6 +12,8 @@ from django.utils.translation import gettext as _
 from okulo.accounts.models import User
 from okulo.analysis.captures import captures_with_results, model_result_of, without_failed_attempts
 from okulo.analysis.grading_models import models_in_use
+from okulo.analysis.models import Calibration, CalibrationStatus
+from okulo.analysis.thresholds import thresholds_of
 from okulo.analysis.visit_results import verdict_of
 from okulo.audit import log
 from okulo.audit.models import Action
@@ -25,6 +27,7 @@ from okulo.clinical.steps import REFERRALS
 from okulo.common.errors import Refusal, RefusedError
 from okulo.common.proportions import wilson_interval
 from okulo.grading import sampling, workflow
+from okulo.grading.calibration_sample import comparable_grades, would_be_cleared
 from okulo.grading.models import AwaitedRead, Case, Clearance, Lease, Priority, Reading
 from okulo.people.models import Person
 from okulo.screening.context import circumstances_of
@@ -55,16 +58,16 @@ class Record:
 
 
 def record_of(campaign: Campaign) -> Record:
-    """Measures the present models against a campaign's recent referable cases."""
-    finals = campaign.final_grades.filter(
+    """Measures the present models, at each camera's present threshold, against recent referable cases."""
+    thresholds = thresholds_of(campaign)
+    finals = comparable_grades(campaign).filter(
         # A reader who saw the model's alarm first is no proof that it was right. A miss counts however it was found.
-        Q(independent=True) | Q(model_routine=True),
+        Q(independent=True) | would_be_cleared(thresholds),
         referable=True,
-        latest=True,
-        models_used=models_in_use(campaign),
         decided_at__gte=timezone.now() - OLDEST_CASE,
     )
-    rows = list(finals.order_by("-decided_at").values_list("model_routine", "weight")[:MOST_CASES])
+    judged = finals.annotate(missed=would_be_cleared(thresholds)).order_by("-decided_at")
+    rows = list(judged.values_list("missed", "weight")[:MOST_CASES])
     if not rows:
         return Record(0, 0, 0)
     total = sum(weight for _missed, weight in rows)
@@ -118,6 +121,7 @@ def _offer(offered: Case) -> None:
     is_suitable = (
         _all_were_graded(captures, visit.campaign.cleared_by)
         and _is_normal(verdict_of(visit, attempts))
+        and not Calibration.objects.filter(camera=visit.camera_id, status=CalibrationStatus.DRIFTED).exists()
         and model_may_clear(findings, circumstances_of(visit))
         and not _has_a_reader(visit)
         and not _has_a_history(visit.person)

@@ -11,6 +11,7 @@ from okulo.campaigns.access import Ability, staff_of
 from okulo.campaigns.models import ReadingPolicy
 from okulo.campaigns.protocols import present_protocol
 from okulo.clinical import consensus
+from okulo.clinical.calibration import GradedPerson
 from okulo.clinical.consensus import AwaitedRead, Evidence, Opinion
 from okulo.clinical.model_results import Modality, Triage
 from okulo.grading import sampling
@@ -80,7 +81,8 @@ def record_final_grade(visit: Visit, standing: Sequence[Reading], captures: Sequ
     graded = [result.photograph for result in results if result and result.photograph]
     models_used = {result.bundle for result in results if result and result.modality == Modality.FUNDUS}
     verdict = verdict_of(visit, captures)
-    is_routine = verdict.triage == Triage.ROUTINE and all(result and result.modality for result in results)
+    is_whole = all(result and result.modality for result in results) and not visit.missing_eyes(counted)
+    person = GradedPerson.of(verdict, referable=reading.is_referable)
     stages = [result.photograph.stage for _side, result in eye_results_of(visit, captures) if result.photograph]
     values = {
         "campaign_id": visit.campaign_id,
@@ -93,7 +95,9 @@ def record_final_grade(visit: Visit, standing: Sequence[Reading], captures: Sequ
         "models_used": models_used.pop() if len(models_used) == 1 else "",
         "model_stage": max(stages, default=None),
         "model_score": verdict.p_referable,
-        "model_routine": is_routine and not visit.missing_eyes(counted),
+        "model_routine": is_whole and verdict.triage == Triage.ROUTINE,
+        "refers_up_to": person.score,
+        "triage_anyway": Triage.RETAKE if person.can_be_cleared and not is_whole else person.triage_anyway,
         "independent": _is_independent(visit, reading),
         "weight": sampling.ONE_IN if visit.case.clearance == Clearance.SPOT_CHECK else 1,
     }

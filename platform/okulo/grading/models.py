@@ -368,6 +368,9 @@ class FinalGrade(models.Model):
     model_stage = models.PositiveSmallIntegerField(null=True)
     model_score = models.FloatField(null=True)
     model_routine = models.BooleanField()
+    # These two let the visit be judged again at another threshold. Earlier versions of Okulo left the triage empty.
+    refers_up_to = models.FloatField(default=0, db_default=0)
+    triage_anyway = models.CharField(max_length=7, default="", db_default="")
     # Whether some reader came to the same answer, referable or not, without seeing the model's.
     independent = models.BooleanField()
     # How many routine visits this one stands for: more than one where it was a spot check.

@@ -185,6 +185,21 @@ def clear_by_model(visit: Visit, findings: Findings) -> None:
     log.record(Action.CASE_CLEARED, log.SYSTEM, visit.campaign_id, visit.id, visit.campaign.cleared_by)
 
 
+def rank_again(visit: Visit) -> None:
+    """Gives a case the place in the queue that its camera's present threshold calls for. Call with the visit locked."""
+    _rank(visit, captures_with_results(visit))
+    visit.case.save(force_update=True)
+
+
+def return_to_a_reader(visit: Visit) -> None:
+    """Puts a case that the model cleared back in the queue, for a person to read. Call with the visit locked."""
+    _begin_revision(visit)
+    visit.case.clearance = Clearance.UNSUITABLE
+    rank_again(visit)
+    announce_change([visit.person_id])
+    log.record(Action.CASE_RETURNED, log.SYSTEM, visit.campaign_id, visit.id, "its camera's threshold fell")
+
+
 def on_visit_opened(visit: Visit, **_signal: object) -> None:
     """Opens the case of a new visit."""
     visit.case = Case(

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from django.utils import timezone
 
-from okulo.analysis.grading_models import models_at_any_threshold, models_in_use
+from okulo.analysis.grading_models import models_in_use
+from okulo.analysis.thresholds import thresholds_of
 from okulo.campaigns.models import Campaign
 from okulo.common.proportions import wilson_interval
+from okulo.grading.calibration_sample import comparable_grades, would_be_cleared
 from okulo.grading.models import Basis
 from okulo.reporting import metrics
 from okulo.reporting.metrics import Figures
@@ -23,10 +25,10 @@ Row = dict[str, Any]
 
 
 def model_record(campaign: Campaign) -> Figures:
-    """Measures the model on recent final grades: in all, and by camera, site and month."""
-    finals = campaign.final_grades.filter(latest=True, models_used__in=models_at_any_threshold(campaign))
-    finals = finals.exclude(basis=Basis.MODEL)
-    columns = ("stage", "referable", "gradable", "model_stage", "model_score", "model_routine", "weight")
+    """Measures the model on recent final grades, at today's thresholds: in all, and by camera, site and month."""
+    finals = comparable_grades(campaign).exclude(basis=Basis.MODEL)
+    finals = finals.annotate(cleared=would_be_cleared(thresholds_of(campaign)))
+    columns = ("stage", "referable", "gradable", "model_stage", "model_score", "cleared", "weight")
     recent = finals.order_by("-decided_at").values(*columns, "visit__person", *GROUPS.values())[:MOST_CASES]
     cases: list[Row] = [dict(each) for each in recent]
     for case in cases:
@@ -52,7 +54,7 @@ def _counts(cases: Sequence[Row]) -> np.ndarray:
     for case in cases:
         if case["referable"] or (case["gradable"] and case["stage"] == 0):
             weight = case["weight"]
-            is_right = case["model_routine"] != case["referable"]
+            is_right = case["cleared"] != case["referable"]
             counts[int(not case["referable"])] += (weight if is_right else 0, weight, weight**2)
     return counts
 

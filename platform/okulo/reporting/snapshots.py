@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from okulo.campaigns.models import Campaign
+from okulo.reporting.camera_record import camera_record
 from okulo.reporting.metrics import Figures
 from okulo.reporting.model_record import model_record
 from okulo.reporting.overview import overview
@@ -14,6 +15,7 @@ from okulo.reporting.reader_quality import reader_quality
 REPORTS: dict[str, Callable[[Campaign], Figures]] = {
     "overview": overview,
     "model": model_record,
+    "cameras": camera_record,
     "readers": reader_quality,
 }
 # A campaign with more visits than this, or more people than this times the ratio, is large.
