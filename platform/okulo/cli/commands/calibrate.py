@@ -3,7 +3,6 @@
 import json
 import sys
 from argparse import Namespace
-from collections import defaultdict
 from collections.abc import Sequence
 
 from okulo.cli import calibration_file
@@ -53,15 +52,15 @@ def _usable(examples: Sequence[Example]) -> list[Example]:
 
 
 def _graded_people(analyser: Analyser, examples: Sequence[Example]) -> list[GradedPerson]:
-    by_person = defaultdict(list)
-    for example in examples:
-        by_person[example.patient].append(example)
-    images = [each for person in by_person.values() if Truth.of(person).referable is not None for each in person]
-    if not images:
+    if all(Truth.of([each]).referable is None for each in examples):
         raise OperatorError("Nobody there has a grade. The labels need a grade column, from 0 to 4.")
-    analyses = counted(analyse_all(analyser, images), "Analysing", len(images))
-    people = judge_people(images, analyses, analyser.grading_model.manifest.thresholds)
-    return [GradedPerson.of(each.verdict, referable=bool(each.truth.referable)) for each in people]
+    analyses = counted(analyse_all(analyser, examples), "Analysing", len(examples))
+    people = judge_people(examples, analyses, analyser.grading_model.manifest.thresholds)
+    return [
+        GradedPerson.of(each.verdict, referable=each.truth.referable)
+        for each in people
+        if each.truth.referable is not None
+    ]
 
 
 def _print(found: Performance, default: Performance) -> None:
