@@ -35,9 +35,9 @@ function apply(state: VisitState, visit: Visit): void {
   for (const photograph of visit.photographs) {
     const { result, error } = state.captures.find((each) => each.id === photograph.id) ?? {};
     if (!result) continue;
-    const { modality, fault, p_gradable, looks_like, triage } = result;
+    const { modality, fault, p_gradable, looks_like, triage, shows, grade, p_referable, findings } = result;
     Object.assign(photograph, {
-      verdict: { modality, fault, p_gradable, looks_like, triage },
+      verdict: { modality, fault, p_gradable, looks_like, triage, shows, grade, p_referable, findings },
       error,
       checkedByServer: true,
     });

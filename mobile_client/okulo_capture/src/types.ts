@@ -1,6 +1,7 @@
 export const EYES = ["right", "left"] as const;
 export type Eye = (typeof EYES)[number];
 export type RetinalField = "macula" | "disc" | "other";
+export type Part = "macula" | "disc";
 export type Skip = "no_view" | "declined" | "unable" | "equipment";
 export type Triage = "urgent" | "refer" | "retake" | "routine";
 export type Fault = "blurred" | "dark" | "glare" | "off_centre" | "small" | "no_retina" | "unfamiliar";
@@ -27,7 +28,7 @@ export interface Session {
   key_id: string;
   public_key: string;
   sites: { id: string; name: string }[];
-  cameras: { id: string; name: string; lens_adapter: boolean }[];
+  cameras: { id: string; name: string; lens_adapter: boolean; threshold?: number }[];
   models: Models;
   revoked?: boolean;
 }
@@ -47,8 +48,10 @@ export interface Verdict {
   looks_like: Eye | null;
   /** Null where this phone has no model for the picture. */
   triage: Triage | null;
+  shows?: Part[];
   grade?: number;
   p_referable?: number;
+  findings?: string[];
 }
 
 export interface Photograph {
@@ -66,6 +69,7 @@ export interface Visit {
   id: string;
   participant: string;
   startedAt: number;
+  camera?: string;
   photographs: Photograph[];
   absent: Eye[];
   skipped: Partial<Record<Eye, Skip>>;

@@ -13,17 +13,18 @@ export function codeOf(participant: string): string {
 export async function startVisit(session: Session, who: string | object, context: object): Promise<Visit> {
   const participant = typeof who === "string" ? who : crypto.randomUUID();
   const id = crypto.randomUUID();
+  const { site, camera } = (await load("setup")) ?? {};
   const visit: Visit = {
     id,
     participant,
     startedAt: Date.now(),
+    camera,
     photographs: [],
     absent: [],
     skipped: {},
     finished: false,
     followUp: null,
   };
-  const { site, camera } = (await load("setup")) ?? {};
   const identity = typeof who === "string" ? undefined : who;
   const document = {
     participant,

@@ -7,7 +7,7 @@ import { load, loadVisit } from "../storage";
 import type { Eye, RetinalField, Session, Visit } from "../types";
 import { addPhotograph } from "../visits";
 import { eyeHeading } from "./eye-heading";
-import { eyeName, failures, MOST_TRIES, photographStatus, provisionalText } from "./status";
+import { eyeName, failures, MOST_TRIES, photographStatus, provisionalText, triageOf } from "./status";
 
 export interface Target {
   session: Session;
@@ -61,7 +61,8 @@ export async function review(target: Target, { verdict, image, stripped }: Exami
           ),
         ];
   const preview = h("img", { alt: t("The photograph to be sent") });
-  const triage = verdict?.triage !== "retake" && verdict?.triage;
+  const said = triageOf(session, visit, [{ eye, verdict }]);
+  const triage = said !== "retake" && said;
   const dialog = openDialog(
     `eye full ${eye}`,
     eyeName(eye),

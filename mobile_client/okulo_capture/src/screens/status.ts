@@ -1,7 +1,18 @@
 /** What the field worker is told of a photograph, an eye and a visit. */
 import { status } from "../dom";
 import { formatDay, formatWait, t } from "../language";
-import { EYES, type Eye, type Fault, type Photograph, type Triage, type Visit } from "../types";
+import {
+  EYES,
+  type Eye,
+  type Fault,
+  type Part,
+  type Photograph,
+  type Session,
+  type Triage,
+  type Verdict,
+  type Visit,
+} from "../types";
+import { isGraded, judgeVisit, missingFrom } from "../vision/visit";
 
 /** The first try and two retakes. */
 export const MOST_TRIES = 3;
@@ -32,10 +43,24 @@ export function photographStatus({ verdict, error }: Pick<Photograph, "verdict" 
 const photographsOf = (visit: Visit, eye: Eye) =>
   visit.photographs.filter((each) => each.eye === eye && each.verdict?.modality !== "oct");
 
-/** How many times this eye has been photographed, if none of them has passed. */
-export function failures(visit: Visit, eye: Eye): number {
-  const photographs = photographsOf(visit, eye);
-  return photographs.every((each) => each.error || each.verdict?.fault) ? photographs.length : 0;
+/** The parts of an eye that no photograph shows. One that nothing has checked yet is taken on trust. */
+function missingParts(visit: Visit, eye: Eye): Part[] {
+  const verdicts = photographsOf(visit, eye)
+    .filter((each) => !each.error)
+    .map((each) => each.verdict);
+  return verdicts.every((each) => each !== null) ? missingFrom(verdicts) : [];
+}
+
+/** How many times this eye has been photographed, if it is still not gradable. */
+export const failures = (visit: Visit, eye: Eye) =>
+  missingParts(visit, eye).length ? photographsOf(visit, eye).length : 0;
+
+/** Says what to photograph next, for an eye of which only one part has been seen. */
+export function partNeeded(visit: Visit, eye: Eye): HTMLElement | null {
+  const [part, ...others] = missingParts(visit, eye);
+  if (!part || others.length) return null;
+  const text = { macula: t("The macula still needs a photograph."), disc: t("The disc still needs a photograph.") };
+  return status("retake", text[part]);
 }
 
 export const needsRetake = (visit: Visit, eye: Eye) => failures(visit, eye) > 0 && failures(visit, eye) < MOST_TRIES;
@@ -51,13 +76,32 @@ export function provisionalText(triage: Triage): string {
   }[triage];
 }
 
-/** Never routine unless every eye that is there has a photograph that the model passed. */
-export function provisional(visit: Visit): Triage | undefined {
-  const said = visit.photographs.map((each) => each.verdict?.triage);
-  const alarm = (["urgent", "refer"] as const).find((triage) => said.includes(triage));
-  if (alarm || !said.length || said.some((triage) => !triage)) return alarm;
-  const looksWell = (eye: Eye) => photographsOf(visit, eye).some((each) => each.verdict?.triage === "routine");
-  return EYES.every((eye) => visit.absent.includes(eye) || looksWell(eye)) ? "routine" : "retake";
+/** Whether the visit's rules can use a verdict. A scan, or a photograph that only the gate has seen, waits for the server. */
+const isJudged = (verdict: Verdict | null): verdict is Verdict =>
+  Boolean(verdict?.triage && (verdict.modality !== "fundus" || isGraded(verdict)));
+
+/** Judges some of a visit's pictures, at the threshold of the camera that took them. */
+export function triageOf(
+  session: Session,
+  visit: Visit,
+  pictures: Pick<Photograph, "eye" | "verdict">[],
+  expected: Eye[] = [],
+): Triage | undefined {
+  const verdicts = pictures.map((each) => each.verdict);
+  const verdictsOf = (eye: Eye) => verdicts.filter((_, at) => pictures[at]?.eye === eye).filter(isJudged);
+  const eyes = Object.fromEntries(pictures.map(({ eye }) => [eye, verdictsOf(eye)]));
+  const threshold = session.cameras.find((each) => each.id === visit.camera)?.threshold;
+  const { triage } = judgeVisit(eyes, expected, session.models, threshold);
+  const unjudged = verdicts.filter((each): boolean => !isJudged(each));
+  if (verdicts.length && !unjudged.length) return triage;
+  const said = [triage, ...unjudged.map((each) => each?.triage)];
+  return (["urgent", "refer"] as const).find((alarm) => said.includes(alarm));
+}
+
+/** The person's result. It is never routine unless every eye that is there is gradable. */
+export function provisional(session: Session, visit: Visit): Triage | undefined {
+  const expected = EYES.filter((eye) => !visit.absent.includes(eye));
+  return triageOf(session, visit, visit.photographs, expected);
 }
 
 export function visitStatus(visit: Visit, waitingSince: number | undefined): HTMLElement {

@@ -12,6 +12,7 @@ import {
   isUnphotographed,
   MOST_TRIES,
   needsRetake,
+  partNeeded,
   photographStatus,
   provisional,
   provisionalText,
@@ -29,7 +30,10 @@ export async function visitScreen(session: Session, visit: Visit): Promise<Child
     await finishVisit(session, latest);
     location.hash = "";
   };
-  const [waiting, triage] = [(await loadWaiting()).find((each) => each.visit === visit.id), provisional(visit)];
+  const [waiting, triage] = [
+    (await loadWaiting()).find((each) => each.visit === visit.id),
+    provisional(session, visit),
+  ];
   return [
     backLink(),
     h("h1", { className: "code" }, codeOf(visit.participant)),
@@ -71,6 +75,7 @@ function eyeCard(session: Session, visit: Visit, eye: Eye): HTMLElement {
           ),
         ]
       : photographs.filter((each, at) => !each.verdict?.fault || at === photographs.length - 1).map(photographStatus)),
+    needsRetake(visit, eye) && partNeeded(visit, eye),
     excused !== "absent" &&
       h(
         "div",

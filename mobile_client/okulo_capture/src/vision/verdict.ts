@@ -4,7 +4,7 @@ import type { Scores } from "./networks";
 
 const FAULTS: Fault[] = ["blurred", "dark", "glare", "off_centre"];
 const STAGES = ["any", "referable", "severe", "proliferative"];
-const ALSO_REFER = ["oedema", "glaucoma", "amd", "cataract", "myopia"];
+const FINDINGS = ["glaucoma", "amd", "cataract", "myopia", "laser"];
 
 export type Quality = Omit<Verdict, "triage">;
 
@@ -35,11 +35,12 @@ export function judge(
   const expected = STAGES.reduce((sum, name) => sum + (scores[name] ?? 0), 0);
   const grade = STAGES.filter((_, index) => reached(`stage_${index + 1}`, expected)).length;
   const p_referable = scores.referable ?? scores.any ?? 1;
+  const findings = FINDINGS.filter((name) => reached(name));
   const triage = (): Triage => {
     if (quality.fault && p_referable < limits.seen_despite_poor_image) return "retake";
     if (grade === 4 || (reached("oedema") && reached("centre_oedema"))) return "urgent";
-    if (grade >= 2 || reached("refer", p_referable) || ALSO_REFER.some((name) => reached(name))) return "refer";
+    if (grade >= 2 || reached("refer", p_referable) || reached("oedema") || findings.length) return "refer";
     return quality.fault ? "retake" : "routine";
   };
-  return { ...quality, triage: triage(), grade, p_referable };
+  return { ...quality, triage: triage(), grade, p_referable, findings };
 }
