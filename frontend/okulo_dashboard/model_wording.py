@@ -26,7 +26,7 @@ def visit_opinion(verdict: VisitVerdict | None) -> str:
     if verdict is None:
         return ""
     parts = [_(TRIAGES[Triage(verdict.triage)])]
-    if verdict.triage != Triage.RETAKE and verdict.refers_up_to is not None:
+    if Triage(verdict.triage) != Triage.RETAKE and verdict.refers_up_to is not None:
         parts.append(_("%(chance)s referable") % {"chance": f"{verdict.p_referable:.0%}"})
     return " · ".join(parts)
 

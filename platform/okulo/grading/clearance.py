@@ -145,7 +145,7 @@ def _all_were_graded(captures: Sequence[Capture], trusted_models: str) -> bool:
 def _is_normal(verdict: VisitVerdict) -> bool:
     """Says whether the model sees nothing at all, as the grade that it would give states."""
     is_clear = all(eye.grade == Stage.NONE and eye.oedema in {None, Oedema.NONE} for eye in verdict.eyes.values())
-    return is_clear and verdict.triage == Triage.ROUTINE
+    return is_clear and Triage(verdict.triage) == Triage.ROUTINE
 
 
 def _has_a_reader(visit: Visit) -> bool:

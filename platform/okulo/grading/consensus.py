@@ -95,7 +95,7 @@ def record_final_grade(visit: Visit, standing: Sequence[Reading], captures: Sequ
         "models_used": models_used.pop() if len(models_used) == 1 else "",
         "model_stage": max(stages, default=None),
         "model_score": verdict.p_referable,
-        "model_routine": is_whole and verdict.triage == Triage.ROUTINE,
+        "model_routine": is_whole and Triage(verdict.triage) == Triage.ROUTINE,
         "refers_up_to": person.score,
         "triage_anyway": Triage.RETAKE if person.can_be_cleared and not is_whole else person.triage_anyway,
         "independent": _is_independent(visit, reading),

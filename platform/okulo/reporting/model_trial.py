@@ -95,7 +95,7 @@ def _scored(tried: Sequence[tuple[FinalGrade, VisitVerdict]]) -> Figures:
         stages = [eye.grade for eye in verdict.eyes.values() if eye.grade is not None]
         if stages and verdict.p_referable is not None:
             rows.append((final.stage or 0, max(stages), verdict.p_referable, str(final.visit.person_id)))
-        is_cleared = verdict.triage == Triage.ROUTINE
+        is_cleared = Triage(verdict.triage) == Triage.ROUTINE
         if final.referable:
             ill_are_caught.append(not is_cleared)
         elif final.stage == 0:
