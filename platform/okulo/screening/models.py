@@ -1,13 +1,22 @@
-"""Visits, and the pictures taken at them."""
+"""Screening days and who is booked on them, visits, and the pictures taken at those."""
 
+import uuid
 from collections.abc import Iterable, Iterator
+from typing import Self
 
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Coalesce
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
+from okulo.campaigns.access import Ability, campaigns_for
 from okulo.campaigns.models import Camera, Campaign, Device, Site
 from okulo.people.models import Person, code_of
+
+MOST_PLACES = 500
 
 
 class Eye(models.TextChoices):
@@ -60,7 +69,7 @@ class Visit(models.Model):
     erased = models.BooleanField(default=False)
 
     class Meta:
-        indexes = (models.Index(fields=("id",), condition=models.Q(finished=False), name="unfinished_visits"),)
+        indexes = (models.Index(fields=("id",), condition=Q(finished=False), name="unfinished_visits"),)
 
     def __str__(self) -> str:
         return str(self.id)
@@ -109,9 +118,9 @@ class Capture(models.Model):
     class Meta:
         ordering = ("received_at",)
         indexes = (
-            models.Index(fields=("received_at",), condition=~models.Q(upload=""), name="originals_kept"),
+            models.Index(fields=("received_at",), condition=~Q(upload=""), name="originals_kept"),
             models.Index(
-                fields=("received_at",), condition=~models.Q(upload_damage="", image_damage=""), name="damaged_captures"
+                fields=("received_at",), condition=~Q(upload_damage="", image_damage=""), name="damaged_captures"
             ),
         )
 
@@ -156,3 +165,137 @@ class SentFile(models.Model):
 
     def __str__(self) -> str:
         return str(self.capture_id)
+
+
+class ScreeningDayQuerySet(models.QuerySet["ScreeningDay"]):
+    def visible_to(self, user: User) -> Self:
+        """Keeps the days of the campaigns that a user follows up, and those at which they are to photograph."""
+        their_shifts = Shift.objects.filter(worker=user, day__campaign__in=campaigns_for(user, Ability.capture))
+        return self.filter(
+            Q(campaign__in=campaigns_for(user, Ability.follow_up)) | Q(id__in=their_shifts.values("day"))
+        )
+
+    def to_come(self) -> Self:
+        """Keeps the days that will be held, today's among them."""
+        return self.filter(cancelled_at=None, date__gte=timezone.localdate())
+
+
+class ScreeningDay(models.Model):
+    """A date on which a number of people can be photographed at a site."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="screening_days")
+    site = models.ForeignKey(Site, models.PROTECT, verbose_name=_("Clinic"), related_name="screening_days")
+    date = models.DateField(_("Date"), db_index=True)
+    opens_at = models.TimeField(_("Opens"), null=True, blank=True)
+    closes_at = models.TimeField(_("Closes"), null=True, blank=True)
+    directions = models.CharField(_("Address or directions, for invitations"), max_length=200, blank=True)
+    places = models.PositiveSmallIntegerField(
+        _("Places"), validators=[MinValueValidator(1), MaxValueValidator(MOST_PLACES)]
+    )
+    staff = models.ManyToManyField(User, through="Shift", related_name="screening_days")
+    cancelled_at = models.DateTimeField(null=True)
+
+    objects = ScreeningDayQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"{self.site}, {self.date}"
+
+    @property
+    def is_past(self) -> bool:
+        return self.date < timezone.localdate()
+
+    @property
+    def is_to_come(self) -> bool:
+        return not self.cancelled_at and not self.is_past
+
+
+class Shift(models.Model):
+    """Puts a field worker on a screening day's staff. A backup would leave out a table that Django made by itself."""
+
+    day = models.ForeignKey(ScreeningDay, models.CASCADE, related_name="shifts")
+    worker = models.ForeignKey(User, models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("day", "worker"), name="one_shift_a_day"),)
+
+    def __str__(self) -> str:
+        return f"{self.worker_id} on {self.day_id}"
+
+
+class BookingState(models.TextChoices):
+    """Where a booking stands. One whose day has passed stays `BOOKED` until the person is booked or screened again."""
+
+    BOOKED = "booked", _("Booked")
+    ATTENDED = "attended", _("Attended")
+    MISSED = "missed", _("Did not come")
+    # To another day, on which there is a new booking.
+    MOVED = "moved", _("Moved to another day")
+    CANCELLED = "cancelled", _("Cancelled")
+
+
+class BookingQuerySet(models.QuerySet["Booking"]):
+    def visible_to(self, user: User) -> Self:
+        return self.filter(day__in=ScreeningDay.objects.visible_to(user))
+
+    def to_come(self) -> Self:
+        """Keeps the bookings of people who are still expected, today or later."""
+        return self.filter(state=BookingState.BOOKED, day__date__gte=timezone.localdate())
+
+    def missed(self) -> Self:
+        has_lapsed = Q(state=BookingState.BOOKED, day__date__lt=timezone.localdate())
+        return self.filter(has_lapsed | Q(state=BookingState.MISSED))
+
+    def holding_a_place(self) -> Self:
+        return self.exclude(state__in=(BookingState.MOVED, BookingState.CANCELLED))
+
+    def invited(self) -> Self:
+        """Keeps the bookings that the person really heard of: by a message that was sent, a letter or a call."""
+        return self.filter(invited_at__isnull=False)
+
+    def note_told(self) -> None:
+        """Notes that these people have been told how their bookings now stand."""
+        self.filter(state=BookingState.BOOKED).update(invited_at=Coalesce("invited_at", timezone.now()))
+        self.update(must_be_told=False)
+
+
+class Booking(models.Model):
+    """One person's place on a screening day."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    day = models.ForeignKey(ScreeningDay, models.PROTECT, related_name="bookings")
+    person = models.ForeignKey(Person, models.PROTECT, related_name="bookings")
+    state = models.CharField(max_length=10, choices=BookingState, default=BookingState.BOOKED)
+    # They came without a booking, and so without an invitation.
+    walk_in = models.BooleanField(default=False)
+    visit = models.ForeignKey(Visit, models.SET_NULL, null=True, related_name="+")
+    booked_at = models.DateTimeField(default=timezone.now)
+    booked_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # When they first heard of it. Until then they are booked, and not invited.
+    invited_at = models.DateTimeField(null=True)
+    # Whether they have yet to hear how it now stands: that it was made, or that it was changed or cancelled.
+    must_be_told = models.BooleanField(default=True)
+
+    objects = BookingQuerySet.as_manager()
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("person",), condition=Q(state="booked"), name="one_open_booking"),
+        )
+        indexes = (
+            models.Index(fields=("day",), condition=Q(state="booked"), name="open_bookings"),
+            models.Index(fields=("day",), condition=Q(must_be_told=True), name="untold_bookings"),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.person_id} on {self.day_id}"
+
+    @property
+    def is_to_come(self) -> bool:
+        return self.state == BookingState.BOOKED and not self.day.is_past
+
+    @property
+    def standing(self) -> BookingState:
+        """The state to show, in which a booking whose day has passed is missed."""
+        has_lapsed = self.state == BookingState.BOOKED and self.day.is_past
+        return BookingState.MISSED if has_lapsed else BookingState(self.state)

@@ -1,6 +1,6 @@
 """How the apps that hold a visit's facts tell those above them: the job queue, and the grading workflow.
 
-Each is sent with the visit locked, and is received in the same transaction.
+Each is sent with the person locked, and is received in the same transaction.
 """
 
 from enum import Enum, auto
@@ -31,6 +31,9 @@ capture_received = Signal()
 visit_changed = Signal()
 # Sent with `visit`, and `before` and `after`, which each give the side of every capture by its id.
 sides_changed = Signal()
+# Sent with `bookings`, whose people are locked, once they have been made, moved or cancelled, or their day has changed.
+# Each whose `must_be_told` is true has news for its person. Of any other, no unsent message is needed.
+bookings_changed = Signal()
 
 
 def announce_visit_change(visit: Visit, change: Change) -> None:
