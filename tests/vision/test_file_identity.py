@@ -123,7 +123,9 @@ def test_dicom_comes_before_the_name_and_the_name_before_exif(tmp_path):
     frames = [np.zeros((8, 8, 3), np.uint8)]
     stated = images.dicom_file(frames, PatientID="T-1001", StudyDate="20231108", ImageLaterality="R")
     (tmp_path / "1_2002_OS_20261215.dcm").write_bytes(stated)
-    (tmp_path / "2_2002_OS_20261215.dcm").write_bytes(images.dicom_file(frames, PatientID="ANONYMOUS"))
+    (tmp_path / "2_2002_OS_20261215.dcm").write_bytes(
+        images.dicom_file(frames, PatientID="ANONYMOUS", StudyDate="99991231")
+    )
     with_exif(tmp_path / "3_2002_OS_20261215.jpg", "2025:06:07 08:09:10")
     with_exif(tmp_path / "4_2002_OS.jpg", "2025:06:07 08:09:10")
     with_exif(tmp_path / "5_2002_OS.jpg", "0000:00:00 00:00:00")

@@ -112,7 +112,7 @@ def _figure_table(results: Sequence[Figures], rows: Mapping[str, tuple[str, ...]
     cells = [[label, *(_cell(figures, keys) for figures in results)] for label, keys in rows.items()]
     table = _table(["", *(figures["name"] for figures in results)], [row for row in cells if any(row[1:])])
     method = "Measured through the served pipeline. Brackets are 95% intervals by patient."
-    return f"{method} In a set that names no patients, each image counts as one.\n\n{table}"
+    return f"{method} In a set that names no patients, each image counts as a person.\n\n{table}"
 
 
 def _cell(figures: Figures, keys: tuple[str, ...]) -> str:

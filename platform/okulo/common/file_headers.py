@@ -18,6 +18,8 @@ NOBODY = re.compile(
 )
 # A camera whose battery has run flat starts again in this year, or an earlier one.
 RESET_YEAR = 2000
+# A later year, such as 9999, stands for no date.
+LATEST_YEAR = 2099
 # Enough for the DICOM preamble and the transfer syntax.
 OPENING_BYTES = 2048
 NOON = time(12)
@@ -84,4 +86,4 @@ def _moment(day: object, clock: object = None) -> datetime | None:
     taken_at = NOON
     with suppress(ValueError):
         taken_at = time(int(digits[8:10]), int(digits[10:12]), int(digits[12:14] or 0))
-    return datetime.combine(taken_on, taken_at) if taken_on.year > RESET_YEAR else None
+    return datetime.combine(taken_on, taken_at) if RESET_YEAR < taken_on.year <= LATEST_YEAR else None

@@ -18,7 +18,7 @@ FORMS = (
     rf"(?P<worded>{DAY}[-_ ]?{MONTH}[-_ ]?{YEAR}|(?<![a-z]){MONTH}[- ]{DAY},?[- ]{YEAR})",
     r"(?P<short>\d\d[-.]\d\d[-.]\d\d)",
 )
-DATE = re.compile(rf"(?<!\d)(?:{'|'.join(FORMS)}){TIME}(?!\d)", re.IGNORECASE)
+DATE = re.compile(rf"(?<!\d)(?:{'|'.join(FORMS)}){TIME}(?!\d)", re.IGNORECASE | re.ASCII)
 
 
 def dates_in(name: str) -> set[date | str]:
