@@ -34,6 +34,7 @@ class SettingsForm(RecordForm):
         model = Campaign
         fields = (
             "name",
+            "country",
             "contact",
             "starts_on",
             "ends_on",

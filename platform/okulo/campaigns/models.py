@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
+from okulo.campaigns.countries import country_choices
 from okulo.clinical.protocols import PRESETS
 from okulo.common.wording import LANGUAGES
 from okulo_vision.manifest import DEFAULT_MODEL
@@ -52,6 +53,8 @@ class Campaign(models.Model):
         _("People to screen"), null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(10**9)]
     )
     language = models.CharField(_("Usual language of letters"), max_length=2, choices=LANGUAGES, default="en")
+    # An ISO 3166 code, by which phone numbers without a country code are read.
+    country = models.CharField(_("Country"), max_length=2, choices=country_choices, blank=True, default="")
     contact = models.CharField(_("Contact line for letters and notices"), max_length=120, blank=True)
     protocol_version = models.PositiveIntegerField(default=1)
     reading_policy = models.CharField(

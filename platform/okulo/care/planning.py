@@ -10,10 +10,12 @@ from django.utils import timezone
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.models import Facility
+from okulo.campaigns.protocols import present_protocol
 from okulo.care import telling
 from okulo.care.models import Decided, NextStep, Notice, Review, StepChange, VisitStep
 from okulo.care.records import Chart, charts_of
-from okulo.clinical.next_step import Plan, Step, needs_sign_off
+from okulo.clinical.next_step import Plan, Step, needs_sign_off, plan_care
+from okulo.clinical.person_status import PersonStatus, status_of
 from okulo.clinical.progress import Progress
 from okulo.clinical.protocols import Decision
 from okulo.clinical.steps import GRADED_KINDS, Kind
@@ -79,7 +81,8 @@ def people_with_steps(person_ids: Sequence[UUID]) -> list[Person]:
 def work_out(chart: Chart, before: NextStep | None) -> NextStep:
     """Gives a person's next step, unsaved, and stores what each of their visits led to."""
     person = chart.person
-    plan = chart.plan()
+    record = chart.record()
+    plan = plan_care(record, present_protocol(person.campaign))
     step = copy(before) if before else NextStep(person_id=person.id, campaign_id=person.campaign_id)
     step.departure = plan.departure or ""
     step.owner_id = (plan.owner or person.campaign.coordinator_id) if plan.step else None
@@ -96,7 +99,14 @@ def work_out(chart: Chart, before: NextStep | None) -> NextStep:
     if before and step.due_on != before.due_on:
         step.reminded = False
     _store_visit_steps(chart, plan, step)
+    _store_status(person, status_of(record, plan))
     return step
+
+
+def _store_status(person: Person, status: PersonStatus) -> None:
+    if person.status != status:
+        person.status = status
+        person.save(update_fields=["status"])
 
 
 def _take_step(stored: NextStep, step: Step, chart: Chart) -> None:

@@ -1,4 +1,9 @@
-"""Who a person is. Sealed apart from clinical data, and opened only with a record of it."""
+"""Who a person is. Sealed apart from clinical data, and opened only with a record of it.
+
+An identity may hold any of: `name`, `reference` (the record number), `sex`, `date_of_birth` or else `year_of_birth`,
+`phone` and a list of `other_phones`, `email`, `language`, `village`, `home_clinic` (a site's id), `diabetes` (its
+type), `diabetes_since` (a year), `last_screened_on`, and `messages` ("yes" or "no"). Dates are ISO text.
+"""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -8,6 +13,7 @@ from uuid import UUID
 
 from dateutil.relativedelta import relativedelta
 from django.db import transaction
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
@@ -20,6 +26,7 @@ from okulo.vault.keys import keyed_digest
 
 Identity = Mapping[str, Any]
 MATCH_KEYS = ("name_key", "phone_key", "birth_key", "reference_key")
+EARLIEST_BIRTH_YEAR = 1900
 # Enough to tell subscribers apart, and short enough to leave out a country code or a leading zero.
 PHONE_DIGITS = 8
 # Letters that Arabic writers use for one another, and the stroke that only stretches a word.
@@ -51,9 +58,29 @@ def match_keys(campaign_id: UUID, identity: Identity) -> dict[str, str]:
 
 
 def set_identity(person: Person, identity: Identity) -> None:
+    """Seals a person's details, and fills the columns that follow from them. The caller saves the person."""
     person.seal_json("identity", identity)
-    for name, key in match_keys(person.campaign_id, identity).items():
-        setattr(person, name, key)
+    for name, value in columns_of(person.campaign_id, identity).items():
+        setattr(person, name, value)
+
+
+def columns_of(campaign_id: UUID, identity: Identity) -> dict[str, Any]:
+    """Gives the unsealed columns that follow from an identity."""
+    clinic = identity.get("home_clinic")
+    screened = identity.get("last_screened_on")
+    return match_keys(campaign_id, identity) | {
+        "sex": identity.get("sex") or "",
+        "birth_year": birth_year_of(identity),
+        "home_clinic_id": UUID(str(clinic)) if clinic else None,
+        "accepts_messages": identity.get("messages") != "no",
+        "last_screened_on": date.fromisoformat(str(screened)) if screened else None,
+    }
+
+
+def birth_year_of(identity: Identity) -> int | None:
+    """Gives the year of birth, unless it is unknown or impossible, as some that Okulo 0.1 stored are."""
+    year = int(str(identity.get("date_of_birth") or identity.get("year_of_birth") or 0)[:4])
+    return year if EARLIEST_BIRTH_YEAR <= year <= timezone.localdate().year else None
 
 
 @transaction.atomic
@@ -65,8 +92,16 @@ def open_identity(user: User, person: Person) -> dict[str, Any]:
 
 def age_of(person: Person, on: date) -> int | None:
     """Gives a person's age in whole years on a day. Readers may know it, since it doesn't say who they are."""
-    born = person.unseal_json("identity").get("date_of_birth")
-    return relativedelta(on, date.fromisoformat(born)).years if born else None
+    return age_from(person.unseal_json("identity"), on)
+
+
+def age_from(identity: Identity, on: date) -> int | None:
+    """Gives the age on a day. Where only the year of birth is known, it is the age reached in that year."""
+    year = birth_year_of(identity)
+    if year is None or year > on.year:
+        return None
+    born = identity.get("date_of_birth")
+    return relativedelta(on, date.fromisoformat(str(born))).years if born else on.year - year
 
 
 def refuse_if_erased(person: Person) -> None:

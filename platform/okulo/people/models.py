@@ -3,13 +3,21 @@
 import uuid
 
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
-from okulo.campaigns.models import Campaign
+from okulo.campaigns.models import Campaign, Site
+from okulo.clinical.person_status import PersonStatus
 from okulo.vault.sealed_columns import HasSealedColumns
 
 
+class Sex(models.TextChoices):
+    FEMALE = "female", _("Female")
+    MALE = "male", _("Male")
+    OTHER = "other", _("Other")
+
+
 class Person(HasSealedColumns):
-    """Someone on a campaign's register."""
+    """Someone on a campaign's register. `people.identity` lists the details that their sealed identity holds."""
 
     sealed_as = "participant"
 
@@ -21,6 +29,15 @@ class Person(HasSealedColumns):
     phone_key = models.CharField(max_length=24, default="")
     birth_key = models.CharField(max_length=24, default="")
     reference_key = models.CharField(max_length=24, default="")
+    # Copies of the details that lists and reports select by. Only `identity.set_identity` writes them.
+    sex = models.CharField(max_length=6, choices=Sex, default="")
+    birth_year = models.PositiveSmallIntegerField(null=True)
+    home_clinic = models.ForeignKey(Site, models.PROTECT, null=True, related_name="people")
+    accepts_messages = models.BooleanField(default=True)
+    # A screening that the register tells of, and that Okulo has no photographs of.
+    last_screened_on = models.DateField(null=True)
+    # Only `care.planning` writes it, from the facts in their record.
+    status = models.CharField(max_length=16, choices=PersonStatus.choices, default=PersonStatus.ACTIVE.value)
     invited = models.BooleanField(default=False)
     last_visit_at = models.DateTimeField(null=True)
     # The row stays, because phones and printed cards still carry its id.

@@ -14,7 +14,7 @@ from okulo.clinical.record import Happening
 from okulo.grading import workflow
 from okulo.grading.models import KnownCase, Reading
 from okulo.people import withdrawals
-from okulo.people.identity import lock_person, match_keys
+from okulo.people.identity import columns_of, lock_person
 from okulo.people.models import Merge, Person
 from okulo.people.signals import announce_change
 from okulo.privacy.merging import pairs_of, people_in
@@ -64,6 +64,6 @@ def _erase(user: User | None, person: Person, why: str) -> None:
     person.visits.update(erased=True, context={}, content_digest="")
     workflow.close_erased(visits)
     registrations = Person.objects.filter(Q(id=person.id) | Q(merged_into=person))
-    registrations.update(sealed_identity=None, erased_at=now, **match_keys(person.campaign_id, {}))
+    registrations.update(sealed_identity=None, erased_at=now, **columns_of(person.campaign_id, {}))
     Merge.objects.filter(kept__in=registrations).delete()
     log.record(Action.PERSON_ERASED, user or log.SYSTEM, person.campaign_id, person.id, why)
