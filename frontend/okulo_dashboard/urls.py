@@ -82,6 +82,8 @@ urlpatterns = [
     path("referrals/<uuid:person_id>/letter/", downloads.letter, name="letter"),
     path("referrals/facts/<uuid:fact_id>/", next_step.change_fact, name="change-fact"),
     path("referrals/notices/<uuid:notice_id>/", next_step.notice, name="notice"),
+    # Printed in QR codes, so it is short and never changes.
+    path("r/<uuid:person_id>/", next_step.detail, name="referral"),
     path("failsafe/", failsafe.lists, name="failsafe"),
     path("people/", people.search, name="people"),
     path("people/<uuid:person_id>/", people.history, name="person"),

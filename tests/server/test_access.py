@@ -55,7 +55,7 @@ RULES = {
     **dict.fromkeys(("original", "analyse-again"), (["capture"], DOCTOR)),
     "follow-ups": ((), ANY_CARER | ANY_HOSPITAL),
     **dict.fromkeys(("failsafe", "people", "campaigns"), ((), ANY_CARER)),
-    **dict.fromkeys(("next-step", "contact", "letter"), (["person"], CARERS | HOSPITAL)),
+    **dict.fromkeys(("next-step", "referral", "contact", "letter"), (["person"], CARERS | HOSPITAL)),
     "change-fact": (["fact"], CARERS | HOSPITAL),
     "notice": (["notice"], CARERS),
     **dict.fromkeys(("visit-fhir", "visit-dicom"), (["visit"], CARERS)),

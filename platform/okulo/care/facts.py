@@ -1,6 +1,6 @@
 """Recording, correcting and retracting what happens in a person's care."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import date, datetime, time
 
 from django.db import transaction
@@ -15,10 +15,11 @@ from okulo.campaigns.models import Facility
 from okulo.campaigns.protocols import present_protocol
 from okulo.care import planning
 from okulo.care.contact import lock_step
-from okulo.care.models import Delivery, Fact, NextStep, Review, Topic
+from okulo.care.models import Delivery, Fact, HospitalEye, NextStep, Review, Topic
 from okulo.care.records import Chart, chart_of, event_of
 from okulo.care.telling import UNSENT
 from okulo.clinical import checks
+from okulo.clinical.examinations import Examination
 from okulo.clinical.record import HOSPITAL_REPORTS, Happening
 from okulo.clinical.steps import Kind
 from okulo.common.errors import Refusal, RefusedError
@@ -44,6 +45,8 @@ class Entry:
     owner: User | None = None
     # That the hospital saw them before the day of their appointment.
     seen_early: bool = False
+    # Only for a hospital's report.
+    eyes: Examination = field(default_factory=dict)
 
 
 def recordable_by(user: User, step: NextStep) -> list[Happening]:
@@ -124,9 +127,24 @@ def _add(user: User, step: NextStep, entry: Entry, in_place_of: Fact | None = No
         raise RefusedError(Refusal.invalid, _("Choose a facility first."))
     fact.seal("note", entry.note.encode())
     fact.save(force_insert=True)
+    _save_eyes(fact, entry.eyes, protocol.version)
     _note_consequences(step, entry.what)
     log.record(Action.FACT_RECORDED, user, step.campaign_id, step.person_id, f"fact {fact.id}")
     return fact
+
+
+def _save_eyes(fact: Fact, eyes: Examination, protocol_version: int) -> None:
+    HospitalEye.objects.bulk_create(
+        HospitalEye(
+            fact=fact,
+            eye=side,
+            acuity=eye.acuity,
+            treatments=eye.treatments,
+            protocol_version=protocol_version,
+            **asdict(eye.finding),
+        )
+        for side, eye in eyes.items()
+    )
 
 
 def _fact_from(user: User, step: NextStep, entry: Entry, chart: Chart, in_place_of: Fact | None) -> Fact:

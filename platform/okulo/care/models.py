@@ -12,13 +12,16 @@ from django.utils.translation import gettext_lazy as _
 from okulo.accounts.models import User
 from okulo.campaigns.access import Ability, campaigns_for, facilities_for
 from okulo.campaigns.models import Campaign, Facility
+from okulo.campaigns.protocols import protocol_of
+from okulo.clinical.examinations import ExaminedEye, Treatment
 from okulo.clinical.next_step import Outcome
 from okulo.clinical.progress import Status
 from okulo.clinical.reasons import Reason
 from okulo.clinical.record import Happening
 from okulo.clinical.schemes import REASONS, reason_choices
+from okulo.clinical.schemes.scheme import Scheme
 from okulo.clinical.steps import REFERRALS, Kind
-from okulo.grading.models import Case
+from okulo.grading.models import Case, Graded
 from okulo.people.models import Person
 from okulo.screening.models import Visit
 from okulo.vault.sealed_columns import HasSealedColumns
@@ -68,6 +71,34 @@ class Fact(HasSealedColumns):
     @property
     def retraction(self) -> str:
         return self.unseal("retraction").decode()
+
+
+class HospitalEye(Graded):
+    """What a hospital's report says of one eye. The report is a fact: treated, monitored or discharged, on its day."""
+
+    fact = models.ForeignKey(Fact, models.PROTECT, related_name="eyes")
+    acuity = models.CharField(max_length=4, default="")
+    treatments = models.JSONField(default=list)
+    # Names the grading scheme in whose words it was given.
+    protocol_version = models.PositiveIntegerField()
+
+    class Meta:
+        ordering = ("-eye",)
+        constraints = (models.UniqueConstraint(fields=("fact", "eye"), name="one_hospital_grade_an_eye"),)
+
+    def __str__(self) -> str:
+        return f"{self.eye} {self.stage}"
+
+    def examined(self) -> ExaminedEye:
+        return ExaminedEye(self.finding(), self.acuity, self.treatments)
+
+    @property
+    def scheme(self) -> Scheme:
+        return protocol_of(self.fact.person.campaign_id, self.protocol_version).scheme
+
+    @property
+    def treatment_labels(self) -> list[str]:
+        return [Treatment(name).label for name in self.treatments]
 
 
 class Decided(models.Model):

@@ -72,6 +72,8 @@ if bucket := env.str("OKULO_S3_BUCKET", ""):
     STORAGES["default"] = {"BACKEND": "okulo.vault.s3.PromptStorage", "OPTIONS": {"bucket_name": bucket}}
 
 PUBLIC_URL: str = env.str("OKULO_URL", "").rstrip("/")
+# Where printed links lead. `okulo serve` names its port, for an installation with no public address.
+OWN_URL = PUBLIC_URL or f"http://127.0.0.1:{env.int('OKULO_SERVED_PORT', 8000)}"
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
 if PUBLIC_URL.startswith("https://"):
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]

@@ -9,7 +9,7 @@ from okulo.analysis.models import Job, LesionMap, Result, TrialResult
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
-from okulo.care.models import Fact
+from okulo.care.models import Fact, HospitalEye
 from okulo.clinical.record import Happening
 from okulo.grading import workflow
 from okulo.grading.models import KnownCase, Reading
@@ -61,6 +61,7 @@ def _erase(user: User | None, person: Person, why: str) -> None:
     KnownCase.objects.filter(final__visit__in=visits).delete()
     Reading.objects.filter(visit__in=visits).update(sealed_remarks=None)
     person.facts.update(sealed_note=None, sealed_retraction=None, acuities={})
+    HospitalEye.objects.filter(fact__person=person).update(acuity="")
     person.visits.update(erased=True, context={}, content_digest="")
     workflow.close_erased(visits)
     registrations = Person.objects.filter(Q(id=person.id) | Q(merged_into=person))

@@ -66,7 +66,8 @@ def _visit(visit: Visit) -> dict[str, Any]:
 
 
 def _fact(fact: Fact) -> dict[str, Any]:
-    return _columns(fact, "at", "what", "day", "facility", "detail", "note", "retracted_at", "retraction")
+    entry = _columns(fact, "at", "what", "day", "facility", "detail", "note", "retracted_at", "retraction")
+    return entry | {"eyes": {each.eye: asdict(each.examined()) for each in fact.eyes.all()}}
 
 
 def _columns(row: object, *names: str) -> dict[str, Any]:

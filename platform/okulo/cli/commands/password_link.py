@@ -21,5 +21,5 @@ def run(options: Namespace) -> int:
         raise OperatorError(f"There is no user named {options.username}.")
     if options.reset:
         users.reset(SYSTEM, user)
-    print(f"{settings.PUBLIC_URL or 'http://127.0.0.1:8000'}{users.password_link(user)}")
+    print(f"{settings.OWN_URL}{users.password_link(user)}")
     return 0

@@ -28,12 +28,13 @@ def run(options: Namespace) -> int:
         host = address.choose(folder, options.host, options.port, address.own_addresses())
         os.environ["OKULO_URL"] = f"https://{host}:{options.port}"
     _check_port(host, options.port)
+    os.environ["OKULO_SERVED_PORT"] = str(options.port)
     start_django(folder, create=True)
     from okulo.accounts.users import first_administrator_link
     from okulo.ops import installation
 
     installation.upgrade()
-    url = settings.PUBLIC_URL or f"http://127.0.0.1:{options.port}"
+    url = settings.OWN_URL
     print(f"Okulo is decision support, not an approved medical device.\n\nData       {settings.DATA_FOLDER}")
     print(f"Dashboard  {url}/\nPhone app  {url}/capture/\n")
     tls = _open_to_the_camp(host, options.port) if options.lan else None
