@@ -35,7 +35,12 @@ def links_in(page, navigation):
         ([Role.GRADER], "/queue/", ["Queue"], None),
         ([Role.HOSPITAL_STAFF], "/referrals/", ["Referrals"], None),
         ([Role.COORDINATOR], "/referrals/", ["Referrals", "Failsafe", "People", "Campaigns"], ["Overview", "Import"]),
-        ([Role.OPHTHALMOLOGIST], "/queue/", ["Queue", "Referrals", "Failsafe", "People", "Campaigns"], ["Protocol"]),
+        (
+            [Role.OPHTHALMOLOGIST],
+            "/queue/",
+            ["Queue", "Referrals", "Failsafe", "People", "Campaigns"],
+            ["Protocol", "Calibration"],
+        ),
         ([Role.FIELD_WORKER, Role.GRADER, Role.HOSPITAL_STAFF], "/queue/", ["Queue", "Referrals", "Phone app"], None),
     ],
 )
