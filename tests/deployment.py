@@ -3,12 +3,15 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import uuid
 from contextlib import ExitStack, closing, suppress
+from functools import cache
 from pathlib import Path
 
 import boto3
@@ -16,11 +19,12 @@ import httpx
 import psycopg2
 import yaml
 
-from tests.services import eventually, free_port, run_redis, running
+from tests.services import eventually, free_port, listening, run_redis, running
 
 ROOT = Path(__file__).parents[1]
 OKULO = str(Path(sys.executable).with_name("okulo"))
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+_scratch = tempfile.TemporaryDirectory()
 
 
 def okulo(*arguments, env=None, program=OKULO):
@@ -33,6 +37,27 @@ def json_lines(finished):
     return [json.loads(line) for line in finished.stdout.splitlines()]
 
 
+def _administer(postgres, *statements):
+    with closing(psycopg2.connect(f"{postgres}/postgres")) as connection:
+        connection.autocommit = True
+        for statement in statements:
+            connection.cursor().execute(statement)
+
+
+@cache
+def _empty_tables(postgres):
+    """Runs the migrations once, since they take seconds, and gives the SQLite file or the database to copy."""
+    name = f"empty_{uuid.uuid4().hex}"
+    folder = Path(_scratch.name, name)
+    env = os.environ | {"OKULO_DATA": str(folder)}
+    if postgres:
+        _administer(postgres, f"CREATE DATABASE {name}")
+        env["DATABASE_URL"] = f"{postgres}/{name}"
+    migrated = okulo(ROOT / "manage.py", "migrate", env=env, program=sys.executable)
+    assert migrated.returncode == 0, migrated.stderr
+    return name if postgres else folder / "okulo.sqlite3"
+
+
 class Deployment(ExitStack):
     def __init__(self, folder, postgres=None, program=OKULO):
         super().__init__()
@@ -41,12 +66,13 @@ class Deployment(ExitStack):
         self.env = os.environ | {"OKULO_DATA": str(self.data), "OKULO_JOB_SECONDS": "12"}
         self.processes, self.worker_options, self.s3 = {}, [], None
         self.server_mode = bool(postgres)
+        self.postgres = postgres
         if postgres:
-            name, self.redis_port = f"okulo_{uuid.uuid4().hex}", free_port()
-            with closing(psycopg2.connect(f"{postgres}/postgres")) as connection:
-                connection.autocommit = True
-                connection.cursor().execute(f"CREATE DATABASE {name}")
-            self.env |= {"DATABASE_URL": f"{postgres}/{name}", "REDIS_URL": f"redis://127.0.0.1:{self.redis_port}"}
+            self.database = f"okulo_{uuid.uuid4().hex}"
+            self.redis_port = free_port()
+            _administer(postgres, f"CREATE DATABASE {self.database}")
+            self.env["DATABASE_URL"] = f"{postgres}/{self.database}"
+            self.env["REDIS_URL"] = f"redis://127.0.0.1:{self.redis_port}"
             self.start_redis()
 
     def start_redis(self):
@@ -66,7 +92,19 @@ class Deployment(ExitStack):
             return [each.key for each in self.bucket.objects.all() if "/" in each.key]
         return [str(path.relative_to(self.data / "store")) for path in self.data.glob("store/*/*/*")]
 
-    def start(self, *extra, under=()):
+    def make_tables(self):
+        """Spares a new installation its migrations. It still makes its own keys and accounts."""
+        template = _empty_tables(self.postgres)
+        if self.server_mode:
+            drop = f"DROP DATABASE {self.database}"
+            _administer(self.postgres, drop, f"CREATE DATABASE {self.database} TEMPLATE {template}")
+        else:
+            self.data.mkdir(mode=0o700)
+            shutil.copy(template, self.data)
+
+    def start(self, *extra, under=(), from_nothing=False):
+        if not (from_nothing or self.data.exists()):
+            self.make_tables()
         web = ["serve"]
         if self.server_mode:
             migrated = self.run(*self._composed("migrate"))
@@ -86,6 +124,9 @@ class Deployment(ExitStack):
 
     def _healthy(self):
         assert self.processes["web"].poll() is None, self.log()
+        # Each call of httpx.get loads all the root certificates, which is too slow to repeat while waiting.
+        if not listening(self.port):
+            return False
         with suppress(httpx.TransportError):
             return httpx.get(f"{self.url}/healthz").status_code == 200
         return False

@@ -21,7 +21,7 @@ def submit(client, path, **fields):
 
 def test_a_first_start_has_no_password_but_a_link_to_set_one(tmp_path):
     with Deployment(tmp_path) as system, httpx.Client(base_url=system.url, follow_redirects=True) as client:
-        link = re.search(r"/set-password/\S+", system.start("--workers=1").log())[0]
+        link = re.search(r"/set-password/\S+", system.start("--workers=1", from_nothing=True).log())[0]
         password = "correct horse battery"
         submit(client, link, new_password1=password, new_password2=password)
         assert "There is no campaign yet" in submit(client, "/sign-in/", username="admin", password=password).text

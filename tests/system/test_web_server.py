@@ -147,6 +147,7 @@ def test_bursts_reuse_one_bounded_set_of_database_connections(tmp_path, postgres
         return {pid for [pid] in system.query(f"SELECT pid FROM pg_stat_activity WHERE {others}")}
 
     with Deployment(tmp_path, postgres) as system:
+        system.make_tables()
         system.spawn("web", "serve", f"--port={system.port}")
         system.await_health()
         assert 1 < len(burst() | burst()) <= WEB_THREADS
