@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import hypothesis
@@ -24,7 +25,8 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def postgres():
-    with run_postgres(settings.POSTGRES_PORT) as url:
+    # The tests that crash PostgreSQL start their own, which flushes.
+    with run_postgres(settings.POSTGRES_PORT, "-c fsync=off -c full_page_writes=off") as url:
         yield url
 
 
@@ -36,7 +38,9 @@ def playwright():
 
 @pytest.fixture(scope="module")
 def browser(playwright):
-    return playwright.chromium.launch(**chromium("--host-resolver-rules=MAP clinic.test 127.0.0.1"))
+    """Chromium without its own windows and toolbars, which would take a second to draw for each profile."""
+    options = chromium("--host-resolver-rules=MAP clinic.test 127.0.0.1")
+    return playwright.chromium.launch(**options | {"executable_path": shutil.which("chromium-headless-shell")})
 
 
 @pytest.fixture

@@ -26,6 +26,7 @@ JOB_SECONDS = 6
 CRASH_LOOP_SECONDS = 6
 SMALL_DISK = 2**30
 FULL_SECONDS = 5
+_servers_with_a_death = set()
 
 
 def family(process):
@@ -44,7 +45,9 @@ def kill_everything(system):
 
 def kill_the_children(system):
     """Web processes and workers, which their parents must replace."""
-    time.sleep(CRASH_LOOP_SECONDS)
+    if system.processes["web"] in _servers_with_a_death:
+        time.sleep(CRASH_LOOP_SECONDS)
+    _servers_with_a_death.add(system.processes["web"])
     for process in system.processes.values():
         for child in psutil.Process(process.pid).children():
             with suppress(psutil.NoSuchProcess):

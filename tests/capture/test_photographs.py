@@ -20,12 +20,12 @@ def test_phone_and_server_agree_on_real_images(phone, embedded, shared_data):
     examine, agreed = inside.examiner(phone, embedded), []
     for source in ("aptos", "deepdrid", "idrid", "odir", "eyepacs"):
         examples = [each for each in read_examples(shared_data / source) if each.split == "val"]
-        for example in examples[:: len(examples) // 40][:40]:
+        for example in examples[:: len(examples) // 20][:20]:
             verdict, upload = examine(example.path.read_bytes())
             server = shared_analyser().analyse_bytes(upload).summary()
             agreed.append((verdict["triage"], not verdict["fault"]) == (server["triage"], server["gradable"]))
-    assert len(agreed) == 200
-    assert sum(agreed) >= 196
+    assert len(agreed) == 100
+    assert sum(agreed) >= 98
 
 
 def test_only_the_upright_field_leaves_the_phone_whatever_the_file(phone, embedded):

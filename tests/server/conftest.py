@@ -1,4 +1,6 @@
+import hashlib
 import uuid
+from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -7,9 +9,12 @@ from django.utils import timezone
 from PIL import Image
 
 from okulo.ops import installation
+from okulo_vision.bundle import Bundle
 from tests import images
 from tests.server.gateways import emails, texts  # noqa: F401 - fixtures
 from tests.server.world import World
+
+_predictions = {}
 
 
 @pytest.fixture(scope="session")
@@ -24,6 +29,20 @@ def django_db_setup(django_db_setup, django_db_blocker):
         installation.upgrade()
 
 
+@pytest.fixture(autouse=True)
+def remembered_predictions(monkeypatch):
+    """Runs each real network once on each picture, since these tests send the same few pictures many times."""
+    predict = Bundle.predict_prepared
+
+    def predict_once(bundle, pixels):
+        key = (repr(bundle.manifest), bundle.is_exact, hashlib.sha256(pixels.tobytes()).digest())
+        if key not in _predictions:
+            _predictions[key] = predict(bundle, pixels)
+        return deepcopy(_predictions[key])
+
+    monkeypatch.setattr(Bundle, "predict_prepared", predict_once)
+
+
 @pytest.fixture
 def world(db, settings, tmp_path):
     store = settings.STORAGES["default"]
@@ -36,7 +55,7 @@ def elsewhere(world):
     return World("south")
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def sick(shared_data):
     """A new file each time, of an eye that the model calls sight-threatening."""
     image = images.encode(Image.open(shared_data / "captures" / "test_IDRiD_001.jpg").reduce(5))

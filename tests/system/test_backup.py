@@ -1,4 +1,5 @@
 import sys
+from collections import namedtuple
 
 import pytest
 from playwright.sync_api import expect
@@ -8,6 +9,8 @@ from tests.deployment import Deployment, okulo
 from tests.images import NAME, RETINA, encode, retina
 from tests.services import eventually
 
+Backup = namedtuple("Backup", "file counts secrets")
+PASSPHRASE = "cl\u00e9 du camp"
 TABLES = ("screening_capture", "analysis_result", "grading_eyegrade", "referrals_nextstep", "audit_event")
 # The backup command, with a change made from another connection each time that it has just taken its snapshot.
 DISTURBED_BACKUP = """
@@ -56,26 +59,31 @@ sys.exit(status)
 """
 
 
-def test_a_laptops_backup_restores_onto_either_database_and_backs_up_again(either_mode, open_page, tmp_path):
-    (tmp_path / "laptop").mkdir()
-    with Deployment(tmp_path / "laptop") as laptop:
-        laptop.env["OKULO_BACKUP_PASSPHRASE"] = "cl\u00e9 du camp"
+@pytest.fixture(scope="module")
+def backup(browser, tmp_path_factory):
+    """The backup of a laptop with two graded visits."""
+    with Deployment(tmp_path_factory.mktemp("laptop")) as laptop, browser.new_page() as page:
+        laptop.env["OKULO_BACKUP_PASSPHRASE"] = PASSPHRASE
         laptop.start().upload(RETINA, "--participant", NAME, "--eye", "left", "--wait")
-        reader = pages.sign_in(open_page(), laptop, "ophthalmologist")
+        reader = pages.sign_in(page, laptop, "ophthalmologist")
         for _ in range(2):
             reader.get_by_role("button", name="Next case").click()
             pages.grade(reader, 3)
             pages.wait_for_images(reader)
-        counts, secrets = [laptop.count(table) for table in TABLES], laptop.demo
-        assert laptop.run("backup", tmp_path / "backup").returncode == 0
-    assert secrets["device_token"].encode() not in (tmp_path / "backup").read_bytes()
+        counts = [laptop.count(table) for table in TABLES]
+        assert laptop.run("backup", laptop.folder / "backup").returncode == 0
+    return Backup(laptop.folder / "backup", counts, laptop.demo)
+
+
+def test_a_laptops_backup_restores_onto_either_database_and_backs_up_again(backup, either_mode, open_page, tmp_path):
+    assert backup.secrets["device_token"].encode() not in backup.file.read_bytes()
 
     system = either_mode
     system.env["OKULO_BACKUP_PASSPHRASE"] = "cle\u0301 du camp"
-    restored = system.run("restore", tmp_path / "backup")
+    restored = system.run("restore", backup.file)
     assert restored.returncode == 0, restored.stderr
-    assert [system.count(table) for table in TABLES] == counts
-    assert "never overwrites" in system.run("restore", tmp_path / "backup").stderr
+    assert [system.count(table) for table in TABLES] == backup.counts
+    assert "never overwrites" in system.run("restore", backup.file).stderr
 
     reader = pages.sign_in(open_page(), system.start(), "ophthalmologist")
     reader.goto(f"{system.url}/referrals/")
@@ -91,8 +99,9 @@ def test_a_backup_made_while_workers_are_busy_is_whole(either_mode, tmp_path):
     system = either_mode.start()
     system.env["OKULO_BACKUP_PASSPHRASE"] = "passphrase"
     (tmp_path / "files").mkdir()
+    photograph = encode(retina(2400))
     for number in range(25):
-        (tmp_path / "files" / f"{number}.jpg").write_bytes(encode(retina(2400)) + bytes([number]))
+        (tmp_path / "files" / f"{number}.jpg").write_bytes(photograph + bytes([number]))
     system.upload(tmp_path / "files")
     assert system.run("backup", tmp_path / "backup").returncode == 0
 
@@ -155,15 +164,14 @@ def test_a_backup_names_damaged_files_and_saves_the_rest(tmp_path):
     ("passphrase", "spoil", "message"),
     [
         ("wrong", lambda data: data, "passphrase is wrong"),
-        ("right", lambda data: data[:-24], "cut short"),
-        ("right", lambda data: data[:-900] + bytes([data[-900] ^ 1]) + data[-899:], "damaged"),
-        ("right", lambda _: b"", "not an Okulo backup"),
+        (PASSPHRASE, lambda data: data[:-24], "cut short"),
+        (PASSPHRASE, lambda data: data[:-900] + bytes([data[-900] ^ 1]) + data[-899:], "damaged"),
+        (PASSPHRASE, lambda _: b"", "not an Okulo backup"),
     ],
 )
-def test_a_backup_that_cannot_be_trusted_writes_nothing(embedded, tmp_path, passphrase, spoil, message):
+def test_a_backup_that_cannot_be_trusted_writes_nothing(backup, tmp_path, passphrase, spoil, message):
     file = tmp_path / "backup"
-    okulo("backup", file, env=embedded.env | {"OKULO_BACKUP_PASSPHRASE": "right"})
-    file.write_bytes(spoil(file.read_bytes()))
+    file.write_bytes(spoil(backup.file.read_bytes()))
     finished = okulo("restore", file, "--data", tmp_path / "new", env={"OKULO_BACKUP_PASSPHRASE": passphrase})
     assert (finished.returncode, message in finished.stderr) == (2, True)
     assert not (tmp_path / "new").exists()

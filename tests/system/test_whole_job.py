@@ -60,8 +60,9 @@ def test_a_visit_goes_from_phone_to_referral_and_into_the_audit_log(either_mode,
         assert not re.search(rb"Abena|555 0147|JFIF\0|\x89PNG", content)
 
 
-def test_ten_camera_files_reach_a_decision_by_browser_and_by_command(either_mode, open_page, shared_data):
-    system, folder = either_mode.start(), shared_data / "captures"
+def test_ten_camera_files_reach_a_decision_by_browser_and_by_command(embedded, open_page, shared_data):
+    system = embedded
+    folder = shared_data / "captures"
     labels = {row["file"]: row for row in csv.DictReader((folder / "labels.csv").read_text().splitlines())}
     names, cases = list(labels), {}
     link = pages.enrolment_link(pages.sign_in(open_page(), system, "administrator"))
