@@ -1,9 +1,10 @@
 from django.contrib.auth.decorators import login_not_required
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 from django.views.i18n import set_language
 
 from okulo_dashboard.views import (
     account,
+    adaptations,
     audit,
     calibration,
     campaigns,
@@ -22,11 +23,23 @@ from okulo_dashboard.views import (
     readers,
     security,
     status,
+    studies,
+    study_report,
     team,
     urgent_arrivals,
 )
 
-of_a_campaign = [
+of_a_study = [
+    path("", studies.study, name="study"),
+    path("progress/", studies.progress, name="study-progress"),
+    path("folder/", studies.folder, name="study-folder"),
+    path("file/", studies.file, name="study-file"),
+    path("report/", study_report.report, name="study-report"),
+    path("report/download/", study_report.report_file, name="study-report-file"),
+    path("missed/", study_report.missed, name="study-missed"),
+    path("list/", study_report.full_list, name="study-list"),
+]
+of_a_campaign: list[URLPattern | URLResolver] = [
     path("", campaigns.overview, name="campaign"),
     path("settings/", configuration.settings, name="settings"),
     path("protocol/", protocol.protocol, name="protocol"),
@@ -42,6 +55,11 @@ of_a_campaign = [
     path("model/install/", model.install, name="install-model"),
     path("model/change/", model.change, name="change-model"),
     path("calibration/", calibration.cameras, name="calibration"),
+    path("model/studies/", studies.listing, name="studies"),
+    path("model/studies/<uuid:study_id>/", include(of_a_study)),
+    path("model/adapt/", adaptations.listing, name="adaptations"),
+    path("model/adapt/<uuid:adaptation_id>/", adaptations.adaptation, name="adaptation"),
+    path("model/adapt/<uuid:adaptation_id>/progress/", adaptations.progress, name="adaptation-progress"),
     path("export/", downloads.exports, name="exports"),
 ]
 urlpatterns = [

@@ -21,6 +21,7 @@ from okulo.people.identity import lock_people
 from okulo.people.models import Person, RosterDraft
 from okulo.privacy.audit_trail import as_id
 from okulo.screening.models import Capture, Visit
+from okulo.validation.models import Study, Task
 from okulo.vault.models import ClockCorrection, PendingDeletion
 from okulo.vault.store import COMMIT_WITHIN
 
@@ -62,6 +63,8 @@ def _end_stretched_waits() -> None:
     longest_waits: list[tuple[QuerySet[Any], str, timedelta]] = [
         (Job.objects.all(), "due_at", timedelta(seconds=2 * settings.JOB_SECONDS)),
         (Job.objects.all(), "created_at", timedelta(0)),
+        (Task.objects.all(), "due_at", timedelta(seconds=2 * settings.JOB_SECONDS)),
+        (Study.objects.all(), "changed_at", timedelta(0)),
         (Lease.objects.all(), "until", LEASE),
         (unsent, "due_at", notices.LONGEST_PAUSE),
         (unsent.filter(attempts=0), "due_at", timedelta(0)),

@@ -16,6 +16,7 @@ from okulo.people import roster
 from okulo.pictures import damage, originals
 from okulo.privacy import retention
 from okulo.reporting.snapshots import refresh_stale
+from okulo.validation import studies
 from okulo.vault.store import delete_pending
 from okulo_worker import clock_repair
 
@@ -30,6 +31,7 @@ def _send_notices() -> None:
 def _forget() -> None:
     if server_clock.is_trusted():
         roster.drop_old_drafts()
+        studies.delete_expired()
         delete_pending()
     retention.apply_retention_limits()
 

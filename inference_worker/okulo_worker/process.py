@@ -10,6 +10,7 @@ from okulo.analysis.models import ANALYSIS_LANES, LESION_LANES, Job, TrialResult
 from okulo.common.wording import translatable
 from okulo.pictures.damage import read_stored
 from okulo.screening.models import Capture
+from okulo.validation import task_queue
 from okulo.vault import keys, store
 from okulo_vision import overlays
 from okulo_vision.analyser import Analyser, Analysis
@@ -24,16 +25,30 @@ LESION_MAP_WIDTH = 1280
 
 
 def process_next() -> bool:
-    """Does the next job that is due. Returns whether there was one."""
+    """Does the next job that is due, or with none, a study's or an adaptation's task. Returns whether there was any."""
     heartbeat.beat(heartbeat.WORKER)
     job = job_queue.lease_next()
     if job is None:
-        return False
+        return _do_next_task()
     try:
         (_analyse_or_give_up if job.lane in ANALYSIS_LANES else _do_extra)(job)
     except store.StoreUnavailableError, keys.KeysMissingError:
         # Giving up would leave an image that no reader can see once the store is back.
         job_queue.forgive_attempt(job)
+        raise
+    return True
+
+
+def _do_next_task() -> bool:
+    task = task_queue.lease_next()
+    if task is None:
+        return False
+    from okulo_worker.validation_tasks import do_task  # noqa: PLC0415 - most workers never need ONNX
+
+    try:
+        do_task(task)
+    except store.StoreUnavailableError, keys.KeysMissingError:
+        task_queue.forgive_attempt(task)
         raise
     return True
 

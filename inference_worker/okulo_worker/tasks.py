@@ -7,6 +7,7 @@ from kombu.transport.redis import Channel
 from okulo.analysis import heartbeat
 from okulo.analysis.broker import SWEEP_TASK, WORK_TASK, celery_app, wake_worker
 from okulo.analysis.job_queue import due_jobs
+from okulo.validation.task_queue import due_tasks
 from okulo_worker.process import process_next
 
 SWEEP_BATCH = 32
@@ -21,7 +22,7 @@ def work(*, chained: bool = False) -> None:
 def sweep() -> None:
     """Wakes workers for the jobs that are due, in case their own messages were lost."""
     heartbeat.beat(heartbeat.WORKER)
-    for _ in due_jobs()[:SWEEP_BATCH]:
+    for _ in due_jobs()[:SWEEP_BATCH] or due_tasks()[:SWEEP_BATCH]:
         wake_worker(chained=True)
 
 

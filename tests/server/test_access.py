@@ -18,6 +18,7 @@ from okulo.clinical.calibration import performance_at
 from okulo.grading.known_cases import make_test_set
 from okulo.people.models import Duplicate
 from okulo.people.roster import save_draft
+from okulo.validation.studies import start_study
 from okulo_vision.manifest import shipped_manifest
 from okulo_worker.process import process_next
 from tests.server.care import in_days, record
@@ -72,6 +73,11 @@ RULES = {
     "propose-calibration": (["camera"], DOCTOR),
     "decide-calibration": (["calibration"], DOCTOR),
     "dismiss-calibration": (["calibration"], DOCTOR | ADMINISTRATOR),
+    **dict.fromkeys(("studies", "adaptations"), (["campaign"], ADMINISTRATOR)),
+    **dict.fromkeys(("study", "study-progress", "study-folder", "study-file"), (["campaign", "study"], ADMINISTRATOR)),
+    **dict.fromkeys(("study-report", "study-report-file"), (["campaign", "study"], ADMINISTRATOR)),
+    **dict.fromkeys(("study-missed", "study-list"), (["campaign", "study"], ADMINISTRATOR)),
+    **dict.fromkeys(("adaptation", "adaptation-progress"), (["campaign", "adaptation"], ADMINISTRATOR)),
     "place": (["campaign", "kind", "facility"], ADMINISTRATOR),
     **dict.fromkeys(("member", "issue-token"), (["membership"], ADMINISTRATOR)),
     "revoke-device": (["device"], ADMINISTRATOR),
@@ -130,6 +136,8 @@ def subjects_in(world, elsewhere):
         "kind": "facility",
         "facility": world.facility.id,
         "draft": save_draft(world.administrator, world.campaign, b"name\nA\n").id,
+        "study": start_study(world.administrator, world.campaign, "Last year", "", 3).id,
+        "adaptation": world.campaign.adaptations.create(base_model="mobilenet").id,
         "membership": world.worker.memberships.get().id,
         "device": world.device.id,
         "invitation": members.invite(world.administrator, world.campaign, elsewhere.reader, Role.FIELD_WORKER).id,

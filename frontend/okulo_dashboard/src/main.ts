@@ -2,11 +2,13 @@ import "./base.css";
 import "./pages.css";
 import "./care.css";
 import "./case.css";
+import "./study.css";
 import "./print.css";
 import { uploadFolders } from "./folder-upload";
 import { keepLive } from "./live";
 import { renewToken } from "./requests";
 import { watchSession } from "./session";
+import { uploadStudy } from "./study-upload";
 
 const each = <T extends HTMLElement>(selector: string, work: (element: T) => void) => {
   for (const element of document.querySelectorAll<T>(selector)) work(element);
@@ -31,4 +33,5 @@ each("[data-back]", (link) =>
 document.querySelector(".errorlist, .form-error")?.scrollIntoView({ block: "center" });
 each("[data-live]", keepLive);
 each<HTMLFormElement>("[data-folder-upload]", uploadFolders);
+each<HTMLFormElement>("[data-study-upload]", uploadStudy);
 if (document.body.dataset.session) watchSession(document.body.dataset.session);

@@ -16,8 +16,9 @@ from okulo.campaigns.access import Ability, may
 from okulo.common.errors import OperatorError, Refusal, RefusedError
 from okulo.common.file_uploads import CameraFile, plan_upload
 from okulo.common.image_files import is_clutter
+from okulo.common.table_files import LARGEST_FILE
 from okulo.people import roster
-from okulo.people.roster_file import LARGEST_FILE, Roster, read_roster
+from okulo.people.roster_file import Roster, read_roster
 from okulo.screening.file_intake import receive_file
 from okulo.screening.intake import Sender
 from okulo.screening.models import BOTH_EYES

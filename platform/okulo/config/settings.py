@@ -102,6 +102,7 @@ INSTALLED_APPS = [
     "okulo.grading",
     "okulo.people",
     "okulo.reporting",
+    "okulo.validation",
     "okulo_dashboard",
     "okulo_capture",
 ]

@@ -9,17 +9,13 @@ from django.core.validators import validate_email
 from django.utils.translation import gettext as _
 
 from okulo.common.errors import OperatorError
-from okulo.common.tables import TableRow, rows_of_text
-from okulo.common.workbooks import rows_of_workbook
+from okulo.common.table_files import rows_of_file
+from okulo.common.tables import TableRow
 from okulo.people.birth_dates import Order, readings_of, short_year_is_ambiguous
 from okulo.people.identity import plain_words
 
-LARGEST_FILE = 10_000_000
 MOST_ROWS = 50_000
 PHONE_DIGITS = range(6, 16)
-# How the files begin: an .xls or an encrypted workbook is an OLE compound file, and an .xlsx is a ZIP archive.
-OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
-ZIP_SIGNATURE = b"PK\x03\x04"
 LONGEST = {"name": 200, "phone": 40, "reference": 60, "email": 254}
 SPELLINGS = {
     "name": ("full name", "patient name", "patient", "participant", "nom", "nom complet", "الاسم", "الاسم الكامل"),
@@ -82,14 +78,7 @@ def _rows(content: bytes, encoding: str) -> list[TableRow]:
     def is_header(names: list[str]) -> bool:
         return bool({"name", "last_name"} & set(names))
 
-    if len(content) > LARGEST_FILE:
-        raise OperatorError(_("The file is larger than the limit of 10 MB. Split it."))
-    if content.startswith(OLE_SIGNATURE):
-        raise OperatorError(_("This is an old .xls file, or has a password. Save it as plain .xlsx."))
-    if content.startswith(ZIP_SIGNATURE):
-        found = rows_of_workbook(content, column, is_header)
-    else:
-        found = rows_of_text(_text(content, encoding), column, is_header)
+    found = rows_of_file(content, encoding, column, is_header)
     rows = list(islice(found or (), MOST_ROWS + 1))
     if found is None:
         raise OperatorError(_("No row names the columns. One column must be headed “Name”."))
@@ -98,15 +87,6 @@ def _rows(content: bytes, encoding: str) -> list[TableRow]:
     if len(rows) > MOST_ROWS:
         raise OperatorError(_("The file has more than the limit of 50,000 people. Split it."))
     return rows
-
-
-def _text(content: bytes, encoding: str) -> str:
-    try:
-        return content.decode(encoding)
-    except UnicodeError as error:
-        raise OperatorError(
-            _("The text is not in this encoding. Choose another, or save it as “CSV UTF-8”.")
-        ) from error
 
 
 def _person(row: TableRow) -> tuple[dict[str, str], list[str]]:

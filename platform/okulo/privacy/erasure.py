@@ -19,6 +19,7 @@ from okulo.people.models import Merge, Person
 from okulo.people.signals import announce_change
 from okulo.privacy.merging import pairs_of, people_in
 from okulo.screening.models import Capture
+from okulo.validation.models import CaptureFeatures
 from okulo.vault import store
 
 
@@ -52,7 +53,7 @@ def _erase(user: User | None, person: Person, why: str) -> None:
     captures = Capture.objects.filter(visit__in=visits)
     # A worker that died may have written an image without recording it.
     store.delete_after_commit([name for capture in captures for name in {*capture.stored_names, capture.image_name}])
-    for derived in (Job, LesionMap, TrialResult):
+    for derived in (Job, LesionMap, TrialResult, CaptureFeatures):
         derived.objects.filter(capture__in=captures).delete()
     Result.objects.filter(capture__in=captures).update(sealed_heat_map=None)
     captures.update(

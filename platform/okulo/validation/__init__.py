@@ -1,0 +1,1 @@
+"""Measures the model on a programme's own graded photographs, and adapts its last layer to them."""
