@@ -36,6 +36,7 @@ of_a_study = [
     path("file/", studies.file, name="study-file"),
     path("report/", study_report.report, name="study-report"),
     path("report/download/", study_report.report_file, name="study-report-file"),
+    path("propose/", study_report.propose, name="study-propose"),
     path("missed/", study_report.missed, name="study-missed"),
     path("list/", study_report.full_list, name="study-list"),
 ]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.conf import settings
-from django.utils import timezone
+from django.utils import timezone, translation
 from PIL import Image
 
 from okulo.ops import installation
@@ -41,6 +41,12 @@ def remembered_predictions(monkeypatch):
         return deepcopy(_predictions[key])
 
     monkeypatch.setattr(Bundle, "predict_prepared", predict_once)
+
+
+@pytest.fixture(autouse=True)
+def in_english():
+    """A request in another language would otherwise leave it active for later tests."""
+    translation.deactivate()
 
 
 @pytest.fixture

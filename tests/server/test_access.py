@@ -76,7 +76,7 @@ RULES = {
     **dict.fromkeys(("studies", "adaptations"), (["campaign"], ADMINISTRATOR)),
     **dict.fromkeys(("study", "study-progress", "study-folder", "study-file"), (["campaign", "study"], ADMINISTRATOR)),
     **dict.fromkeys(("study-report", "study-report-file"), (["campaign", "study"], ADMINISTRATOR)),
-    **dict.fromkeys(("study-missed", "study-list"), (["campaign", "study"], ADMINISTRATOR)),
+    **dict.fromkeys(("study-missed", "study-list", "study-propose"), (["campaign", "study"], ADMINISTRATOR)),
     **dict.fromkeys(("adaptation", "adaptation-progress"), (["campaign", "adaptation"], ADMINISTRATOR)),
     "place": (["campaign", "kind", "facility"], ADMINISTRATOR),
     **dict.fromkeys(("member", "issue-token"), (["membership"], ADMINISTRATOR)),

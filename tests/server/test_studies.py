@@ -8,10 +8,14 @@ from django.db import connection
 
 from okulo.analysis import grading_models
 from okulo.analysis.models import Job
+from okulo.analysis.thresholds import thresholds_of
 from okulo.audit.models import Action, Event
+from okulo.campaigns.models import Camera
 from okulo.common.proportions import wilson_interval
+from okulo.grading import calibrations
 from okulo.ops import rotation
 from okulo.people.models import Person
+from okulo.privacy.erasure import withdraw_consent
 from okulo.screening.models import Capture, Visit
 from okulo.validation import intake, studies
 from okulo.validation.models import Study, StudyFile, Task
@@ -140,7 +144,8 @@ def test_a_study_of_another_model_can_start_again_with_its_grades(world, page):
     assert (shown["study"].grading_model, shown["counts"]["expected"], len(shown["table"].rows)) == ("densenet", 1, 1)
 
 
-def test_the_report_counts_people_hours_and_misses(page):
+def test_the_report_counts_people_hours_and_misses(world, page):
+    world.configure(refer_threshold=0.2)
     Study.objects.update(thresholds={"refer": 0.2})
     # Each is a person's camera, grade and score, and any fault of their photograph.
     people = [
@@ -181,3 +186,45 @@ def test_the_report_counts_people_hours_and_misses(page):
     assert page.get("report/").context["overall"]["missed"] == 1
     page.give_grades("\n".join(table).replace("a,3", "a,0"))
     assert page.get("report/").context["overall"]["missed"] == 0
+
+
+def add_people(page, count):
+    """Adds people of whom every third is referable, and whom a threshold near 0.4 tells apart."""
+    Study.objects.update(thresholds={"refer": 0.1})
+    for number in range(count):
+        stage, score = ("moderate", 0.6) if number % 3 == 0 else ("none", 0.2 + number / 1000)
+        page.add_analysed(f"all/{stage}/{1000 + number}_OD.jpg", Measurement(summary_of(score)))
+
+
+def test_a_study_proposes_a_calibration_that_lasts_only_while_its_grades_do(world, page):
+    camera = Camera.objects.create(campaign=world.campaign, name="Van")
+
+    def propose():
+        return page.client.post(f"{page.url}propose/", {"camera": camera.id, "people_of": ""}, follow=True)
+
+    assert "Too few people" in propose().text
+    add_people(page, 60)
+    assert "rests on this study" in propose().text
+    page.give_grades("file,grade\n1000_OD.jpg,0\n")
+    assert not camera.calibrations.proposed().exists()
+
+    page.press("remove-grades")
+    propose()
+    calibrations.review_all()
+    calibrations.accept(world.reader, camera.calibrations.proposed().get())
+    page.press("delete")
+    assert 0.25 < thresholds_of(world.campaign).of(camera.id) < 0.6
+
+
+@pytest.mark.parametrize("how", ["withdrawal", "by hand"])
+def test_one_person_can_be_taken_out_of_a_study(world, page, how):
+    for path in ("all/40417_OD.jpg", "all/IMG_1.jpg", "all/40418_OD.jpg"):
+        page.add_analysed(path, Measurement(summary_of(0.1)))
+    page.give_grades("file,patient,grade\n40417_OD.jpg,,0\nIMG_1.jpg,40417,1\nlost.jpg,40417,1\n40418_OD.jpg,,0\n")
+    if how == "withdrawal":
+        visit = world.visit((), identity={"name": "Test Person", "reference": "040417"})
+        withdraw_consent(world.administrator, visit.person)
+    else:
+        assert "Nobody has that" in page.press("remove-person", reference=" ").text
+        page.press("remove-person", reference="40417")
+    assert list(listed(page)) == ["all/40418_OD.jpg"]

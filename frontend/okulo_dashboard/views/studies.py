@@ -15,6 +15,7 @@ from okulo.validation import intake, studies
 from okulo.validation.grade_table import read_grades
 from okulo.validation.matching import REASONS
 from okulo.validation.models import Progress, Study
+from okulo.validation.removal import remove_person
 from okulo.validation.study_visits import matching_of, open_matching
 from okulo_dashboard.http import SignedInRequest, administered
 from okulo_dashboard.views.imports import RosterForm, RosterFormatForm
@@ -121,6 +122,9 @@ def _press(request: SignedInRequest, study: Study, button: str | None) -> None:
             studies.remove_files(request.user, study, list(map(str, missing)))
         case "remove-unmatched":
             studies.remove_files(request.user, study, [file.id for file, _why in matching_of(study).files_left])
+        case "remove-person":
+            was_found = remove_person(request.user, study, request.POST.get("reference", ""))
+            messages.info(request, _("The person is removed.") if was_found else _("Nobody has that record number."))
         case "restart":
             studies.restart_with_model_in_use(request.user, study)
         case _:

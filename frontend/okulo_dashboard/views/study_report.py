@@ -1,6 +1,7 @@
 """Serves a study's report, which names nobody, and the lists behind it, which do."""
 
 from dataclasses import dataclass
+from typing import cast
 from uuid import UUID
 
 from django import forms
@@ -10,9 +11,11 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
 
 from okulo.audit import log
 from okulo.audit.models import Action
+from okulo.campaigns.models import Camera
 from okulo.clinical import calibration
 from okulo.clinical.findings import Stage
 from okulo.common.errors import Refusal, RefusedError
@@ -22,6 +25,7 @@ from okulo.validation import studies
 from okulo.validation.grades import Grade
 from okulo.validation.matching import Matching
 from okulo.validation.models import Study
+from okulo.validation.proposals import propose_calibration
 from okulo.validation.study_list import list_study
 from okulo.validation.study_report import Report, report_of
 from okulo.validation.study_visits import matching_of, open_matching
@@ -71,6 +75,7 @@ def _contents(chosen: Chosen, report: Report) -> dict[str, object]:
         "tally": _tally(chosen.matching, report, overall).items(),
         "threshold": chosen.threshold,
         "usual_threshold": usual,
+        "is_flattered": studies.taught_its_model(chosen.study),
         "overall": overall,
         "cameras": [each.figures_at(chosen.threshold) for each in report.cameras],
         "sweep": report.everyone.sweep(usual, chosen.threshold),
@@ -104,7 +109,8 @@ def report(request: SignedInRequest, campaign_id: UUID, study_id: UUID) -> HttpR
     chosen = _chosen(request, study, matching_of(study))
     if not chosen.report:
         return _nothing_yet(request, study)
-    return render(request, "dashboard/study_report.html", _contents(chosen, chosen.report) | {"has_links": True})
+    on_screen = {"has_links": True, "own_cameras": study.campaign.camera_set.filter(in_use=True)}
+    return render(request, "dashboard/study_report.html", _contents(chosen, chosen.report) | on_screen)
 
 
 def report_file(request: SignedInRequest, campaign_id: UUID, study_id: UUID) -> HttpResponseBase:
@@ -116,6 +122,18 @@ def report_file(request: SignedInRequest, campaign_id: UUID, study_id: UUID) -> 
     page = render_to_string("dashboard/study_report_file.html", _contents(chosen, chosen.report))
     log.record(Action.EXPORTED, request.user, campaign_id, study.id, "study report")
     return download(f"okulo-study-{timezone.localdate()}.html", [page.encode()], "text/html; charset=utf-8")
+
+
+@require_POST
+def propose(request: SignedInRequest, campaign_id: UUID, study_id: UUID) -> HttpResponse:
+    """Proposes a threshold for one of the campaign's cameras, from the people of one of the study's."""
+    study = study_for(request, campaign_id, study_id)
+    try:
+        camera = forms.ModelChoiceField(study.campaign.camera_set.filter(in_use=True)).clean(request.POST.get("camera"))
+    except forms.ValidationError as error:
+        raise RefusedError(Refusal.invalid) from error
+    propose_calibration(request.user, study, request.POST.get("people_of", ""), cast("Camera", camera))
+    return redirect("calibration", campaign_id)
 
 
 def missed(request: SignedInRequest, campaign_id: UUID, study_id: UUID) -> HttpResponse:

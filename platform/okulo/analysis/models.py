@@ -163,7 +163,7 @@ class CalibrationQuerySet(models.QuerySet["Calibration"]):
 
 
 class Calibration(models.Model):
-    """A threshold for one camera's visits, fitted to a campaign's final grades under one set of weights."""
+    """A threshold for one camera's visits, fitted to final grades or to a study's under one set of weights."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="calibrations")
@@ -172,6 +172,9 @@ class Calibration(models.Model):
     threshold = models.FloatField()
     # The fields of `clinical.calibration.Performance`, on the people that it was fitted to.
     figures = models.JSONField()
+    # Where those people were a study's, and not the campaign's. The study itself may since have been deleted.
+    study_id = models.UUIDField(null=True)
+    study_name = models.CharField(max_length=120, default="", db_default="")
     status = models.CharField(max_length=10, choices=CalibrationStatus, default=CalibrationStatus.PROPOSED)
     proposed_at = models.DateTimeField()
     accepted_at = models.DateTimeField(null=True)

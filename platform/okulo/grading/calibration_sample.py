@@ -56,11 +56,15 @@ def sample_of(camera: Camera) -> Sample:
     drifted = camera.calibrations.exclude(drift="").first()
     finals = _grades_since(camera, drifted.accepted_at if drifted else None)
     rows = _latest_of_each_person(finals)
-    waiting = camera.campaign.cases.filter(unread=True, visit__camera=camera, captured_at__gte=_earliest())
-    stuck = len(rows) // READ_FOR_EACH_STUCK
-    read_until = waiting.order_by("captured_at").values_list("captured_at", flat=True)[stuck:].first()
+    read_until = oldest_unread(camera.campaign.cases.filter(visit__camera=camera), len(rows))
     complete = [row for row in rows if read_until is None or row["visit__captured_at"] < read_until]
     return Sample(list(map(person_in, complete)), len(rows) - len(complete))
+
+
+def oldest_unread(cases: QuerySet[Any], read: int) -> datetime | None:
+    """Gives the time up to which some cases have all been read, apart from a few that are stuck."""
+    waiting = cases.filter(unread=True, captured_at__gte=_earliest()).order_by("captured_at")
+    return waiting.values_list("captured_at", flat=True)[read // READ_FOR_EACH_STUCK :].first()
 
 
 def graded_since(camera: Camera, since: datetime | None) -> list[GradedPerson]:

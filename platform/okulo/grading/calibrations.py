@@ -1,7 +1,9 @@
 """Each camera's calibration: Okulo proposes one, an ophthalmologist decides, and drift or new weights withdraw it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
@@ -16,7 +18,7 @@ from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Camera, Campaign
 from okulo.clinical import calibration as rules
-from okulo.clinical.calibration import Performance, TooFewError
+from okulo.clinical.calibration import GradedPerson, Performance, TooFewError
 from okulo.common.errors import Refusal, RefusedError
 from okulo.grading.calibration_sample import comparable_grades, graded_since, sample_of, seen_since
 
@@ -68,6 +70,9 @@ def _is_outdated(calibration: Calibration) -> bool:
 def _still_holds(proposal: Calibration) -> bool:
     """Says whether a proposal catches enough of the people who count today, after later grades and amendments."""
     now = rules.performance_at(sample_of(proposal.camera).people, proposal.threshold)
+    if proposal.study_id:
+        # It rests on other people, so the campaign's own need only not contradict it.
+        return now.upper_bound >= rules.TO_CATCH
     return _catches_enough(now)
 
 
@@ -88,15 +93,38 @@ def _has_fresh_evidence(camera: Camera) -> bool:
 def propose(doctor: User, camera: Camera) -> None:
     """Makes a proposal now, without waiting for more grades, as after one was declined or withdrawn by mistake."""
     require(doctor, Ability.adjudicate, camera.campaign_id)
+    _propose_or_refuse(doctor, camera, sample_of(camera).people)
+
+
+def propose_from_study(user: User, camera: Camera, people: Sequence[GradedPerson], study_id: UUID, name: str) -> None:
+    """Makes a proposal from people whom the present weights scored in a study. An ophthalmologist still decides."""
+    require(user, Ability.oversee_model, camera.campaign_id)
+    with transaction.atomic():
+        _propose_or_refuse(user, camera, people, study_id=study_id, study_name=name)
+        if not _still_holds(camera.calibrations.proposed().get()):
+            raise RefusedError(Refusal.conflict, _("That threshold would miss too many of this campaign's own cases."))
+
+
+def drop_proposals_from(campaign: Campaign, study_id: UUID) -> None:
+    """Takes back the proposals that rest on a study, since it has changed. Call in a transaction."""
+    for proposal in campaign.calibrations.proposed().filter(study_id=study_id):
+        if _lock_if_unchanged(proposal):
+            _change(proposal, Status.REPLACED, None)
+
+
+def _propose_or_refuse(user: User, camera: Camera, people: Sequence[GradedPerson], **source: object) -> None:
     try:
-        found = rules.calibrate(sample_of(camera).people)
+        found = rules.calibrate(people)
     except TooFewError as error:
         raise RefusedError(Refusal.conflict, _("Too few people have been graded to calibrate this camera.")) from error
-    if not _store_proposal(camera, found, doctor):
+    if source:
+        # A study is often richer in disease than screening, so fewer people held back would be no sign of drift.
+        found = replace(found, held=None if found.specificity is None else 1 - found.specificity)
+    if not _store_proposal(camera, found, user, **source):
         raise RefusedError(Refusal.conflict, _("No threshold catches enough disease on this camera."))
 
 
-def _store_proposal(camera: Camera, found: Performance, doctor: User | None) -> bool:
+def _store_proposal(camera: Camera, found: Performance, doctor: User | None, **source: object) -> bool:
     if not _catches_enough(found):
         return False
     with transaction.atomic():
@@ -110,6 +138,7 @@ def _store_proposal(camera: Camera, found: Performance, doctor: User | None) -> 
             proposed_at=timezone.now(),
             changed_at=timezone.now(),
             changed_by=doctor,
+            **source,
         )
         _audit(Action.CALIBRATION_PROPOSED, proposal)
     return True

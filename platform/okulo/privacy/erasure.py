@@ -20,6 +20,7 @@ from okulo.people.signals import announce_change
 from okulo.privacy.merging import pairs_of, people_in
 from okulo.screening.models import Capture
 from okulo.validation.models import CaptureFeatures
+from okulo.validation.removal import remove_from_studies
 from okulo.vault import store
 
 
@@ -29,6 +30,7 @@ def withdraw_consent(administrator: User, person: Person) -> None:
     require(administrator, Ability.administer, person.campaign_id)
     person = lock_person(person.id)
     withdrawals.remember(person)
+    remove_from_studies(administrator, person)
     for pair in pairs_of(person):
         if all(each == person or each.erased_at for each in people_in(pair)):
             pair.delete()

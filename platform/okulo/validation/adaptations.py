@@ -69,7 +69,7 @@ def start_adaptation(administrator: User, campaign: Campaign, studies: Sequence[
         raise RefusedError(Refusal.conflict, _("That study was analysed by another network."))
     captures = list(photographs_to_learn_from(campaign).values_list("id", flat=True))
     if not captures and not studies:
-        raise RefusedError(Refusal.conflict, _("No case has a final grade yet."))
+        raise RefusedError(Refusal.conflict, _("There are too few graded people with gradable photographs."))
     base = _base_of(campaign)
     with transaction.atomic():
         Campaign.objects.select_for_update(no_key=True).get(id=campaign.id)

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from okulo.campaigns.models import Campaign
 from okulo.clinical.findings import Oedema
+from okulo.grading.calibration_sample import oldest_unread
 from okulo.grading.known_cases import human_finals
 from okulo.grading.models import EyeGrade, FinalGrade
 from okulo.screening.models import Capture
@@ -19,8 +20,14 @@ MOST_VISITS = 2000
 
 
 def recent_finals(campaign: Campaign) -> QuerySet[FinalGrade]:
-    """Lists the newest final grades that people gave, of visits that they could grade."""
-    return human_finals(campaign).exclude(gradable=False, referable=False).order_by("-decided_at")
+    """Lists the final grades that readers came to blind, newest first, up to where the campaign's reading is complete.
+
+    Readers take high scores first, so later grades would lack just the people whom the model misses.
+    """
+    finals = human_finals(campaign).filter(independent=True).exclude(gradable=False, referable=False)
+    if read_until := oldest_unread(campaign.cases.all(), finals[:MOST_VISITS].count()):
+        finals = finals.filter(visit__captured_at__lt=read_until)
+    return finals.order_by("-decided_at")
 
 
 def photographs_to_learn_from(campaign: Campaign) -> QuerySet[Capture]:

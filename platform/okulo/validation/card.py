@@ -10,7 +10,6 @@ ROWS = {"in_use": "The model then in use", "reset": "That, with its threshold se
 def card_for(adaptation: Adaptation, manifest: Manifest, base: Manifest) -> str:
     fitted_on = adaptation.figures["fitted_on"]
     held_out = adaptation.figures["held_out"]
-    table = "\n".join(_row(label, adaptation.figures["rows"][name]) for name, label in ROWS.items())
     return f"""# {manifest.id}
 
 Decision support, not an approved medical device. It is for the cameras and patients that it was adapted to.
@@ -26,17 +25,20 @@ Decision support, not an approved medical device. It is for the cameras and pati
 These {held_out["people"]:,} people played no part in the fit or the thresholds. Brackets are 95% intervals.
 The model then in use was `{adaptation.compared_with}`.
 
-| | Threshold | Sensitivity | Specificity | AUC |
-|---|---|---|---|---|
-{table}
-
-The gain in AUC was {_shown(adaptation.figures["gain"])}.
+{figure_table(adaptation.figures)}
 
 ## Terms and limits
 
 The terms, training data and limits in the card of `{base.id}` hold for this model too. It has learnt the habits of the
 programme's readers, and their mistakes.
 """
+
+
+def figure_table(figures: Figures) -> str:
+    """Sets out a comparison's figures in Markdown."""
+    head = ["| | Threshold | Sensitivity | Specificity | AUC |", "|---|---|---|---|---|"]
+    rows = [_row(label, figures["rows"][name]) for name, label in ROWS.items()]
+    return "\n".join([*head, *rows, "", f"The gain in AUC was {_shown(figures['gain'])}."])
 
 
 def _row(label: str, row: Figures) -> str:

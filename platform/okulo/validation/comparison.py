@@ -54,6 +54,17 @@ def adapt_and_compare(
     visits = sorted((each for each in visits if each.grade.referable is not None), key=_lot)[:MOST_PEOPLE]
     held_out = [each for each in visits if _lot(each) % HELD_OUT_ONE_IN == 0]
     fitted_on = [each for each in visits if _lot(each) % HELD_OUT_ONE_IN]
+    return adapt_on(base, in_use, fitted_on, held_out, features)
+
+
+def adapt_on(
+    base: Model,
+    in_use: Model,
+    fitted_on: Sequence[GradedVisit],
+    held_out: Sequence[GradedVisit],
+    features: Mapping[str, Features],
+) -> Comparison:
+    """Adapts `base` to some people, and compares it on others."""
     counts = {"fitted_on": _count(fitted_on, features), "held_out": _count(held_out, features)}
     if any((more := _shortfall(**counts)).values()):
         return Comparison(Outcome.TOO_FEW, counts | {"more": more})

@@ -60,6 +60,8 @@ class Matching:
     visits: list[GradedVisit] = field(default_factory=list)
     files_left: list[tuple[SentFile, str]] = field(default_factory=list)
     rows_left: list[tuple[GradeRow, str]] = field(default_factory=list)
+    # Every file with each row that was found for it, whether or not they count.
+    pairs: list[Pair] = field(default_factory=list)
     # Visits that are left out until all their files have been analysed.
     unfinished: int = 0
     # The folders that gave the grades, where there is no table.
@@ -78,6 +80,7 @@ def match(files: Sequence[SentFile], rows: Sequence[GradeRow] | None, camera: st
         named = {file.id for file, _row in pairs}
         others = [file for file in files if file.id not in named]
         pairs += _pair_by_person(others, [row for row in rows if row.person and not row.file], reasons)
+    matching.pairs = pairs
     pairs = _without_copies(_without_doubts(pairs, reasons), reasons)
     for group in _by_visit(pairs, camera):
         if all(file.summary for file, _row in group):

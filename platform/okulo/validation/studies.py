@@ -8,11 +8,13 @@ from django.utils import timezone
 
 from okulo.accounts.models import User
 from okulo.analysis import grading_models
+from okulo.analysis.thresholds import thresholds_of
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Campaign
 from okulo.common.errors import Refusal, RefusedError
+from okulo.grading.calibrations import drop_proposals_from
 from okulo.validation.grade_table import GradeTable
 from okulo.validation.models import KEPT_FOR, Progress, Study, StudyFile, Task
 from okulo.vault import store
@@ -42,6 +44,12 @@ def is_of_model_in_use(study: Study) -> bool:
     return study.models_used == grading_models.models_with(study.campaign.grading_model)
 
 
+def taught_its_model(study: Study) -> bool:
+    """Tells whether the study's model was adapted on this very study, which would flatter it."""
+    learnt_from = study.campaign.adaptations.filter(installed_as=study.grading_model).values_list("studies", flat=True)
+    return any(str(study.id) in each for each in learnt_from)
+
+
 def can_analyse_more(study: Study) -> bool:
     """Tells whether a study's models are still to be had. An upgrade can put other weights behind the same name."""
     return study.models_used == grading_models.models_with(study.grading_model)
@@ -49,8 +57,7 @@ def can_analyse_more(study: Study) -> bool:
 
 def usual_threshold(study: Study) -> float:
     """Gives the threshold that the study's model has on a camera that has not been calibrated."""
-    own = study.campaign.refer_threshold if is_of_model_in_use(study) else None
-    return own or visit_threshold(study.thresholds)
+    return thresholds_of(study.campaign).default if is_of_model_in_use(study) else visit_threshold(study.thresholds)
 
 
 def count_files(study: Study) -> dict[str, int]:
@@ -65,13 +72,14 @@ def lock_study(study: Study) -> Study | None:
 
 
 def lock_for_change(administrator: User, study: Study) -> Study:
-    """Locks a study that someone is changing, and starts its time to live again."""
+    """Locks a study that someone is changing, starts its time to live again, and takes back what it proposed."""
     require(administrator, Ability.administer, study.campaign_id)
     locked = lock_study(study)
     if locked is None:
         raise RefusedError(Refusal.not_found)
     locked.changed_at = timezone.now()
     locked.save(update_fields=["changed_at"])
+    drop_proposals_from(locked.campaign, locked.id)
     return locked
 
 
@@ -147,6 +155,7 @@ def delete_expired() -> None:
     for study in expired:
         with transaction.atomic():
             if lock_study(study) and expired.filter(id=study.id).exists():
+                drop_proposals_from(study.campaign, study.id)
                 _delete(log.SYSTEM, study)
 
 
