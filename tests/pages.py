@@ -28,9 +28,22 @@ def sign_in(page, deployment, role, path="/"):
     return page
 
 
+def click_and_confirm(button):
+    button.page.once("dialog", lambda dialog: dialog.accept())
+    button.click()
+
+
+def open_section(page, name):
+    """Opens the menu first on a phone, and its last part where it is long."""
+    for opener in (page.get_by_role("button", name="Menu"), page.locator(".more:not([open]) summary")):
+        if opener.is_visible():
+            opener.click()
+    page.get_by_role("navigation", name="Sections").get_by_role("link", name=name).click()
+    return page
+
+
 def open_tab(administrator, tab):
-    administrator.get_by_role("link", name="Campaigns").click()
-    administrator.get_by_role("link", name="Demo campaign").click()
+    open_section(administrator, "Campaigns").get_by_role("link", name="Demo campaign").click()
     administrator.get_by_role("navigation", name="Campaign").get_by_role("link", name=tab).click()
     return administrator
 

@@ -82,7 +82,8 @@ def download(
     name: str, chunks: Iterable[bytes], content_type: str = "application/octet-stream"
 ) -> StreamingHttpResponse:
     """Streams a file to the browser. File names are made from codes and fixed words, never from what a user typed."""
-    disposition = content_disposition_header(content_type != "application/pdf", name) or ""
+    # A file shown in the tab would join its history, and going back to one that answered a form is a browser error.
+    disposition = content_disposition_header(as_attachment=True, filename=name) or ""
     return StreamingHttpResponse(chunks, content_type, headers={"Content-Disposition": disposition})
 
 

@@ -1,12 +1,15 @@
 """What every request to the dashboard passes through."""
 
 import time
+from http import HTTPStatus
+from pathlib import PurePosixPath
 
 from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.views import redirect_to_login
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect, JsonResponse
 from django.shortcuts import redirect, render
+from django.urls import is_valid_path
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
@@ -22,6 +25,7 @@ from okulo_dashboard.http import from_script
 UNATTENDED = {"queue-rows", "session", "study-progress", "adaptation-progress"}
 BEFORE_SECOND_FACTOR = {"security", "sign-out", "session"}
 ACTIVE_TO_WITHIN_SECONDS = 20
+NOT_PAGES = {"image"}
 
 
 class DashboardMiddleware(MiddlewareMixin):
@@ -63,6 +67,24 @@ class DashboardMiddleware(MiddlewareMixin):
             return JsonResponse(context, status=error.status)
         return render(request, "dashboard/refused.html", context, status=error.status)
 
-    def process_response(self, _request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
+    def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
+        if _opened_a_buttons_address(request, response):
+            response = HttpResponseRedirect(_page_above(request.path), status=HTTPStatus.SEE_OTHER)
         add_never_cache_headers(response)
         return response
+
+
+def _opened_a_buttons_address(request: HttpRequest, response: HttpResponseBase) -> bool:
+    """Tells whether a browser asked for an address that only takes forms, as it does after signing in again."""
+    match = request.resolver_match
+    is_ours = match is not None and match.func.__module__.startswith("okulo_dashboard.")
+    return is_ours and request.method == "GET" and response.status_code == HTTPStatus.METHOD_NOT_ALLOWED
+
+
+def _page_above(path: str) -> str:
+    """Gives the nearest address above one that is a page. A button's address lies under that of its page."""
+    for parent in PurePosixPath(path).parents[:-1]:
+        match = is_valid_path(f"{parent}/")
+        if match and match.url_name not in NOT_PAGES:
+            return f"{parent}/"
+    return "/"

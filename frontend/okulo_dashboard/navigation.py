@@ -20,6 +20,8 @@ class Destination:
     name: str
     label: Promise
     abilities: set[Ability]
+    # Few need it every day, so a long menu keeps it under "More".
+    is_occasional: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,15 @@ class Link:
     is_current: bool
 
 
+@dataclass(frozen=True)
+class Menu:
+    """The links of the top bar, and those that are one click further."""
+
+    first: list[Link]
+    more: list[Link]
+
+
+LONGEST_MENU = 7
 CAMPAIGN_TABS = (
     Destination("campaign", _("Overview"), {Ability.coordinate}),
     Destination("settings", _("Settings"), {Ability.administer}),
@@ -50,9 +61,9 @@ SECTIONS = (
     Destination("failsafe", _("Failsafe"), {Ability.follow_up}),
     Destination("people", _("People"), {Ability.follow_up}),
     CAMPAIGNS,
-    Destination("audit", _("Audit log"), {Ability.administer}),
-    Destination("status", _("Status"), {Ability.administer}),
-    Destination("capture", _("Phone app"), {Ability.capture}),
+    Destination("audit", _("Audit log"), {Ability.administer}, is_occasional=True),
+    Destination("status", _("Status"), {Ability.administer}, is_occasional=True),
+    Destination("capture", _("Phone app"), {Ability.capture}, is_occasional=True),
 )
 
 
@@ -84,12 +95,15 @@ def tabs_for(user: User, campaign: Campaign, path: str = "") -> list[Link]:
 
 def navigation(request: HttpRequest) -> dict[str, object]:
     """Gives every template the links of the top bar."""
-    return {"sections": SimpleLazyObject(lambda: _section_links(request)), "languages": settings.LANGUAGES}
+    return {"menu": SimpleLazyObject(lambda: _menu(request)), "languages": settings.LANGUAGES}
 
 
-def _section_links(request: HttpRequest) -> list[Link]:
+def _menu(request: HttpRequest) -> Menu:
     user = getattr(request, "user", None)
-    if not isinstance(user, User):
-        return []
-    labels = {reverse(section.name): section.label for section in sections_for(user)}
-    return [Link(label, url, request.path.startswith(url)) for url, label in labels.items()]
+    sections = sections_for(user) if isinstance(user, User) else []
+    menu = Menu([], [])
+    for section in sections:
+        url = reverse(section.name)
+        links = menu.more if section.is_occasional and len(sections) > LONGEST_MENU else menu.first
+        links.append(Link(section.label, url, request.path.startswith(url)))
+    return menu

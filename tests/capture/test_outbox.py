@@ -156,7 +156,7 @@ def test_a_phone_that_is_shut_out_keeps_its_work_until_it_is_enrolled_again(phon
     one_eyed_visit(phone, how, 510)
     administrator = pages.open_tab(pages.sign_in(open_page(), embedded, "administrator"), "Team")
     if how == "revoked":
-        administrator.get_by_role("button", name="Revoke").first.click()
+        pages.click_and_confirm(administrator.get_by_role("button", name="Revoke").first)
         expect(administrator.get_by_role("alert")).to_contain_text("can no longer")
     else:
         phone.reload()

@@ -60,7 +60,7 @@ def test_two_offline_phones_register_one_person_who_is_merged_and_then_found(ope
         expect(phone.get_by_text("Everything is sent")).to_be_visible()
     administrator = pages.sign_in(open_page(), embedded, "administrator", "/people/")
     administrator.get_by_role("row", name=codes[1]).get_by_role("link", name="Compare").click()
-    administrator.get_by_role("button", name="Merge").click()
+    pages.click_and_confirm(administrator.get_by_role("button", name="Merge"))
     expect(administrator.locator("h1")).to_have_text(codes[0])
 
     offline, online = phones

@@ -220,7 +220,7 @@ def test_move_to_asks_first_and_a_draft_survives_it_and_the_file_menu(room, read
     expect(eye(reader, "Right").locator(".viewer")).to_have_count(1)
     expect_the_draft(reader)
 
-    reader.get_by_role("button", name="Start again").click()
+    pages.click_and_confirm(reader.get_by_role("button", name="Start again"))
     expect(reader.get_by_label("Note")).to_have_value("")
     assert not kept_in(reader)
 

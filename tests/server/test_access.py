@@ -202,7 +202,8 @@ def test_only_the_right_people_get_in(world, elsewhere):
             clients[who] = signed_in(users[who])
         assert response.status_code < 500
         is_sent_to_sign_in = response.get("Location", "").startswith("/sign-in/?")
-        return response.status_code not in {401, 403, 404, 405} and not is_sent_to_sign_in
+        # 303 turns away a GET of an address that only takes forms.
+        return response.status_code not in {303, 401, 403, 404, 405} and not is_sent_to_sign_in
 
     wrongly_treated = {}
     for name, (about, allowed) in RULES.items():
@@ -211,6 +212,22 @@ def test_only_the_right_people_get_in(world, elsewhere):
         if admitted != allowed:
             wrongly_treated[name] = admitted ^ allowed
     assert wrongly_treated == {}
+
+
+def test_opening_a_buttons_address_leads_to_a_page(world, elsewhere):
+    subjects = subjects_in(world, elsewhere)
+    members.add_member(world.administrator, world.campaign, world.administrator.username, Role.OPHTHALMOLOGIST)
+    client = world.admin
+    led_to = {}
+    for name, (about, allowed) in RULES.items():
+        if allowed & ANY_STAFF and set(about) <= set(subjects):
+            response = client.get(reverse(name, args=[subjects[each] for each in about]))
+            assert response.status_code != 405, name
+            if response.status_code == 303:
+                led_to[name] = response["Location"]
+    assert led_to["erase"] == f"/people/{subjects['person']}/"
+    for address in set(led_to.values()):
+        assert "<main" in client.get(address, follow=True).text, address
 
 
 def test_a_refusal_is_in_the_audit_log(world):

@@ -45,7 +45,7 @@ def test_a_visit_goes_from_phone_to_referral_and_into_the_audit_log(either_mode,
 
     pages.open_tab(administrator, "Overview")
     expect(administrator.locator(".totals")).to_contain_text(re.compile(r"Open referrals\s+1\s"))
-    administrator.get_by_role("link", name="Audit log").click()
+    pages.open_section(administrator, "Audit log")
     for step in STEPS:
         expect(administrator.get_by_role("cell", name=step, exact=True).first).to_be_visible()
 

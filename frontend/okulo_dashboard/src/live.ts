@@ -1,4 +1,5 @@
 import { ask } from "./requests";
+import { fitTables } from "./tables";
 
 const EVERY = 5_000;
 
@@ -8,7 +9,9 @@ export function keepLive(element: HTMLElement): void {
   const refresh = async () => {
     if (document.hidden) return;
     const html = await (await ask(element.dataset.live ?? "")).text();
-    if (html !== shown && !element.contains(document.activeElement)) element.innerHTML = shown = html;
+    if (html === shown || element.contains(document.activeElement)) return;
+    element.innerHTML = shown = html;
+    fitTables(element);
   };
   setInterval(
     () =>

@@ -3,12 +3,15 @@ import "./pages.css";
 import "./care.css";
 import "./case.css";
 import "./study.css";
+import "./phone.css";
 import "./print.css";
 import { uploadFolders } from "./folder-upload";
+import { forgetPost } from "./history";
 import { keepLive } from "./live";
 import { renewToken } from "./requests";
 import { watchSession } from "./session";
 import { uploadStudy } from "./study-upload";
+import { fitTables } from "./tables";
 
 const each = <T extends HTMLElement>(selector: string, work: (element: T) => void) => {
   for (const element of document.querySelectorAll<T>(selector)) work(element);
@@ -16,11 +19,20 @@ const each = <T extends HTMLElement>(selector: string, work: (element: T) => voi
 
 each("[data-submit]", (element) => element.addEventListener("change", () => element.closest("form")?.submit()));
 each("[data-print]", (button) => button.addEventListener("click", () => print()));
-// On the document, since the reading room adds cases to a page that is already open.
-document.addEventListener("click", (event) => {
-  const question = (event.target as Element).closest<HTMLElement>("[data-confirm]")?.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
-});
+// On the document, since the reading room adds cases to a page that is already open. It captures the click, so that
+// no other listener acts on one that the user takes back.
+document.addEventListener(
+  "click",
+  (event) => {
+    const question = (event.target as Element).closest<HTMLElement>("[data-confirm]")?.dataset.confirm;
+    if (!question || confirm(question)) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
+if ("answersAForm" in document.body.dataset) forgetPost();
+fitTables(document.body);
 document.addEventListener("formdata", (event) => renewToken((event as FormDataEvent).formData));
 each("[data-back]", (link) =>
   link.addEventListener("click", (event) => {

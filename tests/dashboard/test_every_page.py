@@ -1,0 +1,52 @@
+"""What holds on every page: a phone's screen, Back, a change of language, and asking first."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests import pages
+
+SMALL_PHONE = pages.PHONE | {"viewport": {"width": 360, "height": 640}}
+CUT_OFF = """() => [document.documentElement, ...document.querySelectorAll("table")]
+  .filter((each) => each.scrollWidth > each.clientWidth + 1)
+  .map((each) => each.outerHTML.slice(0, 200))"""
+TWO_FRAMES = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+
+
+@pytest.fixture
+def administrator(embedded, open_page):
+    return pages.sign_in(open_page(**SMALL_PHONE), embedded, "administrator")
+
+
+def test_pages_fit_a_phone(embedded, administrator):
+    pages.open_tab(administrator, "Team")
+    assert administrator.locator("header.bar").bounding_box()["height"] < 64
+    for path in [each.get_attribute("href") for each in administrator.locator("nav a").all()]:
+        administrator.goto(embedded.url + path)
+        administrator.evaluate(TWO_FRAMES)
+        assert (path, administrator.evaluate(CUT_OFF)) == (path, [])
+
+
+def test_back_and_language_work_from_a_page_that_answered_a_form(administrator):
+    pages.open_tab(administrator, "Team").get_by_role("button", name="Upload token").first.click()
+    expect(administrator.locator("code.secret")).to_be_visible()
+    pages.open_section(administrator, "People")
+    administrator.go_back()
+    expect(administrator.get_by_role("cell", name="Upload token", exact=True)).to_have_count(1)
+
+    for _ in range(2):
+        administrator.get_by_label("Username").fill("two words")
+        administrator.get_by_role("button", name="Add").click()
+        expect(administrator.locator(".errorlist")).to_be_visible()
+    administrator.get_by_role("button", name="Menu").click()
+    administrator.get_by_label("Language").select_option("fr")
+    expect(administrator.get_by_role("button", name="Ajouter")).to_be_visible()
+
+
+def test_a_destructive_button_asks_first(embedded, administrator):
+    disable = pages.open_tab(administrator, "Team").get_by_role("button", name="Disable").first
+    administrator.once("dialog", lambda dialog: dialog.dismiss())
+    disable.click()
+    assert embedded.query("SELECT id FROM accounts_user WHERE NOT is_active") == []
+    pages.click_and_confirm(disable)
+    administrator.get_by_role("button", name="Enable").click()
+    expect(administrator.get_by_role("button", name="Enable")).to_have_count(0)
