@@ -1,7 +1,7 @@
 """Writes events to the audit chain, and checks it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from uuid import UUID
 
 from django.db import transaction
@@ -19,7 +19,6 @@ def start_chain() -> None:
         ChainHead.objects.get_or_create(id=1, defaults={"signature": _signature(0, "")})
 
 
-@transaction.atomic(savepoint=False)
 def record(
     action: Action, actor: object, campaign_id: UUID | None = None, subject: object = "", detail: str = ""
 ) -> None:
@@ -27,23 +26,37 @@ def record(
 
     Call it in the change's own transaction, after its other locks, because this one is held until commit.
     """
+    record_each(action, actor, [(campaign_id, subject)], detail)
+
+
+@transaction.atomic(savepoint=False)
+def record_each(
+    action: Action, actor: object, subjects: Sequence[tuple[UUID | None, object]], detail: str = ""
+) -> None:
+    """Does what `record` does for each of many subjects, given with their campaigns, in one go."""
+    if not subjects:
+        return
     head = ChainHead.objects.select_for_update().get(id=1)
-    event = Event(
-        number=head.number + 1,
-        at=timezone.now(),
-        action=action,
-        actor=str(actor),
-        campaign_id=campaign_id,
-        subject=str(subject)[:200],
-        detail=detail,
-    )
-    event.digest = _digest(event, head.digest)
-    event.save(force_insert=True)
+    was_signed = head.signature == _signature(head.number, head.digest)
+    events = []
+    for campaign_id, subject in subjects:
+        event = Event(
+            number=head.number + 1,
+            at=timezone.now(),
+            action=action,
+            actor=str(actor),
+            campaign_id=campaign_id,
+            subject=str(subject)[:200],
+            detail=detail,
+        )
+        event.digest = _digest(event, head.digest)
+        events.append(event)
+        head.number = event.number
+        head.digest = event.digest
+    Event.objects.bulk_create(events)
     # A head that was tampered with must stay unsigned, or the next event would hide the damage.
-    if head.signature == _signature(head.number, head.digest):
-        head.signature = _signature(event.number, event.digest)
-    head.number = event.number
-    head.digest = event.digest
+    if was_signed:
+        head.signature = _signature(head.number, head.digest)
     head.save()
 
 

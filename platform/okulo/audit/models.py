@@ -52,6 +52,7 @@ class Action(models.TextChoices):
     PEOPLE_DIFFER = "participant.distinct", _("Marked as different people")
     PERSON_ERASED = "participant.erased", _("Identity and images erased")
     IDENTITY_VIEWED = "identity.viewed", _("Identity viewed")
+    NAME_LISTED = "identity.listed", _("Name shown in a list")
     IDENTITY_CHANGED = "identity.changed", _("Identity corrected")
     VISIT_STARTED = "visit.started", _("Visit started, with consent")
     VISIT_FINISHED = "visit.finished", _("Visit finished")

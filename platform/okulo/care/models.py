@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
 from okulo.campaigns.access import Ability, campaigns_for, facilities_for
-from okulo.campaigns.models import Campaign, Facility
+from okulo.campaigns.models import Campaign, Facility, Site
 from okulo.campaigns.protocols import protocol_of
 from okulo.clinical.examinations import ExaminedEye, Treatment
 from okulo.clinical.next_step import Outcome
@@ -169,11 +169,13 @@ class NextStep(Decided):
     provisional = models.BooleanField(default=False)
     # When it became a step of this kind.
     since = models.DateTimeField(default=timezone.now)
-    owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    owner = models.ForeignKey(User, models.PROTECT, null=True, db_index=False, related_name="+")
+    # Their home clinic, or else where they were last photographed.
+    clinic = models.ForeignKey(Site, models.PROTECT, null=True, db_index=False, related_name="+")
     departure = models.CharField(max_length=20, choices=Happening.choices, default="")
     # As `clinical.progress.Progress` describes them.
     status = models.CharField(max_length=10, choices=Status.choices, default=Status.OPEN.value)
-    facility = models.ForeignKey(Facility, models.PROTECT, null=True, related_name="+")
+    facility = models.ForeignKey(Facility, models.PROTECT, null=True, db_index=False, related_name="+")
     appointment_on = models.DateField(null=True)
     lost_booking = models.BooleanField(default=False)
     failed_attempts = models.PositiveSmallIntegerField(default=0)
@@ -192,6 +194,10 @@ class NextStep(Decided):
     class Meta:
         indexes = (
             models.Index(fields=("kind", "due_on", "person"), name="steps_by_kind"),
+            *(
+                models.Index(fields=(name, "kind", "due_on", "person"), name=f"steps_by_{name}")
+                for name in ("clinic", "facility", "owner")
+            ),
             *(
                 models.Index(fields=("due_on", "person"), condition=condition, name=f"steps_{name}")
                 for name, condition in {

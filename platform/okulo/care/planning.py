@@ -86,6 +86,7 @@ def work_out(chart: Chart, before: NextStep | None) -> NextStep:
     step = copy(before) if before else NextStep(person_id=person.id, campaign_id=person.campaign_id)
     step.departure = plan.departure or ""
     step.owner_id = (plan.owner or person.campaign.coordinator_id) if plan.step else None
+    step.clinic_id = person.home_clinic_id or _last_site(chart)
     if plan.step:
         _take_step(step, plan.step, chart)
     else:
@@ -147,6 +148,11 @@ def _take_progress(stored: NextStep, progress: Progress) -> None:
     stored.lost_booking = progress.lost_booking
     stored.failed_attempts = progress.failed_attempts
     stored.try_again_on = progress.try_again_on
+
+
+def _last_site(chart: Chart) -> UUID | None:
+    at_a_site = [visit for visit in chart.visits.values() if visit.site_id]
+    return max(at_a_site, key=lambda visit: visit.captured_at).site_id if at_a_site else None
 
 
 def _usual_facility(chart: Chart, visit_id: UUID | None) -> UUID | None:

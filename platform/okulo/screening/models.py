@@ -14,9 +14,12 @@ from django.utils.translation import gettext_lazy as _
 from okulo.accounts.models import User
 from okulo.campaigns.access import Ability, campaigns_for
 from okulo.campaigns.models import Camera, Campaign, Device, Site
+from okulo.clinical.record import DEPARTURES
 from okulo.people.models import Person, code_of
 
 MOST_PLACES = 500
+# Someone who dies or moves away gives up their place, and has it again if that turns out to be a mistake.
+IS_IN_THE_PROGRAMME = ~Q(person__status__in=[departure.value for departure in DEPARTURES])
 
 
 class Eye(models.TextChoices):
@@ -240,14 +243,15 @@ class BookingQuerySet(models.QuerySet["Booking"]):
 
     def to_come(self) -> Self:
         """Keeps the bookings of people who are still expected, today or later."""
-        return self.filter(state=BookingState.BOOKED, day__date__gte=timezone.localdate())
+        return self.filter(IS_IN_THE_PROGRAMME, state=BookingState.BOOKED, day__date__gte=timezone.localdate())
 
     def missed(self) -> Self:
         has_lapsed = Q(state=BookingState.BOOKED, day__date__lt=timezone.localdate())
         return self.filter(has_lapsed | Q(state=BookingState.MISSED))
 
     def holding_a_place(self) -> Self:
-        return self.exclude(state__in=(BookingState.MOVED, BookingState.CANCELLED))
+        was_kept = Q(state__in=(BookingState.ATTENDED, BookingState.MISSED))
+        return self.filter(was_kept | Q(IS_IN_THE_PROGRAMME, state=BookingState.BOOKED))
 
     def invited(self) -> Self:
         """Keeps the bookings that the person really heard of: by a message that was sent, a letter or a call."""
@@ -271,6 +275,8 @@ class Booking(models.Model):
     visit = models.ForeignKey(Visit, models.SET_NULL, null=True, related_name="+")
     booked_at = models.DateTimeField(default=timezone.now)
     booked_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # The same as its day's, if it was cancelled with the day.
+    cancelled_at = models.DateTimeField(null=True)
     # When they first heard of it. Until then they are booked, and not invited.
     invited_at = models.DateTimeField(null=True)
     # Whether they have yet to hear how it now stands: that it was made, or that it was changed or cancelled.
