@@ -11,11 +11,14 @@ from django.utils.translation import gettext_lazy as _
 
 from okulo.campaigns.access import Ability, staff_of
 from okulo.campaigns.models import Facility
+from okulo.campaigns.protocols import present_protocol
 from okulo.care.facts import Entry
 from okulo.care.models import Fact, NextStep
 from okulo.clinical.record import HOSPITAL_REPORTS, Happening
 from okulo.clinical.steps import GRADED_KINDS, Kind
+from okulo.screening.models import BOTH_EYES
 from okulo_dashboard import stale
+from okulo_dashboard.examination_form import ExaminedEyeForm
 from okulo_dashboard.http import DateInput
 
 # Which of the form's dates is a fact's `day`.
@@ -43,7 +46,10 @@ class FactForm(stale.VersionedForm, forms.Form):
     on = forms.DateField(label=_("When it happened"), required=False, widget=DateInput(), initial=timezone.localdate)
     appointment = forms.DateField(label=_("Date of the appointment"), required=False, widget=DateInput())
     seen_early = forms.BooleanField(label=_("They were seen before the day of their appointment"), required=False)
-    review = forms.DateField(label=_("Next review, if the hospital named one"), required=False, widget=DateInput())
+    review = forms.DateField(
+        label=_("Next review or screening, if the hospital named one"), required=False, widget=DateInput()
+    )
+    hospital = forms.ModelChoiceField(Facility.objects.none(), label=_("Facility"), required=False)
     chosen_kind = forms.ChoiceField(label=_("The step"), required=False, choices=_kind_choices)
     due = forms.DateField(label=_("Due by"), required=False, widget=DateInput())
     note = forms.CharField(
@@ -56,10 +62,22 @@ class FactForm(stale.VersionedForm, forms.Form):
         self.fields["what"].choices = choices  # type: ignore[attr-defined]
         if not step.appointment_on:
             del self.fields["seen_early"]
+        if step.facility_id:
+            del self.fields["hospital"]
+        else:
+            in_use = Facility.objects.filter(campaign=step.campaign_id, in_use=True)
+            self.fields["hospital"].queryset = in_use  # type: ignore[attr-defined]
+        scheme = present_protocol(step.campaign).scheme
+        takes_a_report = any(each in HOSPITAL_REPORTS for each in offered)
+        self.eyes = [ExaminedEyeForm(data, eye, scheme) for eye in BOTH_EYES if takes_a_report]
+
+    def is_valid(self) -> bool:
+        return super().is_valid() and all(each.is_valid() for each in self.eyes)
 
     def entry(self) -> Entry:
         given = self.cleaned_data
         what = Happening(given["what"])
+        eyes = {each.eye.value: examined for each in self.eyes if (examined := each.examined())}
         return Entry(
             what=what,
             on=given["on"],
@@ -67,6 +85,8 @@ class FactForm(stale.VersionedForm, forms.Form):
             day=given.get(DAY_FIELDS.get(what, "")),
             chosen_kind=given["chosen_kind"],
             seen_early=given.get("seen_early", False),
+            facility=given.get("hospital"),
+            eyes=eyes if what in HOSPITAL_REPORTS else {},
         )
 
 
@@ -77,7 +97,7 @@ class CorrectionForm(FactForm):
 
     def __init__(self, step: NextStep, fact: Fact, data: QueryDict | None = None) -> None:
         what = Happening(fact.what)
-        super().__init__(step, [what], data)
+        super().__init__(step, HOSPITAL_REPORTS if what in HOSPITAL_REPORTS else [what], data)
         as_recorded: dict[str, Any] = {
             "what": what,
             "on": timezone.localdate(fact.at),
@@ -88,6 +108,10 @@ class CorrectionForm(FactForm):
             as_recorded[DAY_FIELDS[what]] = fact.day
         for name, value in as_recorded.items():
             self.fields[name].initial = value
+        earlier = {each.eye: each.examined() for each in fact.eyes.all()}
+        for form in self.eyes:
+            if form.eye in earlier:
+                form.start_from(earlier[form.eye])
 
 
 class AssignForm(stale.VersionedForm, forms.Form):

@@ -50,6 +50,7 @@ CAMPAIGN_TABS = (
     Destination("team", _("Team"), {Ability.administer}),
     Destination("imports", _("Import"), {Ability.coordinate}),
     Destination("readers", _("Readers"), {Ability.administer}),
+    Destination("hospital-findings", _("Hospital findings"), {Ability.review_grading}),
     Destination("model", _("Model"), {Ability.administer}),
     Destination("calibration", _("Calibration"), {Ability.oversee_model}),
     Destination("exports", _("Export"), {Ability.administer}),

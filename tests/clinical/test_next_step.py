@@ -147,10 +147,31 @@ def test_poor_sight_is_explained_once_for_this_visit_and_the_next():
 
 
 def test_someone_who_comes_back_still_has_the_referral_that_they_left_with():
-    assert plan(visit(0, 4), event("moved", 5)).step is None
-    assert step(visit(0, 4), event("moved", 5), visit(300, 0)) == ("urgent", 30)
+    assert plan(visit(0, 4), event("moved", 5, by_doctor=True)).step is None
+    assert step(visit(0, 4), event("moved", 5, by_doctor=True), visit(300, 0)) == ("urgent", 30)
     after_death = plan(visit(0, 0), event("died", 5), visit(300, 4))
     assert (after_death.step.decision.kind, after_death.seen_after_death) == ("urgent", True)
+
+
+def test_a_move_ends_a_sight_threatening_referral_only_when_a_doctor_who_knew_of_it_confirms():
+    said = event("moved", 5)
+    confirmed = event("moved", 6, by_doctor=True)
+    assert plan(visit(0, 2), said).step is None
+    for history in ([visit(0, 3), said], [visit(0, 4), said], [visit(0, read(4, day=9)), confirmed]):
+        result = plan(*history)
+        assert result.step.decision.kind.is_referral
+        assert result.move_awaits_sign_off
+    assert plan(visit(0, 4), said, confirmed, event("moved", 7)).step is None
+    assert step(visit(0, 4), said, event("treated", 9, until=40)) == ("hospital_care", 40)
+    assert plan(visit(0, 4), event("died", 3), said).departure == "died"
+
+
+def test_a_new_photograph_takes_nobody_from_their_hospital_or_their_appointment():
+    hospital = uuid4()
+    history = [visit(0, 4), event("treated", 5, facility=hospital), event("booked", 6, until=60)]
+    for later in ([], [visit(20)], [visit(20, 3)]):
+        progress = plan(*history, *later).step.progress
+        assert (progress.status, progress.facility, progress.appointment_on) == ("booked", hospital, on(60))
 
 
 days = st.integers(0, 12)

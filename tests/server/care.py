@@ -6,6 +6,8 @@ from django.utils import timezone
 
 from okulo.care import facts
 from okulo.care.models import NextStep
+from okulo.clinical.examinations import ExaminedEye
+from okulo.clinical.findings import EyeFinding
 from okulo.clinical.record import Happening
 from okulo.reporting.failsafe import checks
 
@@ -19,6 +21,11 @@ def screened(world, stage=3, **visit):
 
 def record(user, person, what, note="Noted", **details):
     return facts.record_fact(user, person, facts.Entry(Happening(what), note=note, **details))
+
+
+def examined(**eyes):
+    """Makes a hospital's findings from each eye's stage."""
+    return {side: ExaminedEye(EyeFinding(True, stage, "none")) for side, stage in eyes.items()}
 
 
 def step_of(person):

@@ -21,7 +21,7 @@ from okulo.people.roster import save_draft
 from okulo.validation.studies import start_study
 from okulo_vision.manifest import shipped_manifest
 from okulo_worker.process import process_next
-from tests.server.care import in_days, record
+from tests.server.care import examined, in_days, record
 from tests.server.staff_api import bearer, token_client
 from tests.server.world import signed_in
 
@@ -57,6 +57,10 @@ RULES = {
     "follow-ups": ((), ANY_CARER | ANY_HOSPITAL),
     **dict.fromkeys(("failsafe", "people", "campaigns"), ((), ANY_CARER)),
     **dict.fromkeys(("next-step", "referral", "contact", "letter"), (["person"], CARERS | HOSPITAL)),
+    "referral-image": (["capture"], CARERS | HOSPITAL),
+    "hospital-findings": (["campaign"], DOCTOR | ADMINISTRATOR),
+    "own-hospital-findings": ((), ANY_READER),
+    "hospital-comparison": (["visit"], DOCTOR | ADMINISTRATOR),
     "change-fact": (["fact"], CARERS | HOSPITAL),
     "notice": (["notice"], CARERS),
     **dict.fromkeys(("visit-fhir", "visit-dicom"), (["visit"], CARERS)),
@@ -113,6 +117,8 @@ def subjects_in(world, elsewhere):
     enqueue(visit.captures.get(), Lane.LIVE_LESIONS)
     process_next()
     booking = record(world.administrator, visit.person, "booked", day=in_days(5))
+    record(world.administrator, visit.person, "monitored", seen_early=True, eyes=examined(left=3))
+    record(world.reader, visit.person, "step_chosen", chosen_kind="refer", day=in_days(30))
     undelivered = visit.person.notices.create(
         topic=Topic.RESULT, channel=Channel.SMS, delivery=Delivery.FAILED, due_at=timezone.now()
     )

@@ -39,7 +39,7 @@ def links_in(page, navigation):
             [Role.OPHTHALMOLOGIST],
             "/queue/",
             ["Queue", "Referrals", "Failsafe", "People", "Campaigns"],
-            ["Protocol", "Calibration"],
+            ["Protocol", "Hospital findings", "Calibration"],
         ),
         ([Role.FIELD_WORKER, Role.GRADER, Role.HOSPITAL_STAFF], "/queue/", ["Queue", "Referrals", "Phone app"], None),
     ],

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from okulo.campaigns.access import Ability, campaigns_for
+from okulo.care.referred_visits import open_referred_image
 from okulo.common.errors import Refusal, RefusedError
 from okulo.grading import opinions
 from okulo.pictures import images, originals, sides, stray_pictures
@@ -35,10 +36,20 @@ def _back_to_case(request: SignedInRequest, visit_id: UUID, **more: str) -> Http
 
 def image(request: SignedInRequest, capture_id: UUID) -> HttpResponse:
     """Gives a photograph, or one slice of a volume."""
-    given = request.GET.get("slice", "")
-    index = int(given[:4]) if given.isdecimal() else 0
-    jpeg = images.open_image(request.user, _capture(request, capture_id), index, uncover="uncover" in request.GET)
+    capture = _capture(request, capture_id)
+    jpeg = images.open_image(request.user, capture, _slice(request), uncover="uncover" in request.GET)
     return HttpResponse(jpeg, "image/jpeg")
+
+
+def referral_image(request: SignedInRequest, capture_id: UUID) -> HttpResponse:
+    """Gives the same to whoever may see the referral that it goes with."""
+    capture = get_object_or_404(Capture.objects.select_related("visit"), id=capture_id)
+    return HttpResponse(open_referred_image(request.user, capture, _slice(request)), "image/jpeg")
+
+
+def _slice(request: SignedInRequest) -> int:
+    given = request.GET.get("slice", "")
+    return int(given[:4]) if given.isdecimal() else 0
 
 
 def heat_map(request: SignedInRequest, capture_id: UUID) -> HttpResponse:

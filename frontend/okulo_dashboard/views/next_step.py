@@ -24,6 +24,7 @@ from okulo.common.errors import Refusal, RefusedError
 from okulo.people.models import Person
 from okulo_dashboard.care_forms import AssignForm, CorrectionForm, FactForm
 from okulo_dashboard.http import SignedInRequest
+from okulo_dashboard.referral_page import describe_referral
 
 # These are put right by retracting them, and recording them afresh.
 NOT_CORRECTABLE = (Happening.ASSIGNED, Happening.CARRIED_OVER, Happening.MOVED_OR_DIED, Happening.REVIEWED)
@@ -39,6 +40,19 @@ def step_for(request: SignedInRequest, person_id: UUID) -> NextStep:
         message = _("A case of this person's is waiting for your own reading. Their next step is hidden until then.")
         raise RefusedError(Refusal.conflict, message)
     raise Http404
+
+
+def referral(request: SignedInRequest, person_id: UUID) -> HttpResponse:
+    """Opens the referral on a slip or a letter. One for another hospital gets the same answer as one that never was."""
+    try:
+        step = step_for(request, person_id)
+    except Http404 as error:
+        message = _(
+            "This is not among the referrals that you can see. Ring the screening programme named on the letter: "
+            "it can send a referral to your hospital. Don't turn the patient away."
+        )
+        raise RefusedError(Refusal.not_found, message) from error
+    return _render(request, step, describe_referral(request.user, step))
 
 
 def detail(request: SignedInRequest, person_id: UUID) -> HttpResponse:
@@ -145,12 +159,14 @@ def _render(request: SignedInRequest, step: NextStep, shown: dict[str, object], 
         "restorable": notices.restorable(step) if follows_up else [],
         "undelivered": {each.message: each for each in sent.undelivered()}.values(),
     }
+    if not follows_up and "referred_visits" not in shown:
+        context |= describe_referral(user, step)
     return render(request, "dashboard/next_step.html", context | shown, status=status)
 
 
 def _history(step: NextStep, *, follows_up: bool) -> list[Fact | StepChange]:
     """Lists the newest first. Hospital staff see only what happened at their own facility."""
-    recorded = step.person.facts.select_related("by", "retracted_by", "facility", "owner")
+    recorded = step.person.facts.select_related("by", "retracted_by", "facility", "owner").prefetch_related("eyes")
     if not follows_up:
         return list(recorded.filter(what__in=FOR_HOSPITALS, facility=step.facility_id).order_by("-recorded_at"))
     changes = StepChange.objects.filter(person__in=[step.person, *step.person.aliases.all()])

@@ -82,6 +82,7 @@ class Action(models.TextChoices):
     NEXT_STEP_CHANGED = "next_step.changed", _("Next step changed")
     FACT_RECORDED = "fact.recorded", _("Step of care recorded")
     FACT_RETRACTED = "fact.retracted", _("Step of care retracted")
+    COMPARISON_VIEWED = "comparison.viewed", _("Grades compared with the hospital's findings")
     MERGE_UNDONE = "participant.unmerged", _("Merge undone")
     NOTICE_RESENT = "notice.resent", _("Notice sent again")
     NOTICE_DISMISSED = "notice.dismissed", _("Notice dismissed")

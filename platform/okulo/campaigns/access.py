@@ -22,6 +22,8 @@ class Ability(Enum):
     # Importing a roster, and reading the campaign's report.
     coordinate = auto()
     set_protocol = auto()
+    # Seeing how every reader's grades stood up to the hospital's findings.
+    review_grading = auto()
     # Seeing how each camera is calibrated. Only a doctor changes that.
     oversee_model = auto()
     administer = auto()
@@ -36,6 +38,7 @@ ROLES = {
     Ability.coordinate: (Role.COORDINATOR, Role.ADMINISTRATOR),
     Ability.set_protocol: (Role.OPHTHALMOLOGIST, Role.ADMINISTRATOR),
     Ability.oversee_model: (Role.OPHTHALMOLOGIST, Role.ADMINISTRATOR),
+    Ability.review_grading: (Role.OPHTHALMOLOGIST, Role.ADMINISTRATOR),
     Ability.administer: (Role.ADMINISTRATOR,),
 }
 

@@ -116,11 +116,16 @@ def _add(user: User, step: NextStep, entry: Entry, in_place_of: Fact | None = No
     chart = chart_of(step.person)
     fact = _fact_from(user, step, entry, chart, in_place_of)
     _check_author(user, step, fact, chart)
-    if not entry.note.strip() and checks.needs_a_note(entry.what, chart.plan()):
+    has_note = bool(entry.note.strip())
+    has_grades = any(eye.finding.gradable for eye in entry.eyes.values())
+    if not has_note and checks.needs_a_note(entry.what, chart.plan(), has_grades=has_grades):
         raise RefusedError(Refusal.invalid, _("Write a note that says what happened."))
     protocol = present_protocol(step.person.campaign)
+    # A correction that keeps the day doesn't ask about it again.
+    seen_early = entry.seen_early or (in_place_of is not None and in_place_of.at == fact.at)
     try:
-        checks.check_event(event_of(fact), chart.record(), protocol, timezone.localdate(), seen_early=entry.seen_early)
+        checks.check_examination(entry.what, entry.eyes, has_note=has_note)
+        checks.check_event(event_of(fact), chart.record(), protocol, timezone.localdate(), seen_early=seen_early)
     except checks.ImpossibleError as error:
         raise RefusedError(Refusal.invalid, _(str(error))) from error
     if entry.what in AT_A_FACILITY and fact.facility_id is None:
@@ -170,6 +175,8 @@ def _fact_from(user: User, step: NextStep, entry: Entry, chart: Chart, in_place_
     elif what in {*AT_A_FACILITY, *HOSPITAL_REPORTS} or not may(user, Ability.follow_up, step.campaign_id):
         corrected_facility_id = in_place_of.facility_id if in_place_of else None
         fact.facility_id = corrected_facility_id or step.facility_id
+        if what in HOSPITAL_REPORTS and entry.facility and fact.facility_id is None:
+            fact.facility = entry.facility
     elif what == Happening.SIGHT_EXPLAINED:
         for circumstances in chart.plan().circumstances.values():
             fact.acuities |= circumstances.context.acuities

@@ -11,7 +11,7 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.models import Facility
 from okulo.campaigns.protocols import present_protocol
-from okulo.care import telling
+from okulo.care import scoring, telling
 from okulo.care.models import Decided, NextStep, Notice, Review, StepChange, VisitStep
 from okulo.care.records import Chart, charts_of
 from okulo.clinical.next_step import Plan, Step, needs_sign_off, plan_care
@@ -36,7 +36,8 @@ def refresh(person_ids: Sequence[UUID]) -> None:
         people = people_with_steps(person_ids[start : start + BATCH])
         merged = [each for each in people if each.merged_into_id and hasattr(each, "next_step")]
         new_steps = []
-        for chart in charts_of([person for person in people if not person.merged_into_id]):
+        charts = charts_of([person for person in people if not person.merged_into_id])
+        for chart in charts:
             before = getattr(chart.person, "next_step", None)
             alias_steps = [each.next_step for each in merged if each.merged_into_id == chart.person.id]
             if before and alias_steps:
@@ -48,6 +49,7 @@ def refresh(person_ids: Sequence[UUID]) -> None:
             elif _columns(step) != _columns(before):
                 step.save(force_update=True)
         NextStep.objects.bulk_create(new_steps)
+        scoring.score(charts)
 
 
 def _follow(chart: Chart, before: NextStep | None) -> NextStep:
@@ -91,6 +93,7 @@ def work_out(chart: Chart, before: NextStep | None) -> NextStep:
         _take_step(step, plan.step, chart)
     else:
         _take_departure(step)
+    step.awaits_sign_off |= plan.move_awaits_sign_off
     if plan.seen_after_death:
         step.review = Review.SEEN_AFTER_DEATH
     elif step.review == Review.SEEN_AFTER_DEATH:

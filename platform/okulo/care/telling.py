@@ -111,8 +111,12 @@ def _tell_of_appointment(before: NextStep, step: NextStep) -> None:
             step.patient_told = True
     elif step.status == Status.MISSED and before.status != Status.MISSED:
         queue(step, Topic.MISSED, must_arrive=step.kind == Kind.URGENT)
-    elif has_appointment(before) and step.status != Status.ATTENDED and step.reason not in FROM_THE_HOSPITAL:
+    elif has_appointment(before) and not _has_been_seen(before, step):
         queue(step, Topic.CANCELLED, must_arrive=True)
+
+
+def _has_been_seen(before: NextStep, step: NextStep) -> bool:
+    return step.status == Status.ATTENDED or (step.reason in FROM_THE_HOSPITAL and step.decision != before.decision)
 
 
 def _tell_facility(before: NextStep, step: NextStep) -> None:

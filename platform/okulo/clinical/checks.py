@@ -3,10 +3,14 @@
 from dataclasses import replace
 from datetime import date, timedelta
 
+from okulo.clinical.examinations import Examination
+from okulo.clinical.findings import EyeFinding
 from okulo.clinical.next_step import Plan, Step, needs_sign_off, plan_care
 from okulo.clinical.progress import KNOWN_TO_THE_HOSPITAL, Status
 from okulo.clinical.protocols import LONGEST_INTERVAL_DAYS, LONGEST_URGENT_DAYS, Protocol
+from okulo.clinical.reasons import Concern
 from okulo.clinical.record import HOSPITAL_REPORTS, Event, Happening, Record
+from okulo.clinical.schemes.icdr import ICDR
 from okulo.clinical.steps import GRADED_KINDS, Kind
 from okulo.common.wording import translatable
 
@@ -44,17 +48,26 @@ def may_come_next(plan: Plan) -> list[Happening]:
         return [Happening.RETURNED, Happening.DIED, Happening.NOTE]
     if step is None:
         return [] if plan.departure == Happening.WITHDRAWN else [Happening.NOTE]
-    possible: list[Happening] = []
-    if step.decision.kind.is_referral:
-        possible += [*_AFTER_STATUS[step.progress.status], *HOSPITAL_REPORTS]
-    elif step.decision.kind == Kind.HOSPITAL_CARE:
-        possible += HOSPITAL_REPORTS
-    possible += CONTACTS
+    possible = [*_at_the_hospital(step), *CONTACTS]
+    if plan.move_awaits_sign_off:
+        possible.append(Happening.RETURNED)
     if step.progress.may_be_set_aside and step.decision.kind != Kind.AWAITING_GRADE:
         possible.append(Happening.SET_ASIDE)
     if any(each.context.has_poor_sight(each.explained_sight) for each in plan.circumstances.values()):
         possible.append(Happening.SIGHT_EXPLAINED)
     return [*possible, Happening.STEP_CHOSEN, Happening.MOVED, Happening.DIED, Happening.ASSIGNED, Happening.NOTE]
+
+
+def _at_the_hospital(step: Step) -> list[Happening]:
+    following = _AFTER_STATUS[step.progress.status]
+    if step.decision.kind.is_referral:
+        return [*following, *HOSPITAL_REPORTS]
+    if step.decision.kind not in {Kind.HOSPITAL_CARE, Kind.AWAITING_GRADE}:
+        # Anyone may reach a hospital without a referral, which is how missed disease comes to light.
+        return [Happening.TREATED, Happening.MONITORED]
+    if step.progress.facility:
+        return [*(what for what in following if what != Happening.SENT), *HOSPITAL_REPORTS]
+    return list(HOSPITAL_REPORTS) if step.decision.kind == Kind.HOSPITAL_CARE else []
 
 
 def needs_a_doctor(what: Happening, plan: Plan) -> bool:
@@ -63,10 +76,10 @@ def needs_a_doctor(what: Happening, plan: Plan) -> bool:
     return is_sign_off or what in FOR_DOCTORS
 
 
-def needs_a_note(what: Happening, plan: Plan) -> bool:
+def needs_a_note(what: Happening, plan: Plan, *, has_grades: bool = False) -> bool:
     """Says whether something must be explained, as must a report that ends a grave referral that was never sent."""
     step = plan.step
-    if what in HOSPITAL_REPORTS and step and needs_sign_off(step.decision):
+    if what in HOSPITAL_REPORTS and not has_grades and step and needs_sign_off(step.decision):
         return step.progress.status not in KNOWN_TO_THE_HOSPITAL
     return what in NEED_A_NOTE
 
@@ -89,6 +102,23 @@ def check_event(event: Event, record: Record, protocol: Protocol, today: date, *
         raise ImpossibleError(_why_not(event, plan, today))
     if plan.step:
         _check_days(event, plan.step, today, seen_early=seen_early)
+
+
+def check_examination(what: Happening, eyes: Examination, *, has_note: bool) -> None:
+    """Raises ImpossibleError if what a report says of the eyes is incomplete, or doesn't suit its outcome."""
+    if eyes and what not in HOSPITAL_REPORTS:
+        raise ImpossibleError(translatable("Only a hospital's report has findings for each eye."))
+    for eye in eyes.values():
+        if eye.finding.gradable and not eye.finding.oedema:
+            raise ImpossibleError(translatable("Grade the macula of each eye whose retinopathy you grade."))
+        if eye.treatments and what != Happening.TREATED:
+            raise ImpossibleError(translatable("A treatment is ticked. Choose “Seen and treated”, or untick it."))
+        if what == Happening.DISCHARGED and _threatens_sight(eye.finding) and not has_note:
+            raise ImpossibleError(translatable("These grades threaten sight. To discharge them, say why in the note."))
+
+
+def _threatens_sight(eye: EyeFinding) -> bool:
+    return any(reason.concern == Concern.SIGHT_THREATENING for reason in ICDR.reasons_in(eye))
 
 
 def _why_not(event: Event, plan: Plan, today: date) -> str:

@@ -19,6 +19,9 @@ from okulo.clinical.screenings import conclude
 from okulo.clinical.steps import Kind
 from okulo.common.wording import translatable
 
+# Each of these shows that someone who was said to have moved away still comes to the hospital.
+STILL_COMING = (Happening.BOOKED, Happening.ATTENDED, *HOSPITAL_REPORTS)
+
 
 class Outcome(Labelled):
     """How the step that a visit led to came to an end."""
@@ -55,6 +58,8 @@ class Plan:
     circumstances: dict[UUID, Circumstances]
     # Photographed after a recorded death, so one of the two is a mistake. They keep their step, and get no messages.
     seen_after_death: bool
+    # Said to have moved away, with their sight threatened. They keep their referral until a doctor confirms it.
+    move_awaits_sign_off: bool
 
 
 def plan_care(record: Record, protocol: Protocol) -> Plan:
@@ -86,6 +91,8 @@ class _Course:
         self.otherwise = Step(protocol.apply(reasons.NEVER_SCREENED, record.registered_on))
         self.awaited: list[Step] = []
         self.departure: Happening | None = None
+        # Each report that they have moved away, since they were last known to be here.
+        self.moves: list[Event] = []
         self.owner: int | None = None
         self.by_visit: dict[UUID, Step] = {}
         self.circumstances: dict[UUID, Circumstances] = {}
@@ -96,7 +103,7 @@ class _Course:
 
     def screened(self, screening: Screening) -> None:
         self.seen_after_death |= self.departure == Happening.DIED
-        self.departure = None
+        self._returned()
         circumstances = replace(
             screening.circumstances,
             is_retake=self.is_retake,
@@ -132,7 +139,7 @@ class _Course:
         present = self._referral()
         if present is None:
             self._end([self.otherwise], Outcome.SCREENED_AGAIN)
-            self.referral_progress = Progress()
+            self.referral_progress = self._hospital_care().for_new_referral()
         elif self.referral_progress.status == Status.ATTENDED and step.decision.kind.rank < present.decision.kind.rank:
             # The hospital saw them before this was found.
             self.referral_progress = Progress(facility=self.referral_progress.facility)
@@ -141,12 +148,14 @@ class _Course:
         self.referrals.append(step)
 
     def happened(self, event: Event) -> None:
+        if event.what in STILL_COMING and self._move_awaits_sign_off():
+            self._returned()
         if event.what in HOSPITAL_REPORTS:
             self._reported(event)
         elif event.what in DEPARTURES:
             self._departed(event)
         elif event.what == Happening.RETURNED:
-            self.departure = None
+            self._returned()
         elif event.what in {Happening.STEP_CHOSEN, Happening.CARRIED_OVER}:
             self._chosen(event)
         else:
@@ -194,7 +203,23 @@ class _Course:
         known = min((kind.rank for kind in kinds), default=Kind.NONE.rank)
         return [each for each in self.referrals if each.visit and self.by_visit[each.visit].decision.kind.rank < known]
 
+    def _returned(self) -> None:
+        self.departure = None
+        self.moves = []
+
+    def _move_awaits_sign_off(self) -> bool:
+        """Moving away ends a sight-threatening referral only on the word of a doctor who knew of it."""
+        if self.departure != Happening.MOVED:
+            return False
+        signed = [move for move in self.moves if move.by_doctor]
+        unsigned = self._unknown_to(signed[-1]) if signed else self.referrals
+        return any(needs_sign_off(each.decision) for each in unsigned)
+
     def _departed(self, event: Event) -> None:
+        if event.what == Happening.MOVED:
+            self.moves.append(event)
+            if self.departure:
+                return
         self.departure = event.what
         if event.what != Happening.WITHDRAWN:
             # The steps stay as they were, for someone who comes back.
@@ -209,8 +234,14 @@ class _Course:
             progress = self.referral_progress.after_hospital_news(event)
             self.referral_progress = progress.after_contact(event, needs_sign_off=needs_sign_off(referral.decision))
         else:
-            progress = self.otherwise.progress.after_contact(event, needs_sign_off=False)
-            self.otherwise = replace(self.otherwise, progress=progress)
+            progress = self.otherwise.progress
+            if self.otherwise.decision.kind == Kind.HOSPITAL_CARE:
+                progress = progress.after_hospital_news(event)
+            self.otherwise = replace(self.otherwise, progress=progress.after_contact(event, needs_sign_off=False))
+
+    def _hospital_care(self) -> Progress:
+        """Gives the hospital that is looking after them, and any booking there. A new photograph ends neither."""
+        return self.otherwise.progress if self.otherwise.decision.kind == Kind.HOSPITAL_CARE else Progress()
 
     def _referral(self) -> Step | None:
         if not self.referrals:
@@ -232,16 +263,19 @@ class _Course:
         return self.circumstances[step.visit].taken_on if step.visit else None
 
     def plan(self) -> Plan:
-        has_left = self.departure is not None
+        move_awaits_sign_off = self._move_awaits_sign_off()
+        has_left = self.departure is not None and not move_awaits_sign_off
         self._end([self.otherwise, *self._with_progress(self.referrals)], Outcome.MOVED_OR_DIED if has_left else None)
-        step = self._referral() or (self.awaited[0] if self.awaited else self.otherwise)
+        awaited = replace(self.awaited[0], progress=self._hospital_care()) if self.awaited else None
+        step = self._referral() or awaited or self.otherwise
         return Plan(
             step=None if has_left else step,
-            departure=self.departure,
+            departure=self.departure if has_left else None,
             owner=self.owner,
             by_visit=self.by_visit,
             circumstances=self.circumstances,
             seen_after_death=self.seen_after_death,
+            move_awaits_sign_off=move_awaits_sign_off,
         )
 
 

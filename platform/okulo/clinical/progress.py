@@ -72,6 +72,12 @@ class Progress:
                 return Progress(Status.ATTENDED, facility, event.on)
         return self
 
+    def for_new_referral(self) -> Progress:
+        """Gives the start of a referral from a hospital's care: to the same hospital, with any booking kept."""
+        if self.status == Status.BOOKED:
+            return Progress(Status.BOOKED, self.facility, self.appointment_on)
+        return Progress(facility=self.facility)
+
     def reopened(self) -> Progress:
         """Takes a person who was set aside back onto the working list."""
         status = Status.OPEN if self.status == Status.SET_ASIDE else self.status

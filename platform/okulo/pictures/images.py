@@ -15,8 +15,16 @@ from okulo_vision.kept_image import unpack
 
 
 def open_image(reader: User, capture: Capture, index: int = 0, *, uncover: bool = False) -> bytes:
-    """Returns the anonymised copy as a JPEG, and records the view. A covered picture must be asked for as such."""
+    """Gives a reader any picture of their campaigns."""
     require(reader, Ability.grade, capture.visit.campaign_id)
+    return view_image(reader, capture, index, uncover=uncover)
+
+
+def view_image(user: User, capture: Capture, index: int, *, uncover: bool = False) -> bytes:
+    """Returns the anonymised copy as a JPEG, and records the view. A covered picture must be asked for as such.
+
+    The caller checks permission.
+    """
     if not capture.image or index >= max(capture.slices, 1):
         raise RefusedError(Refusal.not_found, _("This photograph has no viewable copy."))
     if capture.covered and not uncover:
@@ -24,7 +32,7 @@ def open_image(reader: User, capture: Capture, index: int = 0, *, uncover: bool 
     jpegs = _stored_jpegs(capture)
     if not jpegs:
         raise RefusedError(Refusal.conflict, _("The stored image is missing or damaged."))
-    log.record(Action.IMAGE_VIEWED, reader, capture.visit.campaign_id, capture.visit_id, f"capture {capture.id}")
+    log.record(Action.IMAGE_VIEWED, user, capture.visit.campaign_id, capture.visit_id, f"capture {capture.id}")
     return jpegs[index]
 
 

@@ -100,7 +100,7 @@ def _of_any_step(steps: NextStepQuerySet) -> dict[str, Check]:
         ),
         "doctor": Check(
             _("For a doctor"),
-            _("An ophthalmologist must review the record, or sign off setting the person aside."),
+            _("An ophthalmologist must review the record, confirm a move, or sign off setting the person aside."),
             steps.filter(NEEDS_A_DOCTOR),
         ),
         "try-again": Check(

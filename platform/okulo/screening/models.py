@@ -140,6 +140,10 @@ class Capture(models.Model):
         return self.page_of or self
 
     @property
+    def slice_numbers(self) -> range:
+        return range(self.slices)
+
+    @property
     def is_viewable(self) -> bool:
         return bool(self.image) and not self.image_damage
 
