@@ -78,7 +78,7 @@ def measure(examples: Sequence[Example], *, dusty: bool) -> str:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        start_django(Path(folder))
+        start_django(Path(folder), create=True)
         for path in (Path(each) for each in sys.argv[1:] if each != "--dust"):
             print(path.name, measure(read_examples(path), dusty="--dust" in sys.argv))
 

@@ -57,7 +57,8 @@ def summary_of(p_referable, fault=None):
     """The result of a photograph in which the model sees nothing but a chance of referable retinopathy."""
     quality = verdict.Quality("fundus", 0.1 if fault else 0.9, fault)
     disease = verdict.judge_disease({"any": p_referable, "referable": p_referable}, {"refer": 0.2})
-    return asdict(quality) | asdict(disease) | {"gradable": not fault, "triage": verdict.triage(quality, disease)}
+    gate = {"modality": "fundus", "gradable": not fault, "p_gradable": quality.p_gradable, "fault": fault}
+    return gate | asdict(disease) | {"triage": verdict.triage(quality, disease)}
 
 
 def synthetic_people(count, signal, seed=0):

@@ -226,5 +226,6 @@ def test_one_person_can_be_taken_out_of_a_study(world, page, how):
         withdraw_consent(world.administrator, visit.person)
     else:
         assert "Nobody has that" in page.press("remove-person", reference=" ").text
-        page.press("remove-person", reference="40417")
+        page.client.post(page.url, {"action": "remove-person", "reference": "40417"})
+    assert b"40417" not in Study.objects.get().unseal("names")
     assert list(listed(page)) == ["all/40418_OD.jpg"]

@@ -35,6 +35,7 @@ def left_out(matching):
     [
         ("0", NONE),
         ("2.0", MODERATE),
+        ("٣", SEVERE),
         ("Severe NPDR", SEVERE),
         ("No_DR", NONE),
         ("RDNP modérée", MODERATE),
@@ -62,6 +63,7 @@ def test_an_unclear_grade_is_not_guessed(text):
     [
         "Patient ID,Eye,Grade,Maculopathy\n007,OD,0,\n007,Left eye,1,yes\n",
         "Screening 2025\n\nMRN;Name;DR grade (OD);DR grade (OS);DME OD;DME OS\n007;Test Person;none;mild;0;1\n",
+        "patient,right,left,dme left\n007.0,0.0,1.0,1.0\n",
         'ID,RE,LE\n="007",R0M0,R1M1\n',
         "Dossier\tŒil droit\tŒil gauche\tOMD OG\n007\taucune\tminime\toui\n",
         "PatientID,Grade,RightGrade,LeftGrade,LeftMaculopathy\n007,1,0,1,M1\n",
@@ -82,6 +84,11 @@ def test_a_workbook_is_read_and_only_its_grades_are_kept():
     assert table.ignored_columns == ["No.", "Phone", "Grade"]
     assert "0205550147" not in str(table.as_json())
     assert GradeTable.from_json(table.as_json()) == table
+
+
+def test_npdr_of_no_stage_counts_only_where_oedema_decides():
+    found = rows("file,grade,dme\na,NPDR,0\nb,non_proliferative,1\n")
+    assert [row.problem or row.grade.referable for row in found] == ["which_stage", True]
 
 
 def test_each_bad_row_is_kept_with_its_problem():

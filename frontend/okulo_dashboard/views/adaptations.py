@@ -37,7 +37,7 @@ def listing(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
     sources = {
         "final_grades": quick_count(recent_finals(campaign)),
         "studies": usable,
-        "other_studies": campaign.studies.exclude(id__in=usable.values("id")).defer("sealed_grades"),
+        "other_studies": campaign.studies.exclude(id__in=usable.values("id")).without_contents(),
     }
     return render(request, "dashboard/adaptations.html", context | sources)
 

@@ -67,7 +67,7 @@ class FileForm(forms.Form):
 
 
 def study_for(request: SignedInRequest, campaign_id: UUID, study_id: UUID) -> Study:
-    visible = Study.objects.visible_to(request.user).select_related("campaign").defer("sealed_grades")
+    visible = Study.objects.visible_to(request.user).select_related("campaign").without_contents()
     return get_object_or_404(visible, campaign=campaign_id, id=study_id)
 
 
@@ -77,7 +77,7 @@ def listing(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
     form = StudyForm(request.POST or None, label_suffix="")
     if form.is_valid():
         return redirect("study", campaign.id, studies.start_study(request.user, campaign, **form.cleaned_data).id)
-    rows = [(each, studies.count_files(each)) for each in campaign.studies.defer("sealed_grades")]
+    rows = [(each, studies.count_files(each)) for each in campaign.studies.without_contents()]
     return render(request, "dashboard/studies.html", {"campaign": campaign, "form": form, "studies": rows})
 
 

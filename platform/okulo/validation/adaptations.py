@@ -42,7 +42,7 @@ def last_layer_of(grading_model: str) -> LastLayer:
 def studies_to_learn_from(campaign: Campaign, trunk: str) -> QuerySet[Study]:
     """Lists the studies whose features came from a network with this trunk."""
     with_features = campaign.studies.filter(files__trunk=trunk, files__progress=Progress.ANALYSED).values("id")
-    return campaign.studies.filter(id__in=with_features).defer("sealed_grades")
+    return campaign.studies.filter(id__in=with_features).without_contents()
 
 
 def trunk_in_use(campaign: Campaign) -> str:

@@ -13,7 +13,14 @@ from okulo.common.table_files import rows_of_file
 from okulo.common.tables import TableRow
 from okulo.common.wording import translatable
 from okulo.people.identity import plain_words
-from okulo.validation.grades import Grade, parse_gradable, parse_grade, parse_oedema, parse_referable
+from okulo.validation.grades import (
+    Grade,
+    is_non_proliferative,
+    parse_gradable,
+    parse_grade,
+    parse_oedema,
+    parse_referable,
+)
 
 MOST_ROWS = 20_000
 LONGEST_CELL = 300
@@ -58,6 +65,7 @@ PROBLEMS = {
     "rounded": translatable("The spreadsheet has rounded a long number. Format that column as text."),
     "ungraded": translatable("The row has no grade."),
     "grade": translatable("The grade is not understood. Use 0 to 4, a stage's name, R0 to R3, or “ungradable”."),
+    "which_stage": translatable("This may be referable or not. Say whether it is mild, moderate or severe."),
     "yes_or_no": translatable("A cell that should say yes or no says something else."),
     "eye": translatable("The eye is not understood. Use right or left."),
 }
@@ -176,8 +184,9 @@ def _grades_in(row: TableRow, columns: Mapping[Column, str]) -> Iterator[GradeRo
 
 
 def _unwrapped(cell: str) -> str:
-    """Takes off the apostrophe or the ="…" with which a spreadsheet is told to keep leading zeros."""
-    return re.sub(r"""^'|^="(.*)"$""", r"\1", " ".join(cell[:LONGEST_CELL].split()))
+    """Takes off the apostrophe or the ="…" that keeps leading zeros, and the .0 that some programs give a number."""
+    text = re.sub(r"""^'|^="(.*)"$""", r"\1", " ".join(cell[:LONGEST_CELL].split()))
+    return re.sub(r"^(\d+)[.,]0$", r"\1", text)
 
 
 def _grade_row(line: int, cells: Mapping[str, str]) -> GradeRow:
@@ -207,7 +216,11 @@ def _parse_eye(text: str) -> str:
 def _grade(cells: Mapping[str, str]) -> Grade:
     is_gradable = _parsed(cells, "gradable", parse_gradable, "yes_or_no")
     has_oedema = _parsed(cells, "oedema", parse_oedema, "yes_or_no")
-    if cells.get("grade"):
+    if is_non_proliferative(cells.get("grade", "")):
+        if not has_oedema:
+            raise _CellError("which_stage", cells["grade"])
+        grade = Grade(referable=True)
+    elif cells.get("grade"):
         grade = _parsed(cells, "grade", parse_grade, "grade")
     elif cells.get("referable"):
         grade = _parsed(cells, "referable", parse_referable, "yes_or_no")

@@ -25,6 +25,8 @@ REFER = _spellings("refer", "referable", "rdr", "à référer")
 DO_NOT_REFER = _spellings("not referable", "non referable", "no refer", "nrdr", "routine")
 OEDEMA = YES | _spellings("2", "m1", "csme", "dme", "centre", "center", "non centre", "non center")
 NO_OEDEMA = NO | _spellings("m0", "no dme")
+# Anything from mild to severe.
+NON_PROLIFERATIVE = _spellings("npdr", "non proliferative", "non proliferative DR", "RDNP", "non proliférante")
 FRENCH_STAGES = (
     _spellings("aucune", "absente", "pas de RD", "pas de rétinopathie"),
     _spellings("minime", "légère", "RDNP minime", "RDNP légère"),
@@ -98,9 +100,15 @@ def parse_grade(text: str) -> Grade:
     if english := ENGLISH_GRADE.fullmatch(key):
         grade = Grade.of_stage(int(ENGLISH.retinopathy[int(english[1])].stored_as))
         return grade.with_oedema() if english[2] == "1" else grade
+    # A digit of any script.
+    text = key if len(key) == 1 and len(text.strip()) == 1 else text
     in_french = (stage for stage, spellings in enumerate(FRENCH_STAGES) if key in spellings)
     stage = next(in_french, None)
     return Grade.of_stage(parse_stage(text) if stage is None else stage)
+
+
+def is_non_proliferative(text: str) -> bool:
+    return _key(text) in NON_PROLIFERATIVE
 
 
 def parse_referable(text: str) -> Grade:

@@ -25,6 +25,12 @@ class AdministeredQuerySet[Row: models.Model](models.QuerySet[Row]):
         return self.filter(campaign__in=campaigns_for(user, Ability.administer))
 
 
+class StudyQuerySet(AdministeredQuerySet["Study"]):
+    def without_contents(self) -> Self:
+        """Leaves the large columns to be loaded when they are needed."""
+        return self.defer("sealed_grades", "sealed_names")
+
+
 class Study(HasSealedColumns):
     """Some photographs that were graded elsewhere, on which one model is measured. None of it reaches a patient."""
 
@@ -41,10 +47,12 @@ class Study(HasSealedColumns):
     thresholds = models.JSONField()
     # The `GradeTable`, if one was given.
     sealed_grades = models.BinaryField(null=True)
+    # What each file's name and tags were last found to say. Any change drops it.
+    sealed_names = models.BinaryField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
     changed_at = models.DateTimeField(default=timezone.now)
 
-    objects = AdministeredQuerySet.as_manager()
+    objects = StudyQuerySet.as_manager()
 
     class Meta:
         ordering = ("-created_at",)

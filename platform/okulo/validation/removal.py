@@ -39,7 +39,7 @@ def remove_from_studies(administrator: User, person: Person) -> None:
     """Takes a person who has withdrawn out of their campaign's studies, under each record number that they have had."""
     registrations = Person.objects.filter(Q(id=person.id) | Q(merged_into=person))
     references = {each.unseal_json("identity").get("reference") for each in registrations}
-    own = Study.objects.filter(campaign=person.campaign_id).defer("sealed_grades").order_by("id")
+    own = Study.objects.filter(campaign=person.campaign_id).without_contents().order_by("id")
     # All are locked before the first audit event, whose lock comes last.
     for study in list(own.select_for_update(no_key=True)):
         for reference in filter(None, references):

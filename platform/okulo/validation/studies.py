@@ -68,7 +68,7 @@ def count_files(study: Study) -> dict[str, int]:
 
 def lock_study(study: Study) -> Study | None:
     """Takes the lock that every change to a study or its files takes first. Returns None if it has been deleted."""
-    return Study.objects.select_for_update(no_key=True).defer("sealed_grades").filter(id=study.id).first()
+    return Study.objects.select_for_update(no_key=True).without_contents().filter(id=study.id).first()
 
 
 def lock_for_change(administrator: User, study: Study) -> Study:
@@ -78,7 +78,8 @@ def lock_for_change(administrator: User, study: Study) -> Study:
     if locked is None:
         raise RefusedError(Refusal.not_found)
     locked.changed_at = timezone.now()
-    locked.save(update_fields=["changed_at"])
+    locked.sealed_names = None
+    locked.save(update_fields=["changed_at", "sealed_names"])
     drop_proposals_from(locked.campaign, locked.id)
     return locked
 
@@ -151,7 +152,7 @@ def delete_study(administrator: User, study: Study) -> None:
 
 def delete_expired() -> None:
     """Deletes each study that nobody has changed for a long time. Call only while the server's clock is trusted."""
-    expired = Study.objects.filter(changed_at__lt=timezone.now() - KEPT_FOR).defer("sealed_grades")
+    expired = Study.objects.filter(changed_at__lt=timezone.now() - KEPT_FOR).without_contents()
     for study in expired:
         with transaction.atomic():
             if lock_study(study) and expired.filter(id=study.id).exists():

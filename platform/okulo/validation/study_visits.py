@@ -1,6 +1,6 @@
 """Opens a study's file names and grades, and puts them together."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
@@ -12,7 +12,7 @@ from okulo.campaigns.access import Ability, require
 from okulo.common.file_headers import Header
 from okulo.common.file_identity import FileFacts, identify
 from okulo.validation.matching import Matching, SentFile, match
-from okulo.validation.models import Progress, Study
+from okulo.validation.models import Progress, Study, StudyFile
 from okulo.validation.studies import grades_of
 
 # Stands for the time at which a file was modified, which in an archive is only when it was last copied.
@@ -28,25 +28,44 @@ def open_matching(administrator: User, study: Study) -> Matching:
 
 def matching_of(study: Study) -> Matching:
     """Gives a study's visits as its files and grades now stand."""
-    files = list(study.files.only("study", "sealed_about", "summary", "content_digest", "progress", "error"))
-    about = [each.unseal_json("about") for each in files]
-    identities = identify([FileFacts(PurePosixPath(each["path"]), _header(each), UNDATED) for each in about])
+    files = list(study.files.only("study", "summary", "content_digest", "progress", "error"))
+    names = _names_of(study, files)
     sent = [
         SentFile(
             id=str(file.id),
-            path=own["path"],
             summary=file.summary,
             content_digest=file.content_digest,
             has_arrived=file.progress != Progress.EXPECTED,
             error=file.error,
-            reference=identity.reference or "",
-            eye=identity.eye or "",
-            day=identity.unclear_date or ("" if identity.taken_at == UNDATED else str(identity.day)),
+            **names[str(file.id)],
         )
-        for file, own, identity in zip(files, about, identities, strict=True)
+        for file in files
+        if str(file.id) in names
     ]
     table = grades_of(study)
     return match(sent, table.rows if table else None, study.camera)
+
+
+def _names_of(study: Study, files: Sequence[StudyFile]) -> dict[str, Any]:
+    """Gives each file's path, person, side and day. They are slow to work out, so are kept once no file is waiting."""
+    names = study.unseal_json("names")
+    if names.keys() == {str(file.id) for file in files}:
+        return names
+    about = {str(each.id): each.unseal_json("about") for each in study.files.only("study", "sealed_about")}
+    identities = identify([FileFacts(PurePosixPath(each["path"]), _header(each), UNDATED) for each in about.values()])
+    names = {
+        key: {
+            "path": own["path"],
+            "reference": identity.reference or "",
+            "eye": identity.eye or "",
+            "day": identity.unclear_date or ("" if identity.taken_at == UNDATED else str(identity.day)),
+        }
+        for (key, own), identity in zip(about.items(), identities, strict=True)
+    }
+    if all(file.progress != Progress.WAITING for file in files):
+        study.seal_json("names", names)
+        Study.objects.filter(id=study.id, changed_at=study.changed_at).update(sealed_names=study.sealed_names)
+    return names
 
 
 def _header(about: Mapping[str, Any]) -> Header:
