@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.contrib.humanize.templatetags.humanize import intcomma
 
-from okulo_dashboard.filters import percent
+from okulo_dashboard.filters import part_of, percent
 
 
 @dataclass(frozen=True)
@@ -27,5 +27,6 @@ def count_bars(counts: Iterable[tuple[object, int]]) -> list[Bar]:
 def share_bars(rows: Iterable[tuple[object, int, int]]) -> list[Bar]:
     """Makes a bar for each row of label, whole and part."""
     return [
-        Bar(label, f"{percent(part / whole)} · {intcomma(whole)}", f"{part / whole:.2%}") for label, whole, part in rows
+        Bar(label, f"{part_of(part, whole)} ({percent(part / whole)})", f"{part / whole:.2%}")
+        for label, whole, part in rows
     ]

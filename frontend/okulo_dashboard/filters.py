@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import template
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils.crypto import salted_hmac
 from django.utils.formats import number_format
+from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
 
@@ -17,6 +19,11 @@ UNKNOWN = EN_DASH
 @register.filter
 def percent(share: float | None) -> str:
     return UNKNOWN if share is None else f"{number_format(round(100 * share, 1), 1)}%"
+
+
+@register.filter
+def part_of(part: int, whole: int) -> str:
+    return _("%(part)s of %(whole)s") % {"part": intcomma(part), "whole": intcomma(whole)}
 
 
 @register.filter

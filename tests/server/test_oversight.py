@@ -240,7 +240,8 @@ def test_the_overview_counts_people_and_a_large_campaign_is_served_from_a_snapsh
 
     figures = overview(world.campaign)
     assert figures["funnel"] == {
-        "on_roster": 0,
+        "registered": 3,
+        "invited": 0,
         "screened": 3,
         "read": 2,
         "graded": 1,
@@ -248,7 +249,7 @@ def test_the_overview_counts_people_and_a_large_campaign_is_served_from_a_snapsh
         "attended": 1,
         "treated": 1,
     }
-    assert (figures["stages"], figures["ungradable"]["camera"]) == ([1, 0, 1, 0, 1], [("Clip-on", 1, 1), (None, 2, 0)])
+    assert (figures["stages"], figures["ungradable"]["camera"]) == ([0, 0, 1, 0, 1], [("Clip-on", 1, 1), (None, 2, 0)])
     live = world.admin.get(world.url()).text
     monkeypatch.setattr(snapshots, "LARGE", 2)
     snapshots.refresh_stale()

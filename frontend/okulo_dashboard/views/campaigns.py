@@ -22,7 +22,8 @@ from okulo_dashboard.http import SignedInRequest, campaign_for, quick_count
 from okulo_dashboard.navigation import CAMPAIGNS, sections_for, tabs_for
 
 FUNNEL = {
-    "on_roster": gettext_lazy("Invited"),
+    "registered": gettext_lazy("On the register"),
+    "invited": gettext_lazy("Invited"),
     "screened": gettext_lazy("Screened"),
     "read": gettext_lazy("Read"),
     "graded": gettext_lazy("Gradable"),
@@ -70,12 +71,16 @@ def overview(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
     charts = {
         _("People, from invitation to treatment"): count_bars((label, funnel[name]) for name, label in FUNNEL.items()),
         _("Stage of the worse eye, by visit"): count_bars(
-            zip([stage.label for stage in Stage], figures["stages"], strict=True)
+            [
+                *zip([stage.label for stage in Stage], figures["stages"], strict=True),
+                (_("Ungradable"), figures["unstaged"]["ungradable"]),
+                (_("An eye not photographed"), figures["unstaged"]["incomplete"]),
+            ]
         ),
         _("Time from photograph to final grade"): count_bars(
             zip(waits, turnaround["bands"] if turnaround else (), strict=False)
         ),
-        _("Visits by month"): count_bars(months),
+        _("Screenings by month"): count_bars(months),
     }
     titles = {"worker": _("Ungradable visits by field worker"), "camera": _("Ungradable visits by camera")}
     for name, title in titles.items():

@@ -88,6 +88,7 @@ class Action(models.TextChoices):
     NOTICE_DISMISSED = "notice.dismissed", _("Notice dismissed")
     NOTICE_SENT = "notice.sent", _("Notice sent")
     EXPORTED = "data.exported", _("Data exported")
+    RECORD_NUMBERS_EXPORTED = "identity.exported", _("Record numbers exported")
     BACKUP_MADE = "data.backed_up", _("Backup made")
     KEY_ROTATED = "key.rotated", _("Sealing key rotated")
     CLOCK_JUMPED = "clock.jumped", _("The server's clock jumped")

@@ -23,6 +23,7 @@ from okulo.exchange.visit_table import visit_rows
 from okulo.grading.models import Case
 from okulo.people.identity import open_identity
 from okulo.screening.models import Visit
+from okulo.vault.keys import check_keys_present
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Export:
     file_name: str
     items: Callable[[Campaign], Iterable[Any]]
     write: Callable[[Iterable[Any]], Iterator[bytes]]
+    has_record_numbers: bool = False
 
 
 def _visits(campaign: Campaign, *related: str) -> Iterator[Visit]:
@@ -49,8 +51,8 @@ def _dicom(campaign: Campaign) -> Iterator[tuple[str, bytes]]:
 
 
 EXPORTS = {
-    "csv": Export(_("Visits, as CSV"), "visits.csv", visit_rows, csv_chunks),
-    "xlsx": Export(_("Visits, as XLSX"), "visits.xlsx", visit_rows, xlsx_chunks),
+    "csv": Export(_("Visits, as CSV"), "visits.csv", visit_rows, csv_chunks, has_record_numbers=True),
+    "xlsx": Export(_("Visits, as XLSX"), "visits.xlsx", visit_rows, xlsx_chunks, has_record_numbers=True),
     "fhir": Export(_("FHIR R4 bundles, one a line, without the images"), "visits.ndjson", _bundles, iter),
     "dicom": Export(_("Photographs, as DICOM"), "dicom.zip", _dicom, zip_chunks),
     "research": Export(_("A de-identified research set, for training"), "research.zip", research_files, zip_chunks),
@@ -61,6 +63,9 @@ def start_export(administrator: User | None, campaign: Campaign, kind: str) -> I
     """With no administrator, it is whoever runs the server's own command line."""
     if administrator:
         require(administrator, Ability.administer, campaign.id)
+    if EXPORTS[kind].has_record_numbers:
+        check_keys_present()
+        log.record(Action.RECORD_NUMBERS_EXPORTED, administrator or log.SYSTEM, campaign.id, campaign.id, kind)
     log.record(Action.EXPORTED, administrator or log.SYSTEM, campaign.id, campaign.id, kind)
     return EXPORTS[kind].items(campaign)
 

@@ -24,7 +24,7 @@ RECENT = 2000
 
 def human_finals(campaign: Campaign) -> QuerySet[FinalGrade]:
     """Lists the final grades by people, of visits that still have exactly the images that were graded."""
-    finals = campaign.final_grades.filter(latest=True, visit__erased=False, revision=F("visit__case__revision"))
+    finals = campaign.final_grades.standing().filter(visit__erased=False, revision=F("visit__case__revision"))
     return finals.exclude(basis=Basis.MODEL)
 
 

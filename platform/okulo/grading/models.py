@@ -350,6 +350,18 @@ class Basis(models.TextChoices):
     MODEL = "model", _("Cleared by the model")
 
 
+def has_ungradable_eye() -> Exists:
+    """Tests a final grade by what its readers said. Its `gradable` is also false where the model judged nothing."""
+    unclear = EyeGrade.objects.filter(Q(gradable=False) | Q(stage=None), photographed=True)
+    return Exists(unclear.filter(reading=OuterRef("reading")))
+
+
+class FinalGradeQuerySet(models.QuerySet["FinalGrade"]):
+    def standing(self) -> Self:
+        """Keeps the grade that stands for each visit. One that has gone back to a reader, as for a retake, has none."""
+        return self.filter(latest=True, visit__case__unread=False)
+
+
 class FinalGrade(models.Model):
     """The reading that stands for one revision of a visit, beside what the model had said."""
 
@@ -376,6 +388,8 @@ class FinalGrade(models.Model):
     # How many routine visits this one stands for: more than one where it was a spot check.
     weight = models.PositiveSmallIntegerField(default=1)
     decided_at = models.DateTimeField()
+
+    objects = FinalGradeQuerySet.as_manager()
 
     class Meta:
         indexes = (

@@ -10,6 +10,8 @@ from okulo.audit.models import Action, Event
 from okulo.people.models import Person, code_of
 from okulo.screening.models import Visit
 
+EXPORTS = (Action.EXPORTED, Action.RECORD_NUMBERS_EXPORTED)
+
 
 def events_about(person: Person) -> QuerySet[Event]:
     """Returns what was done with a person's data, including the exports and backups made while it was held."""
@@ -24,7 +26,7 @@ def events_about(person: Person) -> QuerySet[Event]:
     if person.erased_at and erasures:
         held &= Q(number__lt=max(erasures))
     # Each by an index of its own: given one query with all three, a database reads the whole log.
-    exports = Event.objects.filter(held, action=Action.EXPORTED, subject=str(person.campaign_id))
+    exports = Event.objects.filter(held, action__in=EXPORTS, subject=str(person.campaign_id))
     backups = Event.objects.filter(held, action=Action.BACKUP_MADE)
     numbers = [*own, *exports.values_list("number", flat=True), *backups.values_list("number", flat=True)]
     return Event.objects.filter(number__in=numbers)

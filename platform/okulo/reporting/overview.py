@@ -1,34 +1,39 @@
 """A campaign in numbers."""
 
+from collections import Counter
+from collections.abc import Iterable
 from datetime import timedelta
 
 import numpy as np
-from django.db.models import Count, Q
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import TruncMonth
 
 from okulo.campaigns.models import Campaign
-from okulo.care.models import IS_REFERRAL, Fact
+from okulo.care.models import IS_REFERRAL, Delivery, Fact, Notice, Topic
 from okulo.clinical.findings import Stage
 from okulo.clinical.progress import Status
 from okulo.clinical.record import Happening
-from okulo.grading.models import Case
+from okulo.grading.models import Case, EyeGrade, FinalGrade, has_ungradable_eye
 from okulo.reporting.metrics import Figures
+from okulo.screening.models import BOTH_EYES, Booking, Eye, Visit, has_photograph
 
 MOST_TIMED = 20_000
 MONTHS_SHOWN = 12
 
 
 def overview(campaign: Campaign) -> Figures:
-    finals = campaign.final_grades.filter(latest=True).order_by()
-    stages = dict(finals.values_list("stage").annotate(Count("id")))
-    months = campaign.visits.annotate(month=TruncMonth("captured_at")).values_list("month").annotate(Count("id"))
-    ungradable = Count("id", filter=Q(gradable=False))
+    screenings = campaign.visits.filter(has_photograph())
+    finals = campaign.final_grades.standing().filter(_shows(Eye.values)).order_by()
+    stages = _stages(finals)
+    months = screenings.annotate(month=TruncMonth("captured_at")).values_list("month").annotate(Count("id"))
+    ungradable = Count("id", filter=Q(has_ungradable_eye()))
     return {
-        "funnel": _funnel(campaign),
+        "funnel": _funnel(campaign, screenings, finals),
         "visits": sum(count for _, count in months),
         "unread": Case.objects.filter(campaign=campaign, unread=True).count(),
         "open_referrals": campaign.next_steps.filter(IS_REFERRAL).count(),
-        "stages": [stages.get(stage, 0) for stage in Stage],
+        "stages": [stages[stage] for stage in Stage],
+        "unstaged": {name: stages[name] for name in ("ungradable", "incomplete")},
         "months": [(f"{month:%Y-%m}", count) for month, count in sorted(months)[-MONTHS_SHOWN:]],
         "turnaround": _turnaround(campaign),
         "ungradable": {
@@ -41,27 +46,54 @@ def overview(campaign: Campaign) -> Figures:
     }
 
 
-def _funnel(campaign: Campaign) -> dict[str, int]:
+def _shows(sides: Iterable[str]) -> Exists:
+    """Tests whether a final grade is of a photograph of any of these sides."""
+    return Exists(EyeGrade.objects.filter(reading=OuterRef("reading"), photographed=True, eye__in=sides))
+
+
+def _stages(finals: QuerySet[FinalGrade]) -> Counter[int | str]:
+    """Counts visits by their worse eye. Short of referable disease, that is unknown unless every eye was seen."""
+    right, left = (Q(_shows([side])) for side in BOTH_EYES)
+    is_whole = (right & left) | ((right | left) & ~Q(visit__absent_eyes=[]))
+    groups = finals.values_list("stage").annotate(
+        graded=Count("id"),
+        ungradable=Count("id", filter=Q(has_ungradable_eye())),
+        incomplete=Count("id", filter=~is_whole & ~Q(has_ungradable_eye())),
+    )
+    counts: Counter[int | str] = Counter()
+    for stage, graded, ungradable, incomplete in groups:
+        counts[stage] = graded
+        if stage is None or stage < Stage.MODERATE:
+            counts.update({stage: -ungradable - incomplete, "ungradable": ungradable, "incomplete": incomplete})
+    return counts
+
+
+def _funnel(campaign: Campaign, screenings: QuerySet[Visit], finals: QuerySet[FinalGrade]) -> dict[str, int]:
     """People, each counted once however often they came."""
 
     def people(**conditions: Q) -> dict[str, Count]:
         return {name: Count("visit__person", distinct=True, filter=each) for name, each in conditions.items()}
 
+    register = campaign.people.filter(merged_into=None)
+    messaged = Notice.objects.filter(delivery=Delivery.SENT, topic=Topic.REMINDER).values("person")
+    booked = Booking.objects.invited().values("person")
     referrals = campaign.visit_steps.filter(IS_REFERRAL)
     treatments = Fact.objects.filter(person__campaign=campaign, what=Happening.TREATED, retracted_at=None)
     return {
-        **campaign.people.filter(merged_into=None).aggregate(
-            on_roster=Count("id", filter=Q(invited=True)), screened=Count("last_visit_at")
-        ),
-        **campaign.final_grades.filter(latest=True).aggregate(**people(read=Q(), graded=Q(gradable=True))),
+        "registered": register.count(),
+        "invited": register.filter(id__in=messaged.union(booked)).count(),
+        **screenings.aggregate(screened=Count("person", distinct=True)),
+        **finals.aggregate(**people(read=Q(), graded=~Q(has_ungradable_eye()))),
         **referrals.aggregate(**people(referred=Q(), attended=Q(status=Status.ATTENDED))),
         **treatments.aggregate(treated=Count("person", distinct=True)),
     }
 
 
 def _turnaround(campaign: Campaign) -> Figures | None:
-    """Days from photograph to final grade, over the most recent cases."""
-    times = campaign.final_grades.order_by("-decided_at").values_list("decided_at", "visit__captured_at")[:MOST_TIMED]
+    """Days from photograph to a visit's first final grade, over the most recent cases."""
+    earlier = FinalGrade.objects.filter(visit=OuterRef("visit"), revision__lt=OuterRef("revision"))
+    firsts = campaign.final_grades.filter(~Exists(earlier), _shows(Eye.values))
+    times = firsts.order_by("-decided_at").values_list("decided_at", "visit__captured_at")[:MOST_TIMED]
     days = np.array([(decided - captured) / timedelta(days=1) for decided, captured in times])
     if not len(days):
         return None

@@ -152,6 +152,11 @@ class Capture(models.Model):
         return filter(None, (self.upload, self.image))
 
 
+def has_photograph() -> models.Exists:
+    """Tests a visit. One with no photograph is no screening, whatever else was recorded at it."""
+    return models.Exists(Capture.objects.filter(visit=models.OuterRef("id"), slices=0))
+
+
 class DeletedCapture(models.Model):
     """The id of a picture that a reader deleted, so that sending the same file again doesn't bring it back."""
 
