@@ -47,8 +47,9 @@ def test_a_roster_and_a_camera_folder_become_a_treated_patient(system, administr
         reader.get_by_role("button", name="Hospital letter").click()
     assert letter.value.headers["content-type"] == "application/pdf"
     administrator.get_by_role("link", name="People").click()
-    administrator.get_by_label("Code, full name").fill("mensah abena")
+    administrator.get_by_label("Name, phone").fill("mensa")
     administrator.keyboard.press("Enter")
+    administrator.get_by_role("link", name="Abéna Mensah").click()
     administrator.get_by_role("link", name="History, letters and changes").wait_for()
     assert not serious_findings(administrator)
     administrator.get_by_role("link", name="History, letters and changes").click()

@@ -66,6 +66,7 @@ RULES = {
     **dict.fromkeys(("visit-fhir", "visit-dicom"), (["visit"], CARERS)),
     **dict.fromkeys(("person", "identity", "same-as", "assign", "undo-merge"), (["person"], CARERS)),
     **dict.fromkeys(("own-copy", "erase"), (["person"], ADMINISTRATOR)),
+    "add-person": (["campaign"], CARERS),
     "duplicate": (["duplicate"], CARERS),
     **dict.fromkeys(("audit", "status"), ((), ANY_ADMINISTRATOR)),
     **dict.fromkeys(("campaign", "imports"), (["campaign"], COORDINATORS)),

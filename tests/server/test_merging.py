@@ -35,7 +35,7 @@ def test_two_referrals_become_one_and_the_hospital_that_loses_it_is_told(world):
 
     step = NextStep.objects.get()
     assert (step.person, step.kind, step.facility, step.appointment_on) == (first, "urgent", other, in_days(3))
-    assert first.unseal_json("identity") == SECOND | {"name": "Esi Test"}
+    assert first.unseal_json("identity") == SECOND | {"name": "Esi Test", "other_phones": [FIRST["phone"]]}
     assert Notice.objects.get(topic="withdrawal").facility == world.facility
 
 

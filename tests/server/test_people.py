@@ -88,8 +88,8 @@ def test_a_phone_finds_a_person_but_learns_no_name(world, elsewhere):
 def test_a_corrected_phone_number_is_what_a_search_finds(world):
     person = world.visit((), identity=ABENA).person
     world.admin.post(f"/people/{person.id}/identity/", ABENA | {"phone": "024 111 2222"})
-    assert world.admin.post("/people/", {"text": "+233241112222"})["Location"] == f"/people/{person.id}/"
-    assert "Nothing matches" in world.admin.post("/people/", {"text": ABENA["phone"]}).text
+    assert person.code in world.admin.post("/people/", {"text": "+233241112222"}, follow=True).text
+    assert "Nothing matches" in world.admin.post("/people/", {"text": ABENA["phone"]}, follow=True).text
     assert not any(text in str(list(Event.objects.values())) for text in ("Mensah", "111 2222"))
 
 

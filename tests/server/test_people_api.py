@@ -27,6 +27,10 @@ def test_a_person_is_found_with_their_visits_and_step_and_the_name_is_audited(wo
                 "code": latest.code,
                 "name": "Esi Example",
                 "reference": "H-17",
+                "sex": None,
+                "birth_year": None,
+                "village": None,
+                "status": "active",
                 "visits": [
                     {"id": str(latest.id), "date": str(in_days(0))},
                     {"id": str(earlier.id), "date": str(in_days(-30))},

@@ -1,90 +1,36 @@
-"""Finding people, and each person's record: their visits, their details, merging and erasure."""
+"""Each person's record: their visits, their details, merging and erasure."""
 
-from typing import Any
 from uuid import UUID
 
-from django import forms
 from django.contrib import messages
 from django.db import transaction
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.campaigns.access import Ability, campaigns_for, may, require_anywhere
+from okulo.campaigns.access import Ability, campaigns_for, may
 from okulo.care.models import NextStep
 from okulo.care.shown_steps import step_shown_to
 from okulo.common.errors import Refusal, RefusedError
-from okulo.common.wording import LANGUAGES
 from okulo.grading.models import Case, FinalGrade
 from okulo.people import matching
 from okulo.people.corrections import correct_identity
+from okulo.people.details import LABELS, Detail, described
 from okulo.people.identity import lock_person, open_identity, refuse_if_erased
 from okulo.people.models import Duplicate, Person
 from okulo.privacy import erasure, merging
 from okulo.screening.context import context_facts
 from okulo.screening.models import Visit
-from okulo_dashboard import stale
-from okulo_dashboard.http import DateInput, SignedInRequest, page_of
-
-
-class SearchForm(forms.Form):
-    text = forms.CharField(
-        label=gettext_lazy("Code, full name, phone or record number"),
-        max_length=200,
-        widget=forms.TextInput({"autofocus": True, "autocomplete": "off", "dir": "auto"}),
-    )
-
-
-class IdentityForm(stale.VersionedForm, forms.Form):
-    name = forms.CharField(label=gettext_lazy("Name"), max_length=500, widget=forms.TextInput({"dir": "auto"}))
-    phone = forms.CharField(
-        label=gettext_lazy("Phone"), max_length=40, required=False, widget=forms.TextInput({"dir": "ltr"})
-    )
-    date_of_birth = forms.DateField(label=gettext_lazy("Date of birth"), required=False, widget=DateInput())
-    sex = forms.ChoiceField(
-        label=gettext_lazy("Sex"),
-        choices=[
-            ("", "—"),
-            ("female", gettext_lazy("Female")),
-            ("male", gettext_lazy("Male")),
-            ("other", gettext_lazy("Other")),
-        ],
-        required=False,
-    )
-    reference = forms.CharField(label=gettext_lazy("Record number"), max_length=500, required=False)
-    email = forms.EmailField(label=gettext_lazy("Email"), required=False)
-    language = forms.ChoiceField(label=gettext_lazy("Language"), choices=[("", "—"), *LANGUAGES], required=False)
-
-    def __init__(self, identity: dict[str, Any], data: QueryDict | None = None) -> None:
-        super().__init__(data, initial={name: identity.get(name) for name in self.base_fields}, label_suffix="")
+from okulo_dashboard.details_form import DetailsForm
+from okulo_dashboard.http import SignedInRequest
 
 
 def person_for(request: SignedInRequest, person_id: UUID) -> Person:
     person = get_object_or_404(Person, id=person_id, campaign__in=campaigns_for(request.user, Ability.follow_up))
     return person.merged_into or person
-
-
-def search(request: SignedInRequest) -> HttpResponse:
-    """By POST, so that a name never reaches an address bar, a history or a log."""
-    campaigns = require_anywhere(request.user, Ability.follow_up)
-    found = None
-    form = SearchForm(request.POST or None, label_suffix="")
-    if form.is_valid():
-        found = [each for campaign in campaigns for each in matching.search(campaign.id, form.cleaned_data["text"])]
-        for person in found:
-            log.record(Action.PERSON_SOUGHT, request.user, person.campaign_id, person.id)
-        if len(found) == 1:
-            return redirect("person", found[0].id)
-    duplicates = (
-        Duplicate.objects.filter(campaign__in=campaigns).select_related("earlier", "later", "campaign").order_by("id")
-    )
-    return render(
-        request, "dashboard/people.html", {"form": form, "found": found, "page": page_of(request, duplicates)}
-    )
 
 
 def history(request: SignedInRequest, person_id: UUID) -> HttpResponse:
@@ -103,6 +49,7 @@ def history(request: SignedInRequest, person_id: UUID) -> HttpResponse:
     ]
     context = {
         "person": person,
+        "details": _details_for(request, person),
         "entries": entries,
         "duplicates": merging.pairs_of(person),
         "doubles": merging.possible_doubles(person).items(),
@@ -114,6 +61,13 @@ def history(request: SignedInRequest, person_id: UUID) -> HttpResponse:
     return render(request, "dashboard/person.html", context)
 
 
+def _details_for(request: SignedInRequest, person: Person) -> list[Detail]:
+    """Those who keep the register see who someone is at once. A doctor, who may be reading their case, must ask."""
+    if person.erased_at or not may(request.user, Ability.coordinate, person.campaign_id):
+        return []
+    return described(open_identity(request.user, person), person.campaign)
+
+
 def _final_grade(visit: Visit) -> FinalGrade | None:
     return None if visit.case.unread else next((each for each in visit.final_grades.all() if each.latest), None)
 
@@ -122,14 +76,14 @@ def _final_grade(visit: Visit) -> FinalGrade | None:
 def identity(request: SignedInRequest, person_id: UUID) -> HttpResponse:
     person = person_for(request, person_id)
     if "name" not in request.POST:
-        form = IdentityForm(open_identity(request.user, person))
+        form = DetailsForm(person.campaign, open_identity(request.user, person))
         return render(request, "dashboard/identity.html", {"person": person, "form": form})
     with transaction.atomic():
         person = lock_person(person.id)
         refuse_if_erased(person)
-        form = IdentityForm(person.unseal_json("identity"), request.POST)
+        form = DetailsForm(person.campaign, person.unseal_json("identity"), request.POST)
         if form.is_valid():
-            correct_identity(request.user, person, {name: value for name, value in form.cleaned_data.items() if value})
+            correct_identity(request.user, person, form.identity)
             messages.success(request, _("Saved."))
             return redirect("person", person.id)
         if form.is_stale:
@@ -148,7 +102,7 @@ def same_as(request: SignedInRequest, person_id: UUID) -> HttpResponse:
 def duplicate(request: SignedInRequest, duplicate_id: int) -> HttpResponse:
     pair = get_object_or_404(Duplicate, id=duplicate_id, campaign__in=campaigns_for(request.user, Ability.follow_up))
     if request.POST.get("action") == "merge":
-        from_later = [name for name in IdentityForm.base_fields if request.POST.get(name) == "later"]
+        from_later = [name for name in LABELS if request.POST.get(name) == "later"]
         kept = merging.merge(request.user, pair, from_later)
         messages.success(request, _("They are now one person. Check their next step."))
         return redirect("person", kept.id)
@@ -157,19 +111,27 @@ def duplicate(request: SignedInRequest, duplicate_id: int) -> HttpResponse:
         return redirect("people")
     people = merging.people_in(pair)
     identities = [{} if each.erased_at else open_identity(request.user, each) for each in people]
-    earlier, later = identities
+    details = [described(each, pair.campaign) for each in identities]
     steps = [step_shown_to(request.user, each) for each in people]
     context = {
-        "people": list(zip(people, identities, steps, strict=True)),
-        "differences": [
-            (name, field.label, earlier[name], later[name])
-            for name, field in IdentityForm.base_fields.items()
-            if earlier.get(name) and later.get(name) and earlier[name] != later[name]
-        ],
+        "people": list(zip(people, details, steps, strict=True)),
+        "differences": _differences(*details),
         "one_is_erased": any(each.erased_at for each in people),
         "administers": may(request.user, Ability.administer, pair.campaign_id),
     }
     return render(request, "dashboard/duplicate.html", context)
+
+
+def _differences(earlier: list[Detail], later: list[Detail]) -> list[tuple[str, str, str, str]]:
+    """Lists the details of which one must be chosen. A merge settles the others by itself."""
+    settled = {"other_phones", "messages", "last_screened_on", "listed_as"}
+    theirs = {each.name: each.text for each in reversed(later)}
+    ours = {each.name: each for each in reversed(earlier)}
+    return [
+        (name, ours[name].label, ours[name].text, theirs[name])
+        for name in LABELS
+        if name in ours and name not in settled and theirs.get(name, ours[name].text) != ours[name].text
+    ]
 
 
 def undo_merge(request: SignedInRequest, person_id: UUID) -> HttpResponse:

@@ -14,7 +14,6 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.clinical.steps import Kind
 from okulo.people import matching
-from okulo.people.identity import match_keys
 
 SEARCHES_ALLOWED = 60
 MOST_EXPECTED = 5000
@@ -30,7 +29,7 @@ class Search(DeviceView):
         given = serializers.Sought.read(request.data)
         campaign_id = self.device.campaign_id
         count_attempt("participant search", str(self.device.id), SEARCHES_ALLOWED)
-        condition = matching.with_code(given.get("code", "")) | matching.same_person(match_keys(campaign_id, given))
+        condition = matching.with_code(given.get("code", "")) | matching.same_person(campaign_id, given)
         found = [each for each in matching.people_matching(campaign_id, condition) if not each.erased_at]
         for subject in [str(each.id) for each in found] or [""]:
             log.record(Action.PERSON_SOUGHT, self.device.user, campaign_id, subject, f"device {self.device.id}")

@@ -8,7 +8,7 @@ from okulo.api.wire import MOST_IDS_ASKED
 from okulo.clinical.context import ACUITIES, Diabetes, Symptoms
 from okulo.clinical.steps import GRADED_KINDS
 from okulo.common.errors import Refusal
-from okulo.common.wording import LANGUAGES
+from okulo.people.models import Sex
 from okulo.screening.models import BOTH_EYES, Consent, Eye, RetinalField, Skip
 
 
@@ -62,18 +62,41 @@ class Enrolment(DeviceState):
 
 
 class Identity(Document):
-    name = fields.CharField(max_length=500)
+    name = fields.CharField(max_length=500, required=False)
     phone = fields.CharField(max_length=40, required=False, allow_blank=True)
+    other_phones = fields.ListField(child=fields.CharField(), required=False)
     date_of_birth = fields.DateField(required=False)
-    sex = fields.ChoiceField(("female", "male", "other"), required=False)
+    year_of_birth = fields.IntegerField(required=False, help_text="Where the date is not known.")
+    sex = fields.ChoiceField(Sex.values, required=False)
     reference = fields.CharField(max_length=500, required=False, allow_blank=True)
     email = fields.EmailField(required=False)
-    language = fields.ChoiceField(LANGUAGES, required=False)
+    village = fields.CharField(required=False)
+    home_clinic = fields.UUIDField(required=False, help_text="A site's id.")
+    language = fields.CharField(required=False)
+    messages = fields.ChoiceField(("yes", "no"), required=False, help_text="Whether they agree to be sent messages.")
+
+    def to_internal_value(self, data: object) -> dict[str, Any]:
+        """Takes an unreadable detail as text, for the register to set aside: a refusal would strand the photographs."""
+        if not isinstance(data, dict):
+            self.fail("invalid", datatype=type(data).__name__)
+        details: dict[str, Any] = {}
+        for name, field in self.fields.items():
+            if data.get(name) is None:
+                continue
+            try:
+                details[name] = field.run_validation(data[name])
+            except fields.ValidationError:
+                text = str(data[name]).replace("\0", " ").encode(errors="replace").decode().strip()
+                details[name] = [text] if name == "other_phones" else text
+        return details
 
 
-class Sought(Identity):
+class Sought(Document):
     code = fields.CharField(max_length=40, required=False)
     name = fields.CharField(max_length=500, required=False, allow_blank=True)
+    phone = fields.CharField(max_length=40, required=False, allow_blank=True)
+    date_of_birth = fields.DateField(required=False)
+    reference = fields.CharField(max_length=500, required=False, allow_blank=True)
 
 
 class Found(Document):
@@ -145,6 +168,9 @@ class Receipt(Document):
     id = fields.UUIDField()
     sha256 = fields.CharField(help_text="Of the envelope received. Delete your copy only if it matches.")
     duplicate = fields.BooleanField()
+    set_aside = fields.DictField(
+        child=fields.CharField(), required=False, help_text="For a visit: each detail that can't be right, and why."
+    )
 
 
 class CaptureState(Document):

@@ -1,5 +1,6 @@
 """Finding people by name, for staff. Phones use `person_views`, which gives no names."""
 
+from django.db.models import Prefetch, prefetch_related_objects
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -7,10 +8,9 @@ from rest_framework.response import Response
 from okulo.api import serializers, staff_serializers
 from okulo.api.authentication import StaffView
 from okulo.campaigns.models import Scope
-from okulo.care.shown_steps import step_shown_to
-from okulo.people import matching
-from okulo.people.identity import match_keys, open_identity, plain_words
-from okulo.people.models import Person
+from okulo.care.shown_steps import steps_shown_to
+from okulo.people.search import Match, search
+from okulo.screening.models import Visit
 
 
 class PeopleSearch(StaffView):
@@ -21,27 +21,26 @@ class PeopleSearch(StaffView):
         responses={200: staff_serializers.SearchResults, "default": serializers.Problem},
     )
     def post(self, request: Request) -> Response:
-        """Find people by a whole code, record number, name or phone number, best first, each with their next step."""
-        text = staff_serializers.SearchText.read(request.data)["text"]
-        people = matching.search(self.token.campaign_id, text)
-        people.sort(key=lambda person: _rank(person, text))
-        return Response(staff_serializers.SearchResults({"results": [self._describe(each) for each in people]}).data)
-
-    def _describe(self, person: Person) -> dict[str, object]:
-        identity = open_identity(self.token.user, person)
-        return {
-            "id": person.id,
-            "code": person.code,
-            "name": identity.get("name", ""),
-            "reference": identity.get("reference") or None,
-            "visits": person.visits.order_by("-captured_at"),
-            "next_step": step_shown_to(self.token.user, person),
-        }
+        """Find people by part of a name, a code, record number, phone or date of birth, each with their next step."""
+        given = staff_serializers.SearchText.read(request.data)
+        found = search(self.token.user, [self.token.campaign_id], given["text"], given["page"])
+        people = [match.person for match in found.matches]
+        prefetch_related_objects(people, Prefetch("visits", Visit.objects.order_by("-captured_at")))
+        steps = steps_shown_to(self.token.user, people)
+        results = [_describe(match) | {"next_step": steps.get(match.person.id)} for match in found.matches]
+        return Response(staff_serializers.SearchResults({"results": results, "more": found.has_more}).data)
 
 
-def _rank(person: Person, text: str) -> tuple[bool, float]:
-    """Puts first whoever has the text as their own code or record number, and then those who were seen last."""
-    reference_key = match_keys(person.campaign_id, {"reference": text})["reference_key"]
-    is_exact = person.reference_key == reference_key or plain_words(person.code) == plain_words(text)
-    last_seen = person.last_visit_at or person.created_at
-    return not is_exact, -last_seen.timestamp()
+def _describe(match: Match) -> dict[str, object]:
+    person = match.person
+    return {
+        "id": person.id,
+        "code": person.code,
+        "name": match.identity.get("name", ""),
+        "reference": match.identity.get("reference") or None,
+        "sex": person.sex or None,
+        "birth_year": person.birth_year,
+        "village": match.identity.get("village"),
+        "status": person.status,
+        "visits": person.visits.all(),
+    }

@@ -7,12 +7,16 @@ from rest_framework import serializers as fields
 
 from okulo.api.serializers import Document
 from okulo.care.models import NextStep
+from okulo.clinical.person_status import PersonStatus
 from okulo.clinical.steps import Kind
+from okulo.people.models import Sex
+from okulo.people.search import MOST_PAGES
 from okulo.screening.models import Visit
 
 
 class SearchText(Document):
-    text = fields.CharField(max_length=500, help_text="A whole code, record number, name or phone number.")
+    text = fields.CharField(max_length=500, help_text="Words of a name, a code, record number, phone or date of birth.")
+    page = fields.IntegerField(min_value=1, max_value=MOST_PAGES, default=1)
 
 
 class NextStepState(Document):
@@ -42,9 +46,14 @@ class FoundPerson(Document):
     code = fields.CharField()
     name = fields.CharField()
     reference = fields.CharField(allow_null=True, help_text="Their record number.")
+    sex = fields.ChoiceField(Sex.values, allow_null=True)
+    birth_year = fields.IntegerField(allow_null=True)
+    village = fields.CharField(allow_null=True)
+    status = fields.ChoiceField([status.value for status in PersonStatus])
     visits = PastVisit(many=True, help_text="Newest first.")
     next_step = NextStepState()
 
 
 class SearchResults(Document):
     results = FoundPerson(many=True)
+    more = fields.BooleanField(help_text="Whether more people match than this page holds.")

@@ -49,7 +49,10 @@ class VisitView(DeviceView):
         opened = open_body(request, "visit", visit_id, serializers.VisitStart)
         captured_at = true_capture_time(opened.document.pop("captured_at"), device_now(request), timezone.now())
         start = intake.VisitStart(captured_at=captured_at, **opened.document)
-        return opened.receipt(duplicate=intake.start_visit(self.sender, visit_id, start))
+        receipt = opened.receipt(duplicate=intake.start_visit(self.sender, visit_id, start))
+        if problems := intake.problems_with(self.sender, start):
+            receipt.data["set_aside"] = problems
+        return receipt
 
     @extend_schema(responses={200: serializers.VisitState, "default": serializers.Problem})
     def get(self, _request: Request, visit_id: UUID) -> Response:

@@ -40,7 +40,7 @@ class Chart:
             erased_on = timezone.localdate(person.erased_at)
             events.append(Event(Happening.WITHDRAWN, person.erased_at, erased_on, person.erased_at))
         screenings = [self._screening(visit) for visit in self.visits.values()]
-        return Record(timezone.localdate(person.created_at), screenings, events)
+        return Record(timezone.localdate(person.created_at), screenings, events, person.last_screened_on)
 
     def plan(self) -> Plan:
         return plan_care(self.record(), present_protocol(self.person.campaign))

@@ -1,5 +1,8 @@
 """A person's next step as one user may be told it."""
 
+from collections.abc import Sequence
+from uuid import UUID
+
 from django.utils import timezone
 
 from okulo.accounts.models import User
@@ -7,6 +10,12 @@ from okulo.campaigns.protocols import present_protocol
 from okulo.care.models import NextStep
 from okulo.clinical.reasons import AWAITING_GRADE
 from okulo.people.models import Person
+
+
+def steps_shown_to(user: User, people: Sequence[Person]) -> dict[UUID, NextStep | None]:
+    """Gives the same as `step_shown_to` for several people, by their ids, in a few queries."""
+    steps = NextStep.objects.filter(person__in=people).visible_to(user).select_related("facility").in_bulk()
+    return {person.id: steps.get(person.id) or step_shown_to(user, person) for person in people}
 
 
 def step_shown_to(user: User, person: Person) -> NextStep | None:

@@ -90,6 +90,9 @@ def _unsent_to(step: NextStep, facility: UUID | None) -> NoticeQuerySet:
 def _tell_of_result(before: NextStep, step: NextStep) -> None:
     if (before.kind, before.due_on) == (step.kind, step.due_on):
         return
+    if step.reason == reasons.SCREENED_BEFORE.name and (before.kind == Kind.INVITE or before.reason == step.reason):
+        # A date from the register is no result.
+        return
     has_result = step.kind in GRADED_KINDS and step.reason not in FROM_THE_HOSPITAL
     is_new_screening = not before.is_referral and (
         step.kind == Kind.AWAITING_GRADE or step.visit_id not in {None, before.visit_id}

@@ -88,7 +88,7 @@ class _Course:
         self.referrals: list[Step] = []
         self.referral_progress = Progress()
         # What applies when there is no referral.
-        self.otherwise = Step(protocol.apply(reasons.NEVER_SCREENED, record.registered_on))
+        self.otherwise = Step(_first_decision(record, protocol))
         self.awaited: list[Step] = []
         self.departure: Happening | None = None
         # Each report that they have moved away, since they were last known to be here.
@@ -277,6 +277,12 @@ class _Course:
             seen_after_death=self.seen_after_death,
             move_awaits_sign_off=move_awaits_sign_off,
         )
+
+
+def _first_decision(record: Record, protocol: Protocol) -> Decision:
+    if record.screened_elsewhere_on:
+        return protocol.apply(reasons.SCREENED_BEFORE, record.screened_elsewhere_on)
+    return protocol.apply(reasons.NEVER_SCREENED, record.registered_on)
 
 
 def _visits(steps: list[Step]) -> set[UUID | None]:

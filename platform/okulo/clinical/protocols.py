@@ -34,6 +34,7 @@ GENERAL_RULES = {
     reasons.PREGNANCY: Rule(Kind.RECALL, 56),
     reasons.AWAITING_GRADE: Rule(Kind.AWAITING_GRADE, 21),
     reasons.NEVER_SCREENED: Rule(Kind.INVITE, 90),
+    reasons.SCREENED_BEFORE: Rule(Kind.RECALL, 365),
     reasons.DISCHARGED: Rule(Kind.RECALL, 365),
     # Where the hospital names no date for its review.
     reasons.UNDER_HOSPITAL: Rule(Kind.HOSPITAL_CARE, 180),
@@ -44,6 +45,7 @@ FIXED_KINDS = (
     reasons.PREGNANCY,
     reasons.AWAITING_GRADE,
     reasons.NEVER_SCREENED,
+    reasons.SCREENED_BEFORE,
     reasons.DISCHARGED,
     reasons.UNDER_HOSPITAL,
 )

@@ -134,6 +134,12 @@ NEVER_SCREENED = Reason(
     translatable("Registered, and not yet screened"),
     translatable("Diabetes can harm your eyes before you notice anything. A photograph can show it in time."),
 )
+SCREENED_BEFORE = Reason(
+    "screened_before",
+    Concern.NONE,
+    translatable("Last screened elsewhere"),
+    translatable("You are on our list for regular eye screening."),
+)
 DISCHARGED = Reason(
     "return",
     Concern.NONE,
@@ -171,6 +177,7 @@ GENERAL_REASONS = (
     PREGNANCY,
     AWAITING_GRADE,
     NEVER_SCREENED,
+    SCREENED_BEFORE,
     DISCHARGED,
     UNDER_HOSPITAL,
     DOCTORS_CHOICE,

@@ -103,6 +103,8 @@ class Record:
     registered_on: date
     screenings: Sequence[Screening] = ()
     events: Sequence[Event] = ()
+    # A screening whose result is unknown. It sets the first due date, and never puts off what is found here.
+    screened_elsewhere_on: date | None = None
 
     def timeline(self) -> list[Screening | Event]:
         """Puts the facts in the order in which they happened."""

@@ -13,6 +13,7 @@ from okulo.clinical.schemes.icdr import ICDR
 from okulo.clinical.steps import Kind
 from okulo.exchange import codes
 from okulo.grading.models import Basis, EyeGrade, FinalGrade
+from okulo.people.identity import birth_of
 from okulo.pictures.images import jpegs_of
 from okulo.screening.models import Capture, Eye, Visit
 
@@ -71,7 +72,7 @@ def _patient(visit: Visit, identity: dict[str, str]) -> Resource:
         uuid5(visit.person_id, "patient"),
         identifier=identifiers,
         name=[{"text": identity["name"]}] if identity.get("name") else None,
-        birthDate=identity.get("date_of_birth"),
+        birthDate=birth_of(identity),
     )
 
 

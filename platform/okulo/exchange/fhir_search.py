@@ -15,7 +15,7 @@ from okulo.care.shown_steps import step_shown_to
 from okulo.clinical.steps import GRADED_KINDS
 from okulo.exchange.fhir import Resource, new_resource, service_request, visit_bundle, without_blanks
 from okulo.people import matching
-from okulo.people.identity import match_keys, open_identity
+from okulo.people.identity import birth_of, match_keys, open_identity
 from okulo.people.models import Person
 from okulo.screening.models import Visit
 
@@ -45,7 +45,7 @@ def _patient(person: Person, identity: dict[str, Any]) -> Resource:
         identifier=identifiers,
         name=[{"text": identity["name"]}] if identity.get("name") else None,
         gender=identity.get("sex"),
-        birthDate=identity.get("date_of_birth"),
+        birthDate=birth_of(identity),
     )
     return without_blanks(patient)
 

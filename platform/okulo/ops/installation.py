@@ -16,6 +16,7 @@ from okulo.campaigns import server_clock
 from okulo.care.carrying_over import carry_over
 from okulo.common.errors import OperatorError
 from okulo.config.data_folder import SITE_SECRET
+from okulo.people.indexing import index_everyone
 from okulo.vault import keys
 from okulo.vault.durable import write_durably
 from okulo.vault.models import SealingKey
@@ -46,6 +47,7 @@ def upgrade() -> None:
         if next(check_chain(), None) is None:
             keys.remember_digest_key()
     server_clock.observe()
+    index_everyone()
     carry_over()
 
 

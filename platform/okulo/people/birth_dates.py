@@ -7,7 +7,7 @@ from typing import Literal
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from okulo.people.identity import plain_words
+from okulo.people.names import plain_words
 
 Order = Literal["day_first", "month_first"]
 OLDEST_AGE = 120

@@ -7,8 +7,10 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.people import matching
-from okulo.people.identity import Identity, lock_person, match_keys, refuse_if_erased, set_identity
-from okulo.people.models import Duplicate, Person
+from okulo.people.details import new_problems, refuse_problems
+from okulo.people.identity import Identity, lock_person, refuse_if_erased, set_identity
+from okulo.people.models import Person
+from okulo.people.signals import announce_change
 
 
 @transaction.atomic
@@ -17,16 +19,11 @@ def correct_identity(user: User, person: Person, identity: Identity) -> None:
     require(user, Ability.follow_up, person.campaign_id)
     person = lock_person(person.id)
     refuse_if_erased(person)
-    matched_before = _matches(person)
+    before = person.unseal_json("identity")
+    refuse_problems(new_problems(person.campaign, before, identity))
+    matched_before = matching.doubles_of(person, before)
     set_identity(person, identity)
     person.save()
+    announce_change([person.id])
     log.record(Action.IDENTITY_CHANGED, user, person.campaign_id, person.id)
-    for other in _matches(person) - matched_before:
-        earlier, later = sorted((person, other), key=lambda each: each.created_at)
-        if not Duplicate.objects.filter(earlier=earlier, later=later).exists():
-            Duplicate.objects.create(campaign_id=person.campaign_id, earlier=earlier, later=later)
-
-
-def _matches(person: Person) -> set[Person]:
-    keys = match_keys(person.campaign_id, person.unseal_json("identity"))
-    return set(matching.people_matching(person.campaign_id, matching.same_person(keys))) - {person}
+    matching.flag(person, [each for each in matching.doubles_of(person, identity) if each not in matched_before])

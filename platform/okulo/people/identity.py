@@ -3,11 +3,11 @@
 An identity may hold any of: `name`, `reference` (the record number), `sex`, `date_of_birth` or else `year_of_birth`,
 `phone` and a list of `other_phones`, `email`, `language`, `village`, `home_clinic` (a site's id), `diabetes` (its
 type), `diabetes_since` (a year), `last_screened_on`, and `messages` ("yes" or "no"). Dates are ISO text.
+`unchecked` holds, by name, details that came in unusable, and `listed_as` the status that a roster last gave.
 """
 
-import unicodedata
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -21,26 +21,19 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.common.errors import Refusal, RefusedError
+from okulo.people import record_numbers
 from okulo.people.models import Person
+from okulo.people.names import plain_words
+from okulo.people.search_terms import Terms
+from okulo.vault.envelope import UnopenableError
 from okulo.vault.keys import keyed_digest
 
 Identity = Mapping[str, Any]
 MATCH_KEYS = ("name_key", "phone_key", "birth_key", "reference_key")
 EARLIEST_BIRTH_YEAR = 1900
+LATEST_TIME_ZONE = timedelta(hours=14)
 # Enough to tell subscribers apart, and short enough to leave out a country code or a leading zero.
 PHONE_DIGITS = 8
-# Letters that Arabic writers use for one another, and the stroke that only stretches a word.
-ARABIC_VARIANTS = str.maketrans("ةى", "هي", "ـ")
-
-
-def plain_words(text: str) -> list[str]:
-    """Without case, accents, vowel marks or punctuation, and with digits of any script as Western ones."""
-    letters = (
-        str(unicodedata.digit(char, char)) if char.isalnum() or unicodedata.category(char)[0] == "M" else " "
-        for char in unicodedata.normalize("NFKD", text.casefold().translate(ARABIC_VARIANTS))
-        if not unicodedata.combining(char) and char not in "'’"  # noqa: RUF001
-    )
-    return "".join(letters).split()
 
 
 def match_keys(campaign_id: UUID, identity: Identity) -> dict[str, str]:
@@ -51,8 +44,7 @@ def match_keys(campaign_id: UUID, identity: Identity) -> dict[str, str]:
         "name_key": " ".join(sorted(words("name"))),
         "phone_key": "".join(filter(str.isdigit, "".join(words("phone"))))[-PHONE_DIGITS:],
         "birth_key": "".join(words("date_of_birth")),
-        # Its punctuation stays: 1-23 and 12-3 are two people's numbers.
-        "reference_key": "".join(str(identity.get("reference") or "").casefold().split()),
+        "reference_key": record_numbers.strictly(str(identity.get("reference") or "")),
     }
     return {key: text and keyed_digest(key, f"{campaign_id} {text}".encode())[:24] for key, text in plain.items()}
 
@@ -62,6 +54,15 @@ def set_identity(person: Person, identity: Identity) -> None:
     person.seal_json("identity", identity)
     for name, value in columns_of(person.campaign_id, identity).items():
         setattr(person, name, value)
+    person.unsaved_terms = Terms(person.campaign_id).stored(identity)
+
+
+def readable_identity(person: Person) -> dict[str, Any]:
+    """Opens an identity, or gives an empty one if it is damaged, so that one record stops no search or upgrade."""
+    try:
+        return person.unseal_json("identity")
+    except UnopenableError:
+        return {}
 
 
 def columns_of(campaign_id: UUID, identity: Identity) -> dict[str, Any]:
@@ -77,10 +78,15 @@ def columns_of(campaign_id: UUID, identity: Identity) -> dict[str, Any]:
     }
 
 
+def birth_of(identity: Identity) -> str | None:
+    """Gives the date of birth, or the year where only that is known."""
+    return str(identity.get("date_of_birth") or identity.get("year_of_birth") or "") or None
+
+
 def birth_year_of(identity: Identity) -> int | None:
     """Gives the year of birth, unless it is unknown or impossible, as some that Okulo 0.1 stored are."""
-    year = int(str(identity.get("date_of_birth") or identity.get("year_of_birth") or 0)[:4])
-    return year if EARLIEST_BIRTH_YEAR <= year <= timezone.localdate().year else None
+    year = int((birth_of(identity) or "0")[:4])
+    return year if EARLIEST_BIRTH_YEAR <= year <= (timezone.now() + LATEST_TIME_ZONE).year else None
 
 
 @transaction.atomic

@@ -1,16 +1,23 @@
-"""Finds a person, and notices when one is registered twice."""
+"""Finds a person by exact details, and notices when one is registered twice."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from okulo.people.identity import Identity, match_keys, plain_words
-from okulo.people.models import Duplicate, Person
+from okulo.people.identity import Identity, match_keys, readable_identity
+from okulo.people.likeness import Likeness, compare
+from okulo.people.models import Duplicate, Person, SearchTerm
+from okulo.people.names import plain_words
+from okulo.people.phones import numbers_of
+from okulo.people.search_terms import Terms, broadly
 
 MOST_MATCHES = 20
+# More people than this with one phone, or with one name and nothing else, can't be told apart by it.
+MOST_SHARING = 200
 MOST_DUPLICATES = 3
+BESIDE_THE_NAME = ("reference", "phone", "date_of_birth")
 
 
 def with_code(text: str) -> Q:
@@ -26,17 +33,25 @@ def with_keys(keys: Mapping[str, str], *names: str) -> Q:
     return Q(**{name: keys[name] for name in names}) if all(keys[name] for name in names) else Q(pk__in=[])
 
 
-def same_person(keys: Mapping[str, str]) -> Q:
+def same_person(campaign_id: UUID, given: Identity) -> Q:
     """Matches people with the same record number, or two other details in common.
 
     One name, birthday or phone is shared by many people. Two of them seldom are.
     """
-    return (
-        with_keys(keys, "reference_key")
-        | with_keys(keys, "name_key", "birth_key")
-        | with_keys(keys, "name_key", "phone_key")
-        | with_keys(keys, "phone_key", "birth_key")
-    )
+    keys = match_keys(campaign_id, given)
+    terms = Terms(campaign_id)
+    alike = Q(id__in=_holders(Q(term__in=terms.sought_for_matching(given))))
+    by_phone = _with_phone_of(campaign_id, given) & (with_keys(keys, "name_key") | with_keys(keys, "birth_key"))
+    return with_keys(keys, "reference_key") | (alike & with_keys(keys, "name_key", "birth_key")) | by_phone
+
+
+def _with_phone_of(campaign_id: UUID, identity: Identity) -> Q:
+    spans = [broadly(Terms(campaign_id).phone(digits)) for digits in numbers_of(identity)]
+    return Q(id__in=[each for span in spans for each in _holders(Q(term__range=span))])
+
+
+def _holders(condition: Q) -> list[UUID]:
+    return list(SearchTerm.objects.filter(condition).values_list("person", flat=True)[:MOST_SHARING])
 
 
 def people_matching(campaign_id: UUID, condition: Q) -> list[Person]:
@@ -46,25 +61,29 @@ def people_matching(campaign_id: UUID, condition: Q) -> list[Person]:
     return list(dict.fromkeys(people))
 
 
-def search(campaign_id: UUID, text: str) -> list[Person]:
-    """Finds people by a whole code, name, phone number or record number."""
-    keys = match_keys(campaign_id, dict.fromkeys(("name", "phone", "reference"), text))
-    condition = with_keys(keys, "name_key") | with_keys(keys, "phone_key") | with_keys(keys, "reference_key")
-    return people_matching(campaign_id, with_code(text) | condition)
+def doubles_of(person: Person, identity: Identity, *, name_is_enough: bool = True) -> list[Person]:
+    """Gives the others who may be the person with these details, the likeliest first."""
+    campaign_id = person.campaign_id
+    keys = match_keys(campaign_id, identity)
+    alike = Q(id__in=_holders(Q(term__in=Terms(campaign_id).sought_for_matching(identity))))
+    # Someone who changed their name is known by nothing else.
+    renamed = _with_phone_of(campaign_id, identity) & with_keys(keys, "birth_key")
+    doubles = {}
+    for other in Person.objects.filter(alike | renamed).select_related("merged_into"):
+        known = readable_identity(other)
+        likeness = compare(identity, known)
+        is_told_by_more = any(identity.get(name) and known.get(name) for name in BESIDE_THE_NAME)
+        if other.campaign_id == campaign_id and likeness != Likeness.DIFFERENT and (name_is_enough or is_told_by_more):
+            doubles[other.merged_into or other] = likeness.value
+    return sorted((each for each in doubles if each != person), key=doubles.__getitem__)
 
 
-def flag_duplicates(person: Person, identity: Identity, *, name_is_enough: bool) -> None:
-    """Lists a newly registered person beside anyone who may be the same, for staff to decide.
+def flag(person: Person, others: Sequence[Person]) -> None:
+    """Lists a person beside others who may be the same, for staff to decide.
 
     Call it after the audit event, whose lock means that of two phones syncing at once, one sees the other.
     """
-    keys = match_keys(person.campaign_id, identity)
-    condition = same_person(keys)
-    if name_is_enough:
-        # A namesake counts only where no other detail could tell the two apart.
-        blank = {name: "" for name in ("birth_key", "phone_key", "reference_key") if keys[name]}
-        condition |= with_keys(keys, "name_key") & Q(**blank)
-    others = [each for each in people_matching(person.campaign_id, condition) if each != person]
-    Duplicate.objects.bulk_create(
-        Duplicate(campaign_id=person.campaign_id, earlier=other, later=person) for other in others[:MOST_DUPLICATES]
-    )
+    for other in others[:MOST_DUPLICATES]:
+        earlier, later = sorted((other, person), key=lambda each: each.created_at)
+        if not Duplicate.objects.filter(earlier=earlier, later=later).exists():
+            Duplicate.objects.create(campaign_id=person.campaign_id, earlier=earlier, later=later)

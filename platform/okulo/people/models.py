@@ -1,8 +1,9 @@
 """People, and what the register knows of them."""
 
 import uuid
+from typing import Any
 
-from django.db import models
+from django.db import models, transaction
 from django.utils.translation import gettext_lazy as _
 
 from okulo.campaigns.models import Campaign, Site
@@ -38,6 +39,8 @@ class Person(HasSealedColumns):
     last_screened_on = models.DateField(null=True)
     # Only `care.planning` writes it, from the facts in their record.
     status = models.CharField(max_length=16, choices=PersonStatus.choices, default=PersonStatus.ACTIVE.value)
+    # Whether their search terms are stored. They are not, just after an upgrade.
+    indexed = models.BooleanField(default=False)
     invited = models.BooleanField(default=False)
     last_visit_at = models.DateTimeField(null=True)
     # The row stays, because phones and printed cards still carry its id.
@@ -45,18 +48,50 @@ class Person(HasSealedColumns):
     created_at = models.DateTimeField(auto_now_add=True)
     erased_at = models.DateTimeField(null=True)
 
+    # What `identity.set_identity` has left for `save` to store.
+    unsaved_terms: set[int] | None = None
+
     class Meta:
         indexes = (
-            *(models.Index(fields=(name,)) for name in ("name_key", "phone_key", "reference_key")),
+            models.Index(fields=("reference_key",)),
+            models.Index(fields=("id",), condition=models.Q(indexed=False), name="people_to_index"),
             models.Index(fields=("campaign", "last_visit_at")),
         )
 
     def __str__(self) -> str:
         return self.code
 
+    def save(self, **options: Any) -> None:  # type: ignore[override]  # noqa: ANN401 - Django's own
+        """Stores the person and their search terms together, so that nobody is saved who can't be found."""
+        terms = self.unsaved_terms
+        self.indexed |= terms is not None
+        with transaction.atomic(savepoint=False):
+            super().save(**options)
+            if terms is not None:
+                self.search_terms.all().delete()
+                SearchTerm.objects.bulk_create(SearchTerm(person=self, term=term) for term in terms)
+        self.unsaved_terms = None
+
     @property
     def code(self) -> str:
         return code_of(self.id)
+
+
+class SearchTerm(models.Model):
+    """A keyed digest that leads to a person. `people.search_terms` makes them."""
+
+    pk = models.CompositePrimaryKey("person_id", "term")
+    # People are never deleted, and checking each of an import's million terms would take longer than storing them.
+    person = models.ForeignKey(
+        Person, models.DO_NOTHING, db_index=False, db_constraint=False, related_name="search_terms"
+    )
+    term = models.BigIntegerField()
+
+    class Meta:
+        indexes = (models.Index(fields=("term", "person"), name="people_by_term"),)
+
+    def __str__(self) -> str:
+        return str(self.term)
 
 
 def code_of(person_id: uuid.UUID) -> str:

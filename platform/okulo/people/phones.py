@@ -1,9 +1,18 @@
 """Phone numbers. They are stored as they were typed, and read with the campaign's country when they are used."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import phonenumbers
+
+POSSIBLE_DIGITS = range(6, 16)
+# The shortest national numbers in wide use have this many, and no country code or leading zero reaches into them.
+LAST_DIGITS = 7
+BETWEEN_NUMBERS = re.compile(
+    r"\s*(?:[/,;|&\n،]|\bor\b|\bou\b|\band\b|\bet\b)\s*|(?<=\d{7})\s+(?=\+?\d{7})", re.IGNORECASE
+)
+NUMBER = re.compile(r"\+?[\d\s().+\-‐-―]+")  # noqa: RUF001 - the dashes that word processors put in
 
 
 def phones_of(identity: Mapping[str, Any]) -> list[str]:
@@ -20,3 +29,33 @@ def international(phone: str, country: str) -> str | None:
     if phonenumbers.is_possible_number_with_reason(number) != phonenumbers.ValidationResult.IS_POSSIBLE:
         return None
     return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+
+
+def is_phone_number(text: str, country: str) -> bool:
+    """Says whether text is one number that could be rung. With no country to go by, only its digits are counted."""
+    if not NUMBER.fullmatch(text) or len(set(digits_of(text))) < 2:
+        return False
+    if country or text.startswith("+"):
+        return international(text, country) is not None
+    return len(digits_of(text)) in POSSIBLE_DIGITS
+
+
+def split_phones(text: str) -> list[str]:
+    """Takes apart a cell or a field that holds several numbers."""
+    return [part for part in BETWEEN_NUMBERS.split(text) if part]
+
+
+def digits_of(text: str) -> str:
+    return str(phonenumbers.normalize_digits_only(text)) if not text.isascii() else re.sub("[^0-9]", "", text)
+
+
+def numbers_of(identity: Mapping[str, Any]) -> list[str]:
+    """Gives the digits of each number by which a person may be found, even one that failed its check."""
+    typed = [*phones_of(identity), *split_phones(identity.get("unchecked", {}).get("phone", ""))]
+    return [digits for digits in map(digits_of, typed) if len(digits) in POSSIBLE_DIGITS]
+
+
+def same_number(first: str, second: str) -> bool:
+    """Says whether two numbers are one, though either may lack its country code or leading zero."""
+    shorter, longer = sorted((digits_of(first).lstrip("0"), digits_of(second).lstrip("0")), key=len)
+    return longer.endswith(shorter) if len(shorter) >= LAST_DIGITS else shorter == longer

@@ -12,7 +12,7 @@ from okulo.common.errors import OperatorError
 from okulo.common.table_files import rows_of_file
 from okulo.common.tables import TableRow
 from okulo.people.birth_dates import Order, readings_of, short_year_is_ambiguous
-from okulo.people.identity import plain_words
+from okulo.people.names import plain_words
 
 MOST_ROWS = 50_000
 PHONE_DIGITS = range(6, 16)

@@ -16,7 +16,8 @@ from okulo.care import facts, notices, telling
 from okulo.care.models import Fact, NextStep
 from okulo.clinical.record import Happening
 from okulo.common.errors import Refusal, RefusedError
-from okulo.people.identity import lock_people, refuse_if_erased, set_identity
+from okulo.people.filling_in import fill_in
+from okulo.people.identity import Identity, lock_people, refuse_if_erased, set_identity
 from okulo.people.models import Duplicate, Merge, Person
 from okulo.people.signals import announce_change
 from okulo.screening.models import Visit
@@ -26,7 +27,7 @@ from okulo.screening.models import Visit
 def merge(user: User, duplicate: Duplicate, details_from_later: Collection[str] = ()) -> Person:
     """Joins two records under the earlier code. Both codes go on working.
 
-    The earlier registration keeps its details, except those named, and gains any that it lacked.
+    The earlier registration keeps its details, except those named, and gains any that it lacked, and every phone.
     """
     require(user, Ability.follow_up, duplicate.campaign_id)
     kept, alias = lock_people([duplicate.earlier_id, duplicate.later_id])
@@ -39,19 +40,23 @@ def merge(user: User, duplicate: Duplicate, details_from_later: Collection[str] 
     _keep_sooner_appointment(user, [kept, alias])
     before = kept.unseal_json("identity")
     other = alias.unseal_json("identity")
-    chosen = {
-        name: value for name, value in other.items() if value and (name in details_from_later or not before.get(name))
-    }
-    _remember(kept, alias, {"before": before, "after": before | chosen})
+    joint = _joint_details(before, other, details_from_later)
+    _remember(kept, alias, {"before": before, "after": joint})
     _move(alias.visits.all(), alias.facts.all(), to=kept)
     Person.objects.filter(Q(id=alias.id) | Q(merged_into=alias)).update(merged_into=kept, last_visit_at=None)
-    set_identity(kept, before | chosen)
+    set_identity(kept, joint)
     kept.invited |= alias.invited
     _save_with_last_visit(kept)
     log.record(Action.PEOPLE_MERGED, user, kept.campaign_id, kept.id, f"with participant {alias.id}")
     announce_change([kept.id, alias.id])
     notices.drop_outdated(NextStep.objects.get(person=kept))
     return kept
+
+
+def _joint_details(earlier: Identity, later: Identity, from_later: Collection[str]) -> dict[str, object]:
+    """Gives the details of a merged person. A refusal of messages stands, whichever registration made it."""
+    chosen = {name: later[name] for name in from_later if later.get(name)}
+    return fill_in(fill_in({**earlier, **chosen}, later)[0], earlier)[0]
 
 
 def _keep_sooner_appointment(user: User, people: list[Person]) -> None:

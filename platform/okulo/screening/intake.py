@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from uuid import UUID
 
@@ -12,9 +12,10 @@ from django.db.models import Max
 from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.campaigns.models import Camera, Device, Site
+from okulo.campaigns.models import Camera, Campaign, Device, Site
 from okulo.common.errors import Refusal, RefusedError
 from okulo.people import matching
+from okulo.people.details import problems_in, set_aside
 from okulo.people.identity import Identity, lock_person, match_keys, set_identity
 from okulo.people.models import Person
 from okulo.screening.locks import lock_visit
@@ -58,6 +59,8 @@ def open_visit(sender: Sender, visit_id: UUID, start: VisitStart, *, finished: b
     campaign_id = sender.campaign_id
     content = [campaign_id, start.person, start.identity, start.consent, start.context]
     digest = keyed_digest("visit", json.dumps(content, default=str, sort_keys=True).encode())
+    # After the digest, which must stay what it was for a visit that is sent again.
+    start = replace(start, identity=set_aside(start.identity, problems_with(sender, start)))
     registered = _register(campaign_id, start)
     person = lock_person(start.person)
     withdrawn = bool(person.erased_at and start.captured_at < person.erased_at)
@@ -86,10 +89,17 @@ def open_visit(sender: Sender, visit_id: UUID, start: VisitStart, *, finished: b
         visit_opened.send(Visit, visit=visit)
     if registered:
         log.record(Action.PERSON_REGISTERED, sender.user, campaign_id, start.person)
-        matching.flag_duplicates(person, start.identity, name_is_enough=start.consent == Consent.GIVEN)
+        matching.flag(
+            person, matching.doubles_of(person, start.identity, name_is_enough=start.consent == Consent.GIVEN)
+        )
     if created:
         log.record(Action.VISIT_STARTED, sender.user, campaign_id, visit.id, f"participant {person.id}")
     return visit, created
+
+
+def problems_with(sender: Sender, start: VisitStart) -> dict[str, str]:
+    """Says which details are set aside for staff to correct. A visit is never refused over one."""
+    return problems_in(start.identity, Campaign.objects.get(id=sender.campaign_id)) if start.identity else {}
 
 
 def _before_last_visit(person: Person, latest: datetime) -> datetime:

@@ -12,7 +12,7 @@ from okulo.common.errors import OperatorError
 from okulo.common.table_files import rows_of_file
 from okulo.common.tables import TableRow
 from okulo.common.wording import translatable
-from okulo.people.identity import plain_words
+from okulo.people.names import plain_words
 from okulo.validation.grades import (
     Grade,
     is_non_proliferative,

@@ -8,7 +8,7 @@ from typing import Self
 
 from okulo.clinical.schemes.english import ENGLISH
 from okulo.clinical.stages import REFERABLE, SIGHT_THREATENING, STAGE_NAMES, parse_stage
-from okulo.people.identity import plain_words
+from okulo.people.names import plain_words
 
 
 def _spellings(*texts: str) -> frozenset[str]:

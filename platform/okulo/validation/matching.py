@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 from okulo.common.wording import translatable
 from okulo.people.birth_dates import readings_of
-from okulo.people.identity import plain_words
+from okulo.people.names import plain_words
 from okulo.validation.grade_table import PROBLEMS, GradeRow
 from okulo.validation.graded_visits import GradedPicture, GradedVisit
 from okulo.validation.grades import Grade, parse_grade

@@ -20,11 +20,20 @@ function valuesOf(inputs: Inputs): Record<string, string> {
   );
 }
 
+// Six to fifteen digits. The server checks the number against the campaign's country.
+const PHONE_NUMBER = "[^\\p{L}\\p{Nd}]*(\\p{Nd}[^\\p{L}\\p{Nd}]*){6,15}";
+
+/** Gives today, unless the phone's clock has been reset to a day that would refuse real birthdays. */
+function latestBirthDate(): string {
+  const today = new Date().toISOString().slice(0, 10);
+  return today > "2027-01-01" ? today : "2027-01-01";
+}
+
 export function registrationScreen(session: Session): Child[] {
   const identity = {
     name: h("input", { required: true, maxLength: 200, pattern: ".*[\\p{L}\\p{N}].*", dir: "auto" }),
-    phone: h("input", { type: "tel", maxLength: 40, dir: "ltr" }),
-    date_of_birth: h("input", { type: "date", min: "1900-01-01", max: "2999-12-31" }),
+    phone: h("input", { type: "tel", maxLength: 40, pattern: PHONE_NUMBER, dir: "ltr" }),
+    date_of_birth: h("input", { type: "date", min: "1900-01-01", max: latestBirthDate() }),
     reference: h("input", { maxLength: 60, dir: "auto" }),
     language: choice({ "": t("Not stated"), ...LANGUAGES }),
   };

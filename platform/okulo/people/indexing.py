@@ -1,0 +1,43 @@
+"""Makes people searchable in bulk: those whom an import brings, and those whom an earlier version stored."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from okulo.common.bulk import insert_rows
+from okulo.people.identity import columns_of, readable_identity
+from okulo.people.models import Person, SearchTerm
+from okulo.people.search_terms import Terms
+
+BATCH = 2000
+FILLED_COLUMNS = ("sex", "birth_year", "indexed")
+
+
+def store_terms(people: Sequence[Person]) -> None:
+    """Stores the terms that `set_identity` gave to people who have none stored."""
+    # In the index's own order, each of its pages is written once.
+    terms = sorted((term, person.id.hex) for person in people for term in person.unsaved_terms or ())
+    insert_rows(SearchTerm, ("term", "person_id"), terms)
+
+
+def index_everyone() -> None:
+    """Works through everyone who can't be searched for yet. It can be stopped at any point, and run again."""
+    while Person.objects.filter(indexed=False).exists():
+        with transaction.atomic():
+            people = list(Person.objects.filter(indexed=False).order_by("id").select_for_update(no_key=True)[:BATCH])
+            for person in people:
+                _index(person)
+            SearchTerm.objects.filter(person__in=people).delete()
+            store_terms(people)
+            Person.objects.bulk_create(
+                people, update_conflicts=True, unique_fields=["id"], update_fields=FILLED_COLUMNS
+            )
+
+
+def _index(person: Person) -> None:
+    identity = readable_identity(person)
+    columns = columns_of(person.campaign_id, identity)
+    person.sex = columns["sex"]
+    person.birth_year = columns["birth_year"]
+    person.unsaved_terms = Terms(person.campaign_id).stored(identity)
+    person.indexed = True

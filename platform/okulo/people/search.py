@@ -1,0 +1,212 @@
+"""Finds people by whatever staff type: words of a name, a code, a record number, a phone or a date of birth.
+
+Digests only point to candidates. Each is then opened and held against the text, so that a chance match is never shown.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet, prefetch_related_objects
+
+from okulo.accounts.models import User
+from okulo.audit import log
+from okulo.audit.models import Action
+from okulo.campaigns.access import Ability, require
+from okulo.people import record_numbers
+from okulo.people.birth_dates import readings_of
+from okulo.people.identity import EARLIEST_BIRTH_YEAR, Identity, birth_year_of, readable_identity
+from okulo.people.matching import people_matching, with_code
+from okulo.people.models import Person, SearchTerm
+from okulo.people.names import Word, plain_words, resemblances, words_of
+from okulo.people.phones import NUMBER, POSSIBLE_DIGITS, digits_of, numbers_of, same_number
+from okulo.people.search_terms import Span, Terms, broadly, exactly
+
+PAGE_SIZE = 20
+MOST_PAGES = 5
+# How many candidates each way of looking gives. More than all the pages hold, so that "there are more" is true.
+MOST_CANDIDATES = 120
+MOST_WORDS_SOUGHT = 5
+# Counting further costs more than starting from the rarer word saves.
+MOST_COUNTED = 10_000
+# A code comes first, then a record number as typed, a phone or birthday, a loose record number, and names, near 1.
+BY_CODE = 5
+BY_RECORD_NUMBER = 4
+BY_DETAIL = 3
+BY_LOOSE_NUMBER = 2
+
+
+@dataclass(frozen=True)
+class Match:
+    """Someone whom a search found, with their details."""
+
+    person: Person
+    identity: Identity
+    score: float = 0
+
+    @property
+    def rank(self) -> tuple[float, float, UUID]:
+        last_seen = self.person.last_visit_at or self.person.created_at
+        return -self.score, -last_seen.timestamp(), self.person.id
+
+
+@dataclass(frozen=True)
+class Results:
+    """One page of matches, best first."""
+
+    matches: list[Match]
+    has_more: bool
+
+
+def search(user: User, campaign_ids: Sequence[UUID], text: str, page: int = 1) -> Results:
+    """Finds people, and records whose details the user was given."""
+    matches: list[Match] = []
+    for campaign_id in campaign_ids:
+        require(user, Ability.follow_up, campaign_id)
+        matches += _matches_in(campaign_id, text)
+    matches.sort(key=lambda match: match.rank)
+    shown = matches[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
+    prefetch_related_objects([each.person for each in shown], "home_clinic", "campaign")
+    log.record_each(Action.IDENTITY_VIEWED, user, [(each.person.campaign_id, each.person.id) for each in shown])
+    return Results(shown, has_more=len(matches) > page * PAGE_SIZE)
+
+
+class _Detail:
+    """Text that is read as a phone, a record number, or a day or year of birth, whichever it can be."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        digits = digits_of(text)
+        self.phone = digits if NUMBER.fullmatch(text) and len(digits) in POSSIBLE_DIGITS else ""
+        self.year = int(text) if len(text) == 4 and text.isdecimal() and int(text) >= EARLIEST_BIRTH_YEAR else None
+        self.days: set[date] = set()
+        with suppress(ValueError):
+            self.days = set(readings_of(text).values())
+
+    def spans(self, terms: Terms) -> list[Span]:
+        """Lists where its holders are in the index, the likeliest first."""
+        number = terms.record_number(self.text)
+        phones = [broadly(terms.phone(self.phone))] if self.phone else []
+        births = [broadly(terms.birth(day.isoformat())) for day in sorted(self.days)]
+        return [exactly(number), *phones, *births, broadly(number)]
+
+    def score(self, identity: Identity) -> float:
+        reference = identity.get("reference") or ""
+        if record_numbers.strictly(reference) == record_numbers.strictly(self.text):
+            return BY_RECORD_NUMBER
+        has_phone = self.phone and any(same_number(self.phone, each) for each in numbers_of(identity))
+        if has_phone or identity.get("date_of_birth") in {day.isoformat() for day in self.days}:
+            return BY_DETAIL
+        return BY_LOOSE_NUMBER if record_numbers.could_mean(self.text, reference) else 0
+
+
+class _Query:
+    """The ways of reading a search: as one detail, as a name, or as a name with a detail."""
+
+    def __init__(self, text: str) -> None:
+        # Text copied from a right-to-left page brings marks of direction with it.
+        text = re.sub("[\u200e\u200f\u202a-\u202e\u2066-\u2069]", "", text).strip()
+        self.whole = _Detail(text)
+        self.words = words_of(text)[:MOST_WORDS_SOUGHT]
+        name, detail = _name_and_detail(text)
+        self.words_beside_detail = words_of(name)[:MOST_WORDS_SOUGHT]
+        self.detail = _Detail(detail) if self.words_beside_detail and detail else None
+
+    def candidates(self, terms: Terms) -> Iterator[list[UUID]]:
+        """Yields the ids that each way of looking gives."""
+        for span in self.whole.spans(terms):
+            yield _holders([span])
+        if self.words:
+            yield _holders([broadly(terms.whole_name(self.words))])
+            yield from _holders_of_words(terms, self.words)
+        if self.detail:
+            sounds = [broadly(terms.word(word)) for word in self.words_beside_detail]
+            for span in self.detail.spans(terms):
+                yield _holders([span, *sounds])
+            if self.detail.year:
+                yield from _holders_of_words(terms, self.words_beside_detail, Q(person__birth_year=self.detail.year))
+
+    def looser_candidates(self, terms: Terms) -> Iterator[list[UUID]]:
+        """Leaves out each word in turn, since the register may lack a middle name, or the word may be a village."""
+        if len(self.words) > 2 and not self.detail:
+            for place in range(len(self.words)):
+                yield from _holders_of_words(terms, self.words[:place] + self.words[place + 1 :])
+
+    def score(self, identity: Identity) -> float:
+        """Says how well someone fits. It is 0 for someone who doesn't."""
+        scores = [self.whole.score(identity), _name_score(self.words, identity, may_lack_one=not self.detail)]
+        if self.detail and (self.detail.score(identity) or (birth_year_of(identity) or 0) == self.detail.year):
+            scores.append(_name_score(self.words_beside_detail, identity, may_lack_one=False))
+        return max(scores)
+
+
+def _name_and_detail(text: str) -> tuple[str, str]:
+    """Splits "Ama Mensah 25 March 1961" at its first word with a digit, or "1961 Ama" after its last."""
+    parts = text.split()
+    numbered = [place for place, part in enumerate(parts) if digits_of(part)]
+    if not numbered:
+        return text, ""
+    detail = slice(numbered[0], numbered[-1] + 1)
+    return " ".join([*parts[: detail.start], *parts[detail.stop :]]), " ".join(parts[detail])
+
+
+def _name_score(sought: Sequence[Word], identity: Identity, *, may_lack_one: bool) -> float:
+    name = words_of(identity.get("name") or "")
+    found = resemblances(sought, name)
+    lacking = found.count(0)
+    if not sought or lacking > (may_lack_one and len(sought) > 2):
+        return 0
+    village = set(plain_words(identity.get("village") or ""))
+    names_the_village = any(word.spelling in village for word in sought)
+    in_order = [word.sound for word in sought] == [word.sound for word in name]
+    # Among those who have every word, a name with no others comes first, and then one in the same order.
+    closeness = (len(name) == len(sought)) + in_order
+    return (sum(found) + lacking * names_the_village) / len(sought) + closeness / 1000
+
+
+def _matches_in(campaign_id: UUID, text: str) -> list[Match]:
+    query = _Query(text)
+    terms = Terms(campaign_id)
+    by_code = people_matching(campaign_id, with_code(text))
+    found = {person.id: Match(person, readable_identity(person), BY_CODE) for person in by_code}
+    opened: set[UUID] = set()
+    for ways in (query.candidates(terms), query.looser_candidates(terms)):
+        for ids in ways:
+            for match in _open(campaign_id, set(ids) - opened, query):
+                if match.person.id not in found or found[match.person.id].score < match.score:
+                    found[match.person.id] = match
+            opened.update(ids)
+            if len(found) > PAGE_SIZE * MOST_PAGES:
+                return list(found.values())
+    return list(found.values())
+
+
+def _open(campaign_id: UUID, ids: set[UUID], query: _Query) -> Iterator[Match]:
+    """Yields those who fit. Someone who was merged is found by their old details too."""
+    for person in Person.objects.filter(id__in=ids).select_related("merged_into"):
+        identity = readable_identity(person)
+        if person.campaign_id == campaign_id and (score := query.score(identity)):
+            kept = person.merged_into
+            yield Match(kept, readable_identity(kept), score) if kept else Match(person, identity, score)
+
+
+def _holders_of_words(terms: Terms, words: Sequence[Word], *conditions: Q) -> Iterator[list[UUID]]:
+    for width in (exactly, broadly):
+        yield _holders([width(terms.word(word)) for word in words], *conditions)
+
+
+def _holders(spans: Sequence[Span], *conditions: Q) -> list[UUID]:
+    """Gives some of the people who have a term in every span. It goes through the rarest, and stops at enough."""
+    if len(spans) > 1:
+        spans = sorted(spans, key=lambda span: _within(span).values("term")[:MOST_COUNTED].count())
+    others = [Exists(_within(span).filter(person=OuterRef("person"))) for span in spans[1:]]
+    holders = _within(spans[0]).filter(*others, *conditions)
+    return list(holders.values_list("person", flat=True)[:MOST_CANDIDATES])
+
+
+def _within(span: Span) -> QuerySet[SearchTerm]:
+    # In the index's order, which keeps PostgreSQL from scanning the table for a common word.
+    return SearchTerm.objects.filter(term__range=span).order_by("term", "person_id")
