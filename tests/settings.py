@@ -19,6 +19,7 @@ for _name in (
     "OKULO_S3_BUCKET",
     "OKULO_SMS_URL",
     "OKULO_EMAIL_URL",
+    "OKULO_GATEWAY_NETWORKS",
     "OKULO_TIME_ZONE",
 ):
     os.environ.pop(_name, None)

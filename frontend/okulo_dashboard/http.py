@@ -1,6 +1,6 @@
 """Holds the helpers that many views share: paging, downloads and the signed-in request."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -12,10 +12,12 @@ from django.http import HttpRequest, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
 from okulo.campaigns.access import Ability, campaigns_for
 from okulo.campaigns.models import Campaign
+from okulo.common.errors import RefusedError
 
 PAGE_SIZE = 50
 LAST_PAGE = 200
@@ -85,6 +87,18 @@ def download(
     # A file shown in the tab would join its history, and going back to one that answered a form is a browser error.
     disposition = content_disposition_header(as_attachment=True, filename=name) or ""
     return StreamingHttpResponse(chunks, content_type, headers={"Content-Disposition": disposition})
+
+
+def saved(form: forms.BaseForm, save: Callable[[], object]) -> bool:
+    """Calls a service if the form is valid. A refusal is shown on the form, so that nothing typed is lost."""
+    if not form.is_valid():
+        return False
+    try:
+        save()
+    except RefusedError as error:
+        form.add_error(None, _(str(error)))
+        return False
+    return True
 
 
 def qr_code(text: str) -> SafeString:

@@ -47,6 +47,7 @@ CAMPAIGN_TABS = (
     Destination("settings", _("Settings"), {Ability.administer}),
     Destination("protocol", _("Protocol"), {Ability.set_protocol}),
     Destination("places", _("Sites and cameras"), {Ability.administer}),
+    Destination("messaging", _("Messages"), {Ability.administer}),
     Destination("team", _("Team"), {Ability.administer}),
     Destination("imports", _("Import"), {Ability.coordinate}),
     Destination("readers", _("Readers"), {Ability.administer}),

@@ -12,7 +12,7 @@ from django.utils import timezone
 from okulo.analysis.models import Job, Result
 from okulo.audit.models import Action, Event
 from okulo.campaigns import server_clock
-from okulo.care import notices, planning
+from okulo.care import planning, sending
 from okulo.care.models import Delivery, Fact, NextStep, Notice, StepChange, VisitStep
 from okulo.grading import workflow
 from okulo.grading.models import FinalGrade, Lease, Reading
@@ -66,8 +66,9 @@ def _end_stretched_waits() -> None:
         (Task.objects.all(), "due_at", timedelta(seconds=2 * settings.JOB_SECONDS)),
         (Study.objects.all(), "changed_at", timedelta(0)),
         (Lease.objects.all(), "until", LEASE),
-        (unsent, "due_at", notices.LONGEST_PAUSE),
-        (unsent.filter(attempts=0), "due_at", timedelta(0)),
+        (unsent.filter(waits_for_day=False), "due_at", sending.LONGEST_PAUSE),
+        (unsent, "due_at", timedelta(days=1)),
+        (unsent.filter(attempts=0, waits_for_day=False), "due_at", timedelta(0)),
         (RosterDraft.objects.all(), "created_at", timedelta(0)),
     ]
     for rows, column, longest in longest_waits:

@@ -9,7 +9,7 @@ from django.db import close_old_connections
 
 from okulo.analysis import heartbeat
 from okulo.campaigns import server_clock
-from okulo.care import notices
+from okulo.care import reminders, sending
 from okulo.grading import calibrations, rejudging
 from okulo.grading.clearance import clear_routine_cases
 from okulo.people import roster
@@ -24,8 +24,8 @@ logger = logging.getLogger(__name__)
 
 
 def _send_notices() -> None:
-    notices.queue_reminders()
-    notices.send_due()
+    reminders.queue_recall_reminders()
+    sending.send_due()
 
 
 def _forget() -> None:
@@ -52,6 +52,7 @@ SECONDS_BETWEEN: dict[Callable[[], None], float] = {
     clock_repair.repair: 2,
     _clear: 2,
     _send_notices: 3,
+    reminders.queue_appointment_reminders: 300,
     _forget: 60,
     _review_calibrations: 60,
     rejudging.apply_new_thresholds: 2,

@@ -2,11 +2,15 @@
 
 import json
 import threading
+from contextlib import contextmanager
+from datetime import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from aiosmtpd.controller import Controller
 
+from okulo.campaigns.models import Gateway
+from okulo.config.mail import mailers_from
 from tests.services import free_port
 
 
@@ -18,30 +22,48 @@ class Inbox(list):
         return "250 OK"
 
 
+@contextmanager
+def stand_in(answer, tls=None):
+    """Serves POSTs on loopback, and yields its port. `answer(request, body)` gives a status and a document."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            status, document = answer(self, self.rfile.read(int(self.headers["Content-Length"])).decode())
+            self.send_response(status)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+            self.wfile.write(json.dumps(document).encode())
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()
+
+
 @pytest.fixture
-def texts(settings):
+def texts(settings, world):
+    """The server's own webhook, for a campaign that sends at any hour."""
     inbox = Inbox()
 
-    class Gateway(BaseHTTPRequestHandler):
-        def do_POST(self):
-            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            if accepted := inbox.working and self.headers["Authorization"] == "Bearer secret":
-                inbox.append(message)
-            self.send_response(200 if accepted else 503)
-            self.end_headers()
+    def answer(request, body):
+        if accepted := inbox.working and request.headers["Authorization"] == "Bearer secret":
+            inbox.append(json.loads(body))
+        return (200 if accepted else 503), {}
 
-    with HTTPServer(("127.0.0.1", 0), Gateway) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        settings.SMS_URL, settings.SMS_TOKEN = f"http://127.0.0.1:{server.server_port}/send", "secret"
+    Gateway.objects.create(campaign=world.campaign, day_starts=time.min, day_ends=time.max)
+    with stand_in(answer) as port:
+        settings.SMS_URL, settings.SMS_TOKEN = f"http://127.0.0.1:{port}/send", "secret"
         yield inbox
-        server.shutdown()
 
 
 @pytest.fixture
 def emails(settings):
     controller = Controller(inbox := Inbox(), "127.0.0.1", free_port())
     controller.start()
-    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_URL, settings.EMAIL_HOST, settings.EMAIL_PORT = "smtp://", "127.0.0.1", controller.port
+    settings.MAILERS = mailers_from(f"smtp://127.0.0.1:{controller.port}")
     yield inbox
     controller.stop()

@@ -13,9 +13,10 @@ from okulo.analysis.models import Lane
 from okulo.audit.models import Action, Event
 from okulo.campaigns import devices, members
 from okulo.campaigns.models import Facility, Role, StaffToken
-from okulo.care.models import Channel, Delivery, Topic
+from okulo.care.models import Addressee, Channel, Delivery, Topic
 from okulo.clinical.calibration import performance_at
 from okulo.grading.known_cases import make_test_set
+from okulo.letters.printing import print_letter
 from okulo.people.models import Duplicate
 from okulo.people.roster import save_draft
 from okulo.validation.studies import start_study
@@ -63,6 +64,12 @@ RULES = {
     "hospital-comparison": (["visit"], DOCTOR | ADMINISTRATOR),
     "change-fact": (["fact"], CARERS | HOSPITAL),
     "notice": (["notice"], CARERS),
+    "text": (["person"], CARERS),
+    "printings": ((), ANY_CARER),
+    "printing": (["printing"], CARERS),
+    "letter-copy": (["letter"], CARERS),
+    "messaging": (["campaign"], ADMINISTRATOR),
+    "wording": (["campaign", "language"], ADMINISTRATOR),
     **dict.fromkeys(("visit-fhir", "visit-dicom"), (["visit"], CARERS)),
     **dict.fromkeys(("person", "identity", "same-as", "assign", "undo-merge"), (["person"], CARERS)),
     **dict.fromkeys(("own-copy", "erase"), (["person"], ADMINISTRATOR)),
@@ -123,6 +130,8 @@ def subjects_in(world, elsewhere):
     undelivered = visit.person.notices.create(
         topic=Topic.RESULT, channel=Channel.SMS, delivery=Delivery.FAILED, due_at=timezone.now()
     )
+    print_letter(world.administrator, visit.person, Addressee.PATIENT)
+    letter = visit.person.notices.get(channel=Channel.LETTER)
     camera = world.campaign.camera_set.create(name="Desk camera")
     figures = asdict(performance_at([], 0.5))
     calibration = world.campaign.calibrations.create(
@@ -136,6 +145,9 @@ def subjects_in(world, elsewhere):
         "capture": visit.captures.get().id,
         "person": visit.person_id,
         "fact": booking.id,
+        "printing": letter.printing_id,
+        "letter": letter.id,
+        "language": "fr",
         "notice": undelivered.id,
         "duplicate": Duplicate.objects.get().id,
         "known case": make_test_set(world.administrator, world.campaign, "Set", 1).cases.get().id,

@@ -35,7 +35,7 @@ def test_pages_letters_and_exports_go_on_without_the_image(world, tmp_path, harm
     for kind, suffix in [("research", ".jpg"), ("dicom", ".dcm")]:
         names = names_in(world.admin.post(world.url("export/"), {"kind": kind}))
         assert [sum(name.endswith(end) for name in names) for end in (suffix, "left-out.txt")] == [1, 1]
-    assert len(names_in(world.admin.post(f"/people/{visit.person_id}/copy/"))) == 2
+    assert len(names_in(world.admin.post(f"/people/{visit.person_id}/copy/"))) == 3
     assert content_of(world.admin.post(f"/cases/{visit.id}/fhir/")).count(b"image/jpeg") == 1
     letter = reader.post(f"/referrals/{visit.person_id}/letter/", {"to": "hospital"})
     assert content_of(letter).count(b"/DCTDecode") == 1

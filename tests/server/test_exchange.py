@@ -5,17 +5,14 @@ import json
 import subprocess
 import zipfile
 
-import cv2
 import openpyxl
 import pydicom
-import pypdfium2
 import pytest
 from fhir.resources.R4B.bundle import Bundle
 from fhirclient.models.bundle import Bundle as R4Bundle
 
 from okulo.audit.models import Action, Event
 from okulo.campaigns.models import Site
-from okulo.exchange.page import Page
 from okulo_training.examples import read_examples
 from tests import images
 from tests.server.world import content_of, healthy
@@ -31,46 +28,6 @@ def graded(world, right=3, left=0, **visit):
 
 def export(world, kind):
     return content_of(world.admin.post(world.url("export/"), {"kind": kind}))
-
-
-def letter(world, visit, to, **form):
-    response = world.admin.post(f"/referrals/{visit.person_id}/letter/", {"to": to, **form})
-    return pypdfium2.PdfDocument(content_of(response))
-
-
-def text_of(document):
-    return " ".join(" ".join(page.get_textpage().get_text_range() for page in document).split())
-
-
-def test_the_patients_letter_is_in_plain_words_and_the_hospitals_has_the_images(world):
-    visit = graded(world, {"stage": 4, "laser": "on"})
-    plain, clinical = text_of(letter(world, visit, "patient")), letter(world, visit, "hospital")
-    assert all(text in plain for text in (IDENTITY["name"], visit.code, "as soon as you can", "Eye clinic"))
-    assert "roliferative" not in plain
-    assert all(text in text_of(clinical) for text in ("Stage: Proliferative", "Laser scars", "Type 2", "1961-03-25"))
-    assert sum(isinstance(each, pypdfium2.PdfImage) for page in clinical for each in page.get_objects()) == 2
-    assert Event.objects.filter(action=Action.EXPORTED).count() == 2
-
-
-@pytest.mark.parametrize(("kept", "printed"), [(1600, 1600), (1800, 900), (3400, 1700), (4000, 1000)])
-def test_a_letters_image_is_halved_no_further_than_print_can_show(kept, printed):
-    page = Page("Letter", "Clinic", "")
-    page.pictures([("Right", images.encode(images.retina(400).resize((kept, kept * 3 // 4))))])
-    objects = pypdfium2.PdfDocument(bytes(page.output()))[0].get_objects()
-    assert [each.get_px_size()[0] for each in objects if isinstance(each, pypdfium2.PdfImage)] == [printed]
-
-
-def test_a_letter_is_in_the_patients_language_and_arabic_is_joined_and_set_from_the_right(world):
-    visit = graded(world, identity={"name": "سسسسسس", "language": "ar"})
-    assert "dépistage" in text_of(letter(world, visit, "patient", language="fr"))
-    page = letter(world, visit, "patient")[0]
-    text = page.get_textpage()
-    start = text.get_text_range().index("سسسسسس")
-    left, bottom, right, top = zip(*(text.get_charbox(start + offset) for offset in range(6)), strict=True)
-    margins = (min(left) - 2, min(bottom) - 2, page.get_width() - max(right) - 2, page.get_height() - max(top) - 2)
-    ink = page.render(6, crop=margins).to_numpy()[..., 0] < 128
-    assert cv2.connectedComponents(ink.astype("uint8"))[0] - 1 == 1
-    assert min(left) > page.get_width() / 2
 
 
 @pytest.mark.parametrize(

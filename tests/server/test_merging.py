@@ -3,7 +3,7 @@
 import pytest
 
 from okulo.campaigns.models import Facility, Site
-from okulo.care import notices
+from okulo.care import reminders, sending
 from okulo.care.models import NextStep, Notice, Topic
 from okulo.common.errors import RefusedError
 from okulo.people.corrections import correct_identity
@@ -81,11 +81,11 @@ def test_a_merge_leaves_no_notice_that_withdraws_the_joint_referral(world):
 def test_two_recalls_become_one_and_nobody_is_sent_old_news(world, texts):
     first = screened(world, 0, identity=FIRST, captured_at=days_ago(360))
     second = screened(world, 0, identity=SECOND, captured_at=days_ago(350))
-    notices.send_due()
+    sending.send_due()
     texts.clear()
     merge(world, first, second)
-    notices.queue_reminders()
-    notices.send_due()
+    reminders.queue_recall_reminders()
+    sending.send_due()
     assert (NextStep.objects.get().due_on, ["is due" in each["text"] for each in texts]) == (in_days(15), [True])
 
 

@@ -7,10 +7,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from okulo.campaigns import members
 from okulo.campaigns.models import Facility, Membership, Role, Site
 from okulo.care import facts
-from okulo.care.models import NextStep
+from okulo.care.models import Addressee, NextStep
 from okulo.clinical.record import Happening
 from okulo.common.errors import RefusedError
-from okulo.exchange.letters import hospital_letter, patient_letter
+from okulo.letters.printing import print_letter
 from okulo.people.models import Person
 from tests.server.care import failing, in_days, record, screened, state_of, step_of
 from tests.server.world import days_ago, signed_in
@@ -56,7 +56,7 @@ def test_a_referral_goes_from_open_to_treated_and_the_person_keeps_a_step(world,
 def test_stage_0_does_not_reassure_where_an_added_rule_applies(world, context, laser, kind, says):
     person = screened(world, {"stage": 0, "laser": laser}, context=context)
     assert (step_of(person).kind, step_of(person).due_on < in_days(181)) == (kind, True)
-    letter = words_of(patient_letter(world.administrator, person))
+    letter = words_of(print_letter(world.administrator, person, Addressee.PATIENT))
     assert (says in letter, "no damage" in letter) == (True, False)
 
 
@@ -160,14 +160,14 @@ def test_letters_and_pages_follow_the_standing_grades(world):
     world.configure(reading_policy="double")
     visit, (first, second, _third) = world.visit(), world.readers(3)
     world.grade(visit, first, right=4, left=0)
-    assert "Provisional" in words_of(hospital_letter(world.administrator, visit.person))
+    assert "Provisional" in words_of(print_letter(world.administrator, visit.person, Addressee.HOSPITAL))
     world.grade(visit, first, reason="Wrong case", right=0, left=0)
     assert step_of(visit.person).kind == "awaiting_grade"
     with pytest.raises(RefusedError, match="no such letter"):
-        hospital_letter(world.administrator, visit.person)
+        print_letter(world.administrator, visit.person, Addressee.HOSPITAL)
 
     world.grade(visit, second, right=2, left=0)
-    letter = words_of(hospital_letter(world.administrator, visit.person))
+    letter = words_of(print_letter(world.administrator, visit.person, Addressee.HOSPITAL))
     assert ("Stage: Moderate" in letter, "Moderate retinopathy" in letter, "roliferative" in letter) == (
         True,
         True,

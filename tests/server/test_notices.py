@@ -4,10 +4,11 @@ import pytest
 
 from okulo.campaigns import server_clock
 from okulo.campaigns.models import Facility
-from okulo.care import facts, notices
-from okulo.care.models import Notice
+from okulo.care import facts, reminders, sending
+from okulo.care.models import Addressee, Notice
 from okulo.common.errors import RefusedError
-from okulo.exchange.letters import patient_letter
+from okulo.config.mail import mailers_from
+from okulo.letters.printing import print_letter
 from tests.server.care import failing, in_days, record, screened, step_of
 from tests.server.world import days_ago
 from tests.services import free_port
@@ -22,8 +23,9 @@ def trusted_clock(monkeypatch):
 
 def news(inbox):
     """Sends what is due, and takes what has arrived out of an inbox."""
-    notices.queue_reminders()
-    notices.send_due()
+    reminders.queue_recall_reminders()
+    reminders.queue_appointment_reminders()
+    sending.send_due()
     arrived = [each["text"] if isinstance(each, dict) else f"{each[0][0]} {each[1]}" for each in inbox]
     inbox.clear()
     return [" ".join(text.split()) for text in arrived]
@@ -36,8 +38,8 @@ def test_notices_reach_patient_and_facility_and_say_nothing_of_the_finding(world
     person = screened(world, 4, identity=identity)
     record(world.administrator, person, "sent")
     record(world.administrator, person, "booked", day=(day := in_days(9)))
-    notices.send_due()
-    notices.send_due()
+    sending.send_due()
+    sending.send_due()
 
     healthy, ill, appointment = (message["text"] for message in texts)
     assert healthy.partition("Code")[0] == ill.partition("Code")[0]
@@ -52,7 +54,7 @@ def test_notices_reach_patient_and_facility_and_say_nothing_of_the_finding(world
 def test_a_notice_is_retried_then_handed_to_the_failsafe(world, texts, later, caplog):
     texts.working = False
     screened(world, 0, identity=ABENA | {"language": "fr"})
-    notices.send_due()
+    sending.send_due()
     texts.working = True
     assert news(texts) == []
     later(minutes=2)
@@ -60,7 +62,7 @@ def test_a_notice_is_retried_then_handed_to_the_failsafe(world, texts, later, ca
 
     texts.working = False
     later(days=340)
-    for _ in range(notices.MOST_ATTEMPTS):
+    for _ in range(sending.MOST_ATTEMPTS):
         assert "not-told" not in failing(world)
         news(texts)
         later(days=1)
@@ -73,7 +75,7 @@ def test_an_urgent_notice_is_listed_at_its_first_failure_and_can_be_sent_again(w
     texts.working = False
     person = screened(world, 4, identity=ABENA)
     assert "not-told" not in failing(world)
-    notices.send_due()
+    sending.send_due()
     assert person.code in world.admin.get("/failsafe/?tab=not-told").text
     texts.working = True
     world.admin.post(f"/referrals/notices/{Notice.objects.get().id}/")
@@ -85,14 +87,14 @@ def test_an_urgent_result_with_no_address_or_no_gateway_is_listed_until_dismisse
     if gateway:
         request.getfixturevalue(gateway)
     person = screened(world, 4, identity={"name": "Abena"})
-    notices.send_due()
+    sending.send_due()
     assert "Not told" in world.admin.get(f"/referrals/{person.id}/").text
     world.admin.post(f"/referrals/notices/{Notice.objects.get().id}/", {"dismiss": ""})
     assert failing(world) == set()
 
     undo = f"/referrals/notices/{Notice.objects.get().id}/", {"undo": ""}
     assert [world.admin.post(*undo).status_code for _ in range(2)] == [302, 409]
-    notices.send_due()
+    sending.send_due()
     why = "No phone number" if gateway else "Messages are not set up"
     assert (why in world.admin.get(f"/referrals/{person.id}/").text, failing(world)) == (True, {"not-told"})
 
@@ -113,10 +115,10 @@ def test_a_hastened_referral_is_told_to_the_hospital_and_a_withdrawal_that_fails
     world.grade(person.visits.get(), reason="Beading", right=3, left=0)
     assert ["has changed" in text for text in news(emails)] == [True]
 
-    settings.EMAIL_PORT = free_port()
+    settings.MAILERS = mailers_from(f"smtp://127.0.0.1:{free_port()}")
     world.grade(person.visits.get(), reason="Wrong case", right=0, left=0)
-    notices.send_due()
-    notices.send_due()
+    sending.send_due()
+    sending.send_due()
     assert Notice.objects.undelivered().get().topic == "withdrawal"
 
 
@@ -133,7 +135,7 @@ def test_moving_a_booked_referral_tells_both_hospitals_and_the_patient(world, te
 
 def test_a_patient_who_had_a_letter_must_be_told_of_a_change_and_one_who_had_none_need_not(world):
     with_letter, without = screened(world, 0), screened(world, 0)
-    patient_letter(world.administrator, with_letter)
+    print_letter(world.administrator, with_letter, Addressee.PATIENT)
     for person in (with_letter, without):
         world.grade(person.visits.get(), reason="Exudates", right=2, left=0)
     assert Notice.objects.undelivered().values_list("person", "topic").get() == (with_letter.id, "result_changed")
@@ -154,7 +156,8 @@ def test_the_dead_are_sent_nothing_even_if_it_was_already_queued(world, texts, e
 
 def test_someone_who_has_come_for_their_recall_is_not_reminded_to(world, texts):
     person = screened(world, 0, identity=ABENA, captured_at=days_ago(360))
-    notices.queue_reminders()
+    reminders.queue_recall_reminders()
+    reminders.queue_appointment_reminders()
     world.visit(person=person.id)
     assert news(texts) == []
 

@@ -163,7 +163,7 @@ def test_a_picture_of_no_eye_is_covered_and_goes_into_no_export(world, reader, n
     def exported():
         archive = zipfile.ZipFile(io.BytesIO(content_of(world.admin.post(f"/people/{visit.person_id}/copy/"))))
         fhir = content_of(world.admin.post(f"/cases/{visit.id}/fhir/"))
-        return [len(archive.namelist()) - 1, fhir.count(b"image/jpeg")]
+        return [sum(name.endswith(".jpg") for name in archive.namelist()), fhir.count(b"image/jpeg")]
 
     assert exported() == [0, 0]
     assert "Look at the picture first" in reader.post(f"{url}confirm-retina/").text

@@ -184,4 +184,4 @@ def test_a_persons_copy_holds_their_record_and_images_and_nobody_elses(world):
         ("type_2", 2)
     ]
     assert "north-reader" in {event["actor"] for event in record["who_used_this_record"]}
-    assert len(archive.namelist()) == 3
+    assert len(archive.namelist()) == 4

@@ -11,7 +11,7 @@ from okulo.analysis.models import ANALYSIS_LANES, Heartbeat
 from okulo.api.wire import CLOCK_HEADER
 from okulo.audit.models import Action, Event
 from okulo.campaigns import server_clock
-from okulo.care import notices
+from okulo.care import reminders
 from okulo.care.models import Notice, Topic
 from okulo.grading import queue
 from okulo.grading.models import Reading
@@ -48,7 +48,7 @@ def screened(world, settings):
 
 
 def irreversible_work():
-    notices.queue_reminders()
+    reminders.queue_recall_reminders()
     apply_retention_limits()
     return Notice.objects.filter(topic=Topic.REMINDER).exists(), Person.objects.exclude(erased_at=None).exists()
 
@@ -81,7 +81,7 @@ def test_after_a_long_gap_only_an_administrator_who_gives_the_servers_date_relea
     assert irreversible_work() == (False, False)
     assert "clock" not in confirm(world.admin, today).context["problems"]
     assert Event.objects.get(action=Action.CLOCK_CONFIRMED).actor == world.administrator.username
-    notices.queue_reminders()
+    reminders.queue_recall_reminders()
     assert Notice.objects.filter(topic=Topic.REMINDER).exists()
     apply_retention_limits()
     assert Person.objects.get().erased_at

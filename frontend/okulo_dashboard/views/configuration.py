@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy
 
 from okulo.campaigns.access import Ability, staff_of
 from okulo.campaigns.configuration import save_settings
+from okulo.campaigns.languages import languages_of
 from okulo.campaigns.models import Camera, Campaign, Facility, ReferenceData, Site
 from okulo.care.owners import hand_steps_to_usual_owner
 from okulo.privacy.retention import past_retention
@@ -46,6 +47,11 @@ class SettingsForm(RecordForm):
             "retention_years",
         )
         widgets = {"starts_on": DateInput(), "ends_on": DateInput()}  # noqa: RUF012
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:  # noqa: ANN401 - as Django's forms take them
+        super().__init__(*arguments, **options)
+        languages = languages_of(self.instance.id).items()
+        self.fields["language"] = forms.ChoiceField(label=self.fields["language"].label, choices=languages)
 
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data

@@ -7,18 +7,12 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from okulo.campaigns.access import Ability, campaigns_for
-from okulo.common.errors import Refusal, RefusedError
-from okulo.common.wording import LANGUAGES
 from okulo.exchange.exports import EXPORTS, export_visit_as_dicom, export_visit_as_fhir, start_export
-from okulo.exchange.letters import hospital_letter, patient_letter
 from okulo.exchange.streams import zip_chunks
 from okulo.privacy.own_copy import files_about
 from okulo.screening.models import Visit
 from okulo_dashboard.http import SignedInRequest, administered, download
-from okulo_dashboard.views.next_step import step_for
 from okulo_dashboard.views.people import person_for
-
-LETTERS = {"patient": patient_letter, "hospital": hospital_letter}
 
 
 def exports(request: SignedInRequest, campaign_id: UUID) -> HttpResponseBase:
@@ -26,16 +20,6 @@ def exports(request: SignedInRequest, campaign_id: UUID) -> HttpResponseBase:
     if (kind := request.POST.get("kind", "")) in EXPORTS:
         return download(EXPORTS[kind].file_name, EXPORTS[kind].write(start_export(request.user, campaign, kind)))
     return render(request, "dashboard/exports.html", {"campaign": campaign, "exports": EXPORTS})
-
-
-@require_POST
-def letter(request: SignedInRequest, person_id: UUID) -> HttpResponseBase:
-    person = step_for(request, person_id).person
-    to = request.POST.get("to", "")
-    language = request.POST.get("language", "")
-    if to not in LETTERS or language not in {"", *dict(LANGUAGES)}:
-        raise RefusedError(Refusal.invalid)
-    return download(f"{person.code}-{to}.pdf", [LETTERS[to](request.user, person, language)], "application/pdf")
 
 
 def _visit(request: SignedInRequest, visit_id: UUID) -> Visit:

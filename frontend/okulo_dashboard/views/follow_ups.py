@@ -10,6 +10,7 @@ from okulo.care.models import IS_REFERRAL, NEEDS_A_DOCTOR, NextStep
 from okulo.clinical.progress import Status
 from okulo.clinical.steps import Kind
 from okulo_dashboard.http import SignedInRequest, page_of, quick_count
+from okulo_dashboard.views.letters import write_to_list
 
 TABS = {
     "referrals": (_("Referrals"), IS_REFERRAL),
@@ -38,6 +39,8 @@ def listing(request: SignedInRequest) -> HttpResponse:
     steps = NextStep.objects.visible_to(user).for_lists()
     if "mine" in request.GET:
         steps = steps.filter(owner=user)
+    if "write" in request.GET:
+        return write_to_list(request, steps.filter(tabs[tab][1]), tabs[tab][0])
     context = {
         "page": page_of(request, steps.filter(tabs[tab][1])),
         "tab": tab,

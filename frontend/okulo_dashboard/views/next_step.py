@@ -1,11 +1,9 @@
 """One person's next step: its history, and all that can be recorded, corrected or sent about it."""
 
-from collections.abc import Callable
 from uuid import UUID
 
 from django.contrib import messages
 from django.db import transaction
-from django.forms import BaseForm
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -14,16 +12,17 @@ from django.views.decorators.http import require_POST
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, may
-from okulo.care import facts, gateways, notices
+from okulo.campaigns.languages import languages_of
+from okulo.care import facts, gateways, mailing, notices
 from okulo.care.contact import lock_step, open_contact
-from okulo.care.models import Channel, Fact, NextStep, Notice, StepChange
+from okulo.care.models import Fact, NextStep, Notice, StepChange
 from okulo.clinical.checks import FOR_HOSPITALS
 from okulo.clinical.record import Happening
-from okulo.clinical.steps import GRADED_KINDS
 from okulo.common.errors import Refusal, RefusedError
+from okulo.letters.printing import letters_for
 from okulo.people.models import Person
 from okulo_dashboard.care_forms import AssignForm, CorrectionForm, FactForm
-from okulo_dashboard.http import SignedInRequest
+from okulo_dashboard.http import SignedInRequest, saved
 from okulo_dashboard.referral_page import describe_referral
 
 # These are put right by retracting them, and recording them afresh.
@@ -62,8 +61,8 @@ def detail(request: SignedInRequest, person_id: UUID) -> HttpResponse:
     with transaction.atomic():
         step = lock_step(request.user, step.person)
         form = FactForm(step, facts.recordable_by(request.user, step), request.POST)
-        if _saved(form, lambda: facts.record_fact(request.user, step.person, form.entry())):
-            if form.entry().what == Happening.SENT and Channel.EMAIL not in gateways.channels():
+        if saved(form, lambda: facts.record_fact(request.user, step.person, form.entry())):
+            if form.entry().what == Happening.SENT and not gateways.sends_email():
                 messages.warning(request, _("Okulo can't email the hospital. Send it the hospital letter yourself."))
             return _done(request, step, _("Recorded. If that was a mistake, change it in the history."))
     return _render(request, step, {"form": form}, form.status)
@@ -78,7 +77,7 @@ def assign(request: SignedInRequest, person_id: UUID) -> HttpResponse:
         form = AssignForm(step, request.POST)
         if form.is_valid() and not form.has_changed():
             return _done(request, step, _("Nothing was changed."))
-        if _saved(form, lambda: facts.record_fact(request.user, step.person, form.entry())):
+        if saved(form, lambda: facts.record_fact(request.user, step.person, form.entry())):
             return _done(request, step, _("Saved."))
     return _render(request, step, {"assign_form": form}, form.status)
 
@@ -93,7 +92,7 @@ def change_fact(request: SignedInRequest, fact_id: UUID) -> HttpResponse:
     if "retract" in request.POST:
         facts.retract_fact(request.user, fact, request.POST.get("why", ""))
         return _done(request, step, _("Retracted. It stays in the history, struck out."))
-    if _saved(form, lambda: facts.correct_fact(request.user, fact, form.entry(), form.cleaned_data["why"])):
+    if saved(form, lambda: facts.correct_fact(request.user, fact, form.entry(), form.cleaned_data["why"])):
         return _done(request, step, _("Corrected. The earlier entry stays in the history."))
     log.record(Action.FOLLOW_UP_VIEWED, request.user, step.campaign_id, step.person_id)
     context = {"step": step, "fact": fact, "form": form, "correctable": fact.what not in NOT_CORRECTABLE}
@@ -121,18 +120,6 @@ def notice(request: SignedInRequest, notice_id: UUID) -> HttpResponse:
     return _done(request, step, _("It will be sent again."))
 
 
-def _saved(form: BaseForm, save: Callable[[], object]) -> bool:
-    """Calls a service if the form is valid. A refusal is shown on the form, so that nothing typed is lost."""
-    if not form.is_valid():
-        return False
-    try:
-        save()
-    except RefusedError as error:
-        form.add_error(None, _(str(error)))
-        return False
-    return True
-
-
 def _done(request: SignedInRequest, step: NextStep, message: str) -> HttpResponse:
     messages.success(request, message)
     is_still_theirs = NextStep.objects.visible_to(request.user).filter(person=step.person_id).exists()
@@ -144,7 +131,9 @@ def _render(request: SignedInRequest, step: NextStep, shown: dict[str, object], 
     log.record(Action.FOLLOW_UP_VIEWED, user, step.campaign_id, step.person_id)
     follows_up = may(user, Ability.follow_up, step.campaign_id)
     offered = facts.recordable_by(user, step)
-    sent = step.person.notices.select_related("facility").order_by("due_at") if follows_up else Notice.objects.none()
+    sent = (
+        step.person.notices.select_related("facility", "by").order_by("due_at") if follows_up else Notice.objects.none()
+    )
     context = {
         "step": step,
         "form": FactForm(step, offered) if offered else None,
@@ -152,7 +141,9 @@ def _render(request: SignedInRequest, step: NextStep, shown: dict[str, object], 
         "identity": None,
         "follows_up": follows_up,
         "reads": may(user, Ability.grade, step.campaign_id),
-        "has_letters": step.kind in GRADED_KINDS,
+        "letters": letters_for(user, step),
+        "letter_languages": languages_of(step.campaign_id).items(),
+        "may_be_texted": follows_up and mailing.may_be_texted(step),
         "history": _history(step, follows_up=follows_up),
         "changeable": facts.retractable_by(user, step),
         "notices": sent,

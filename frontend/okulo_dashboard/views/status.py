@@ -37,13 +37,14 @@ def status(request: SignedInRequest) -> HttpResponse:
             return redirect("status")
     health = measure_health()
     damaged = damaged_captures().filter(visit__campaign__in=campaigns).select_related("visit__campaign")
+    in_use = {str(channel.label) for each in campaigns for channel in channels(each.id)}
     context = {
         "health": health,
         "problems": health.problems,
         "worker_seen": health.heartbeats.get(heartbeat.WORKER),
         "chores_seen": health.heartbeats.get(heartbeat.HOUSEKEEPING),
         "unanalysed": health.backlog["live"] + health.backlog["bulk"],
-        "channels": ", ".join(str(each.label) for each in channels()) or _("No gateway is set up, so none is sent."),
+        "channels": ", ".join(sorted(in_use)) or _("No gateway is set up, so none is sent."),
         "now": timezone.now(),
         "form": form,
         "page": page_of(request, damaged),

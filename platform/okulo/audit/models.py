@@ -86,6 +86,8 @@ class Action(models.TextChoices):
     MERGE_UNDONE = "participant.unmerged", _("Merge undone")
     NOTICE_RESENT = "notice.resent", _("Notice sent again")
     NOTICE_DISMISSED = "notice.dismissed", _("Notice dismissed")
+    NOTICE_QUEUED = "notice.queued", _("Text asked for")
+    LETTER_WITHDRAWN = "letter.withdrawn", _("Letter marked as not sent")
     NOTICE_SENT = "notice.sent", _("Notice sent")
     EXPORTED = "data.exported", _("Data exported")
     RECORD_NUMBERS_EXPORTED = "identity.exported", _("Record numbers exported")

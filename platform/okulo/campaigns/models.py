@@ -1,6 +1,7 @@
 """Campaigns, their protocols and places, and who and what may work in them."""
 
 import uuid
+from datetime import time
 from typing import Self
 
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -12,6 +13,7 @@ from okulo.accounts.models import User
 from okulo.campaigns.countries import country_choices
 from okulo.clinical.protocols import PRESETS
 from okulo.common.wording import LANGUAGES
+from okulo.vault.sealed_columns import HasSealedColumns
 from okulo_vision.manifest import DEFAULT_MODEL
 
 
@@ -52,7 +54,8 @@ class Campaign(models.Model):
     target = models.PositiveIntegerField(
         _("People to screen"), null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(10**9)]
     )
-    language = models.CharField(_("Usual language of letters"), max_length=2, choices=LANGUAGES, default="en")
+    # One of Okulo's own languages, or of those that the campaign has added.
+    language = models.CharField(_("Usual language of letters"), max_length=12, default="en")
     # An ISO 3166 code, by which phone numbers without a country code are read.
     country = models.CharField(_("Country"), max_length=2, choices=country_choices, blank=True, default="")
     contact = models.CharField(_("Contact line for letters and notices"), max_length=120, blank=True)
@@ -105,6 +108,46 @@ class ProtocolVersion(models.Model):
     def preset_label(self) -> str:
         _scheme, preset = PRESETS[self.preset]
         return preset.label
+
+
+class Wording(models.Model):
+    """A campaign's own sentences for its letters and texts, in one of Okulo's languages or in one that it has added."""
+
+    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="wordings")
+    language = models.CharField(_("Language code"), max_length=12)
+    name = models.CharField(_("Name"), max_length=40)
+    based_on = models.CharField(_("Language of sentences left empty"), max_length=2, choices=LANGUAGES, default="en")
+    # By the English sentence that each one stands for.
+    sentences = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("campaign", "language"), name="one_wording_a_language"),)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Provider(models.TextChoices):
+    """Who carries a campaign's texts."""
+
+    SERVER = "server", _("The server's own gateway, if it has one")
+    TWILIO = "twilio", "Twilio"
+    AFRICAS_TALKING = "africas_talking", "Africa's Talking"
+    WEBHOOK = "webhook", _("Webhook")
+
+
+class Gateway(HasSealedColumns):
+    """How a campaign's texts are sent, and between which hours."""
+
+    campaign = models.OneToOneField(Campaign, models.PROTECT, primary_key=True, related_name="gateway")
+    provider = models.CharField(_("Gateway"), max_length=16, choices=Provider, default=Provider.SERVER)
+    # The fields of a `care.providers.Account`.
+    sealed_account = models.BinaryField(null=True)
+    day_starts = models.TimeField(_("Send texts from"), default=time(8))
+    day_ends = models.TimeField(_("Send texts until"), default=time(20))
+
+    def __str__(self) -> str:
+        return self.provider
 
 
 class ReferenceData(models.Model):

@@ -11,6 +11,8 @@ class CareConfig(AppConfig):
     label = "referrals"
 
     def ready(self) -> None:
-        from okulo.care import planning  # noqa: PLC0415 - models can be imported only now
+        from okulo.care import planning, telling  # noqa: PLC0415 - models can be imported only now
+        from okulo.screening.signals import bookings_changed  # noqa: PLC0415
 
         record_changed.connect(planning.on_record_changed)
+        bookings_changed.connect(telling.on_bookings_changed)

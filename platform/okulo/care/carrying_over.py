@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from okulo.care import planning
 from okulo.care.models import Fact, NextStep, Review
-from okulo.care.notices import REMIND_BEFORE
 from okulo.care.records import Chart, chart_of, charts_of
+from okulo.care.reminders import BEFORE_A_RECALL
 from okulo.clinical.progress import KNOWN_TO_THE_HOSPITAL, Status
 from okulo.clinical.record import Happening
 from okulo.clinical.steps import GRADED_KINDS, Kind
@@ -106,4 +106,4 @@ def _asks_more(step: NextStep, old: NextStep) -> bool:
 
 def _would_be_reminded_before_review(step: NextStep) -> bool:
     """Says whether a recall that only the upgrade brought about would be texted at once."""
-    return bool(step.review and step.due_on and step.due_on <= timezone.localdate() + REMIND_BEFORE)
+    return bool(step.review and step.due_on and step.due_on <= timezone.localdate() + BEFORE_A_RECALL)

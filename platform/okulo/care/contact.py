@@ -7,7 +7,6 @@ from django.db import transaction
 from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.campaigns.access import Ability, may
 from okulo.care.models import NextStep
 from okulo.common.errors import Refusal, RefusedError
 from okulo.people.identity import lock_person, refuse_if_erased
@@ -30,14 +29,3 @@ def open_contact(user: User, person: Person) -> dict[str, Any]:
     step = lock_step(user, person)
     log.record(Action.IDENTITY_VIEWED, user, step.campaign_id, step.person_id)
     return step.person.unseal_json("identity")
-
-
-def note_letter(user: User, step: NextStep, *, to_hospital: bool) -> None:
-    """Notes who has been given a letter, so that they are told if the step changes. Call with the step locked."""
-    if to_hospital:
-        step.facility_told_id = step.facility_told_id or step.facility_id
-    elif may(user, Ability.follow_up, step.campaign_id):
-        step.patient_told = True
-    step.save(update_fields=["facility_told", "patient_told"])
-    what = "hospital letter" if to_hospital else "patient letter"
-    log.record(Action.EXPORTED, user, step.campaign_id, step.person_id, what)

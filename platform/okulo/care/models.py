@@ -24,7 +24,7 @@ from okulo.clinical.steps import REFERRALS, Kind
 from okulo.clinical.verdicts import DISAGREEMENTS, Verdict
 from okulo.grading.models import Case, Graded, Reading
 from okulo.people.models import Person
-from okulo.screening.models import Visit
+from okulo.screening.models import Booking, Visit
 from okulo.vault.sealed_columns import HasSealedColumns
 
 IS_REFERRAL = Q(kind__in=[kind.value for kind in REFERRALS])
@@ -282,6 +282,10 @@ class NextStep(Decided):
         return self.due_on is not None and self.status != Status.ATTENDED and self.due_on < timezone.localdate()
 
     @property
+    def is_for_hospital(self) -> bool:
+        return self.is_referral or self.kind == Kind.HOSPITAL_CARE
+
+    @property
     def may_be_sent_messages(self) -> bool:
         return not self.departure and self.review != Review.SEEN_AFTER_DEATH
 
@@ -319,14 +323,26 @@ class Topic(models.TextChoices):
     CANCELLED = "cancelled", _("Appointment cancelled")
     MISSED = "missed", _("Missed appointment")
     REMINDER = "reminder", _("Screening due")
+    INVITATION = "invitation", _("Invitation to a first screening")
+    BOOKING = "booking", _("Invitation to a screening day")
+    BOOKING_CANCELLED = "day_cancelled", _("Screening cancelled")
+    COMING_UP = "coming_up", _("Reminder of an appointment")
+    NEXT_DUE = "next_due", _("Date of the next screening")
+    HOSPITAL_CARE = "hospital_care", _("Under hospital care")
+    TO_DOCTOR = "to_doctor", _("Letter to the diabetes doctor")
     REFERRAL = "referral", _("Referral, to the facility")
     REFERRAL_CHANGED = "referral_changed", _("Changed referral, to the facility")
     WITHDRAWAL = "withdrawal", _("Withdrawn referral, to the facility")
 
 
+INVITATIONS = (Topic.INVITATION, Topic.BOOKING, Topic.REMINDER)
+RESULTS = (Topic.RESULT, Topic.RESULT_CHANGED)
+
+
 class Channel(models.TextChoices):
     SMS = "sms", _("SMS")
     EMAIL = "email", _("Email")
+    LETTER = "print", _("Letter")
     # No gateway could carry it, so someone must ring or write.
     BY_HAND = "hand", _("By hand")
 
@@ -336,24 +352,68 @@ class Delivery(models.TextChoices):
     SENT = "sent", _("Sent")
     FAILED = "failed", _("Failed")
     NO_ADDRESS = "no_address", _("No address")
+    NO_CONSENT = "no_consent", _("They asked for no messages")
+    # A letter that was printed, and then never posted or handed over.
+    NOT_POSTED = "not_posted", _("Not sent")
     OUTDATED = "outdated", _("No longer needed")
     DISMISSED = "dismissed", _("Dismissed")
 
 
+UNREACHABLE = (Delivery.NO_ADDRESS, Delivery.NO_CONSENT)
+
+
+class Addressee(models.TextChoices):
+    PATIENT = "patient", _("Patient letter")
+    HOSPITAL = "hospital", _("Hospital letter")
+    DOCTOR = "doctor", _("Letter to the diabetes doctor")
+
+
+class PrintingQuerySet(models.QuerySet["Printing"]):
+    def visible_to(self, user: User) -> Self:
+        theirs = Notice.objects.filter(person__campaign__in=campaigns_for(user, Ability.follow_up))
+        return self.filter(models.Exists(theirs.filter(printing=models.OuterRef("id"))))
+
+
+class Printing(models.Model):
+    """The letters that were made together, for one person or for a list."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    to = models.CharField(max_length=8, choices=Addressee)
+
+    objects = PrintingQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"{self.to} letters at {self.at}"
+
+
 class NoticeQuerySet(models.QuerySet["Notice"]):
+    def sent(self) -> Self:
+        """Keeps the texts and emails that a gateway took, and the letters that were printed. Each has `sent_at`."""
+        return self.filter(delivery=Delivery.SENT)
+
+    def invitations(self) -> Self:
+        """Keeps the invitations that really went out: to a first screening, to a screening day, or to a recall."""
+        return self.sent().filter(topic__in=INVITATIONS)
+
+    def results(self) -> Self:
+        """Keeps the results that really went out to patients. `visit` is the one whose result it was."""
+        return self.sent().filter(topic__in=RESULTS)
+
     def undelivered(self) -> Self:
         """Keeps the notices that someone must deal with: no channel has carried their message, and none is about to."""
-        is_stuck = Q(delivery=Delivery.NO_ADDRESS) | Q(delivery=Delivery.WAITING, attempts__gt=0)
+        is_stuck = Q(delivery__in=UNREACHABLE) | Q(delivery=Delivery.WAITING, attempts__gt=0)
         is_in_hand = Q(delivery=Delivery.SENT) | Q(delivery=Delivery.WAITING, attempts=0)
         by_another_channel = Notice.objects.filter(is_in_hand, message=models.OuterRef("message"))
-        failed = self.filter(delivery__in=(Delivery.FAILED, Delivery.NO_ADDRESS, Delivery.WAITING))
+        failed = self.filter(delivery__in=(Delivery.FAILED, *UNREACHABLE, Delivery.WAITING))
         return failed.filter(
             Q(delivery=Delivery.FAILED) | Q(is_stuck, must_arrive=True), ~models.Exists(by_another_channel)
         )
 
 
-class Notice(models.Model):
-    """One message by one channel. It holds neither address nor text: both are made when it is sent."""
+class Notice(HasSealedColumns):
+    """One message by one channel. A text's or an email's address and words are made when it is sent, and not kept."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     # Shared by the notices that carry one message by several channels.
@@ -368,6 +428,19 @@ class Notice(models.Model):
     delivery = models.CharField(max_length=10, choices=Delivery, default=Delivery.WAITING)
     attempts = models.PositiveSmallIntegerField(default=0)
     due_at = models.DateTimeField()
+    # Whether `due_at` was put off until the morning.
+    waits_for_day = models.BooleanField(default=False)
+    sent_at = models.DateTimeField(null=True)
+    # Null for one that Okulo sent by itself.
+    by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # The visit behind the step that it told of, and the place on a screening day, if it told of one.
+    visit = models.ForeignKey(Visit, models.SET_NULL, null=True, related_name="notices")
+    booking = models.ForeignKey(Booking, models.SET_NULL, null=True, related_name="notices")
+    # False once the step, the appointment or the booking has changed since.
+    is_current = models.BooleanField(default=True)
+    # A letter is kept as it was printed, without its pictures.
+    printing = models.ForeignKey(Printing, models.PROTECT, null=True, related_name="letters")
+    sealed_letter = models.BinaryField(null=True)
 
     objects = NoticeQuerySet.as_manager()
 
@@ -379,6 +452,10 @@ class Notice(models.Model):
 
     @property
     def delivery_in_words(self) -> str:
+        if self.delivery == Delivery.WAITING and self.waits_for_day and self.due_at > timezone.now():
+            return str(_("Waiting for daytime"))
+        if self.delivery == Delivery.SENT and self.channel == Channel.LETTER:
+            return str(_("Printed") if self.is_current else _("Printed, and now out of date"))
         if self.delivery == Delivery.DISMISSED:
             return str(_("Told another way"))
         if self.delivery != Delivery.NO_ADDRESS:

@@ -64,7 +64,7 @@ def _join(chart: Chart, steps: list[NextStep]) -> None:
     person = chart.person
     aliases = [step.person_id for step in steps if step.person_id != person.id]
     NextStep.objects.filter(person__in=aliases).delete()
-    Notice.objects.filter(person__in=aliases).update(person=person)
+    Notice.objects.filter(person__in=aliases).update(person=person, is_current=False)
     planned = chart.plan().step
     visit = planned.visit if planned else None
     steps.sort(key=lambda step: step.visit_id != visit)

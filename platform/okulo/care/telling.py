@@ -1,18 +1,25 @@
 """Who must hear of a change in a next step. A patient or a hospital that was told something is told when it changes."""
 
+from collections.abc import Sequence
+from datetime import timedelta
 from uuid import UUID, uuid4
 
 from django.utils import timezone
 
+from okulo.accounts.models import User
 from okulo.care import gateways
-from okulo.care.models import Channel, Delivery, NextStep, Notice, NoticeQuerySet, Topic
+from okulo.care.models import UNREACHABLE, Channel, Delivery, NextStep, Notice, NoticeQuerySet, Topic
 from okulo.clinical import reasons
 from okulo.clinical.progress import KNOWN_TO_THE_HOSPITAL, Status
 from okulo.clinical.steps import GRADED_KINDS, Kind
+from okulo.screening.models import Booking, BookingState
 
 # The hospital told the patient these itself.
 FROM_THE_HOSPITAL = (reasons.DISCHARGED.name, reasons.UNDER_HOSPITAL.name)
-UNSENT = (Delivery.WAITING, Delivery.NO_ADDRESS, Delivery.FAILED)
+UNSENT = (Delivery.WAITING, *UNREACHABLE, Delivery.FAILED)
+# For this long after a visit, a recall is news of its result. For as long before it is due, it is a reminder.
+NEAR = timedelta(days=60)
+OF_A_BOOKING = (Topic.BOOKING, Topic.BOOKING_CANCELLED, Topic.COMING_UP)
 # A notice of each topic makes needless any unsent one of these, to the same recipient.
 REPLACES = {
     Topic.RESULT: (Topic.RESULT, Topic.REMINDER),
@@ -21,6 +28,11 @@ REPLACES = {
     Topic.CANCELLED: (Topic.APPOINTMENT, Topic.CANCELLED),
     Topic.MISSED: (Topic.APPOINTMENT, Topic.MISSED),
     Topic.REMINDER: (Topic.REMINDER,),
+    Topic.INVITATION: (Topic.INVITATION,),
+    Topic.BOOKING: (*OF_A_BOOKING, Topic.INVITATION, Topic.REMINDER),
+    Topic.BOOKING_CANCELLED: (Topic.BOOKING_CANCELLED,),
+    Topic.COMING_UP: (Topic.COMING_UP,),
+    Topic.NEXT_DUE: (Topic.NEXT_DUE,),
     Topic.REFERRAL: (Topic.REFERRAL, Topic.WITHDRAWAL),
     Topic.REFERRAL_CHANGED: (Topic.REFERRAL, Topic.REFERRAL_CHANGED),
     Topic.WITHDRAWAL: (Topic.REFERRAL, Topic.REFERRAL_CHANGED, Topic.WITHDRAWAL),
@@ -33,12 +45,44 @@ def announce(before: NextStep | None, step: NextStep) -> None:
         if step.kind not in GRADED_KINDS and step.kind != Kind.HOSPITAL_CARE:
             return
         before = NextStep(kind=Kind.INVITE)
+    elif _as_told(before) != _as_told(step):
+        Notice.objects.filter(person=step.person_id, is_current=True).update(is_current=False)
     if step.may_be_sent_messages:
         _tell_of_result(before, step)
         _tell_of_appointment(before, step)
     elif before.may_be_sent_messages:
         _unsent_to(step, None).update(delivery=Delivery.OUTDATED)
     _tell_facility(before, step)
+
+
+def on_bookings_changed(bookings: Sequence[Booking], **_signal: object) -> None:
+    """Receives `screening.signals.bookings_changed`."""
+    people = [booking.person_id for booking in bookings]
+    Notice.objects.filter(booking__in=bookings, delivery__in=UNSENT).update(delivery=Delivery.OUTDATED)
+    Notice.objects.filter(person__in=people, facility=None, is_current=True).update(is_current=False)
+    steps = NextStep.objects.in_bulk(people)
+    # A cancellation goes first, so that a new booking of the same person replaces it.
+    for booking in sorted(bookings, key=lambda each: each.state == BookingState.BOOKED):
+        step = steps.get(booking.person_id)
+        if step and step.may_be_sent_messages and booking.must_be_told and not booking.day.is_past:
+            topic = Topic.BOOKING if booking.state == BookingState.BOOKED else Topic.BOOKING_CANCELLED
+            queue(step, topic, booking=booking)
+
+
+def present_topic(step: NextStep, booking: Booking | None) -> Topic:
+    """Says what a patient would be written to about today, given any place that they hold on a screening day."""
+    if step.kind == Kind.HOSPITAL_CARE or step.status == Status.ATTENDED:
+        return Topic.HOSPITAL_CARE
+    if step.is_referral or step.kind == Kind.RETAKE:
+        return Topic.RESULT
+    if booking:
+        return Topic.BOOKING
+    if step.kind == Kind.INVITE:
+        return Topic.INVITATION
+    today = timezone.localdate()
+    if step.visit and step.reason not in FROM_THE_HOSPITAL and today <= step.visit.captured_at.date() + NEAR:
+        return Topic.RESULT
+    return Topic.REMINDER if step.due_on and step.due_on <= today + NEAR else Topic.NEXT_DUE
 
 
 def hand_over(merged: NextStep, kept: NextStep) -> None:
@@ -63,11 +107,23 @@ def correct_patient(known: NextStep, step: NextStep) -> None:
         queue(step, Topic.RESULT_CHANGED, must_arrive=True)
 
 
-def queue(step: NextStep, topic: Topic, facility: UUID | None = None, *, must_arrive: bool = False) -> None:
+def queue(
+    step: NextStep,
+    topic: Topic,
+    facility: UUID | None = None,
+    *,
+    must_arrive: bool = False,
+    booking: Booking | None = None,
+    by: User | None = None,
+) -> None:
     """Queues a message to the patient, or to a facility. With no gateway, one that must arrive is only listed."""
     replaced = _unsent_to(step, facility).filter(topic__in=REPLACES[topic])
+    # Sending a message again by hand must not take an urgent one off the failsafe.
+    must_arrive = must_arrive or bool(by and replaced.filter(must_arrive=True).exists())
     replaced.update(delivery=Delivery.OUTDATED)
-    channels = [channel for channel in gateways.channels() if facility is None or channel == Channel.EMAIL]
+    channels = [
+        channel for channel in gateways.channels(step.campaign_id) if facility is None or channel == Channel.EMAIL
+    ]
     delivery = Delivery.WAITING if channels else Delivery.NO_ADDRESS
     message = uuid4()
     for channel in channels or ([Channel.BY_HAND] if must_arrive else []):
@@ -80,6 +136,9 @@ def queue(step: NextStep, topic: Topic, facility: UUID | None = None, *, must_ar
             must_arrive=must_arrive,
             delivery=delivery,
             due_at=timezone.now(),
+            visit_id=step.visit_id,
+            booking=booking,
+            by=by,
         )
 
 
@@ -143,7 +202,7 @@ def _tell_facility(before: NextStep, step: NextStep) -> None:
         step.facility_told_id = step.facility_id
         # Whoever records a referral as sent, where there is no mail server, has sent it by hand.
         is_news = was_moved or not before.is_referral
-        if is_news or (step.status == Status.SENT and Channel.EMAIL in gateways.channels()):
+        if is_news or (step.status == Status.SENT and gateways.sends_email()):
             queue(step, Topic.REFERRAL, step.facility_id, must_arrive=is_news or is_urgent)
 
 
@@ -151,6 +210,12 @@ def has_appointment(step: NextStep) -> bool:
     """Says whether there is an appointment still to come."""
     is_booked = step.status == Status.BOOKED
     return is_booked and step.appointment_on is not None and step.appointment_on >= timezone.localdate()
+
+
+def _as_told(step: NextStep) -> tuple[object, ...]:
+    """Gives all of a step that a letter depends on."""
+    progress = step.status if step.status in {Status.MISSED, Status.ATTENDED} else None
+    return step.decision, _appointment(step), progress, step.visit_id, step.provisional, step.may_be_sent_messages
 
 
 def _appointment(step: NextStep) -> tuple[object, object]:

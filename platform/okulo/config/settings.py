@@ -1,5 +1,6 @@
 """Reads Django's settings from the environment. `docs/operations.md` lists the variables."""
 
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +12,7 @@ from django.utils.translation import gettext
 from okulo.api.wire import LARGEST_CAPTURE
 from okulo.common import wording
 from okulo.config.data_folder import SITE_SECRET, data_folder
+from okulo.config.mail import mailers_from
 
 env = environ.Env()
 
@@ -33,10 +35,11 @@ LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 
 SMS_URL: str = env.str("OKULO_SMS_URL", "")
 SMS_TOKEN: str = env.str("OKULO_SMS_TOKEN", "")
-EMAIL_URL: str = env.str("OKULO_EMAIL_URL", "")
-if EMAIL_URL:
-    globals().update(env.email_url("OKULO_EMAIL_URL"))
-EMAIL_TIMEOUT = 10
+# The private networks that a gateway's address may lie in, when it is typed in the dashboard.
+GATEWAY_NETWORKS = [ip_network(each.strip(), strict=False) for each in env.list("OKULO_GATEWAY_NETWORKS", default=[])]
+MAILERS = mailers_from(env.str("OKULO_EMAIL_URL", ""))
+# A programme needs no mail server.
+SILENCED_SYSTEM_CHECKS = ["mail.W001"]
 
 DATABASES: dict[str, dict[str, Any]]
 if env.str("DATABASE_URL", ""):

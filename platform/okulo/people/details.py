@@ -10,11 +10,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from okulo.campaigns.languages import languages_of
 from okulo.campaigns.models import Campaign
 from okulo.clinical.context import Diabetes
 from okulo.clinical.person_status import PersonStatus
 from okulo.common.errors import Refusal, RefusedError
-from okulo.common.wording import LANGUAGES
 from okulo.people.birth_dates import OLDEST_AGE
 from okulo.people.identity import EARLIEST_BIRTH_YEAR, Identity, birth_year_of
 from okulo.people.models import Sex
@@ -54,7 +54,7 @@ def choices_for(name: str, campaign: Campaign) -> list[tuple[str, Any]]:
         "diabetes": Diabetes.choices,
         "listed_as": PersonStatus.choices,
         "messages": lambda: ANSWERS,
-        "language": lambda: LANGUAGES,
+        "language": lambda: languages_of(campaign.id).items(),
         "home_clinic": lambda: campaign.site_set.values_list("id", "name"),
     }
     return [(str(value), label) for value, label in lists[name]()] if name in lists else []

@@ -65,6 +65,7 @@ def _erase(user: User | None, person: Person, why: str) -> None:
     Reading.objects.filter(visit__in=visits).update(sealed_remarks=None)
     person.facts.update(sealed_note=None, sealed_retraction=None, acuities={})
     HospitalEye.objects.filter(fact__person=person).update(acuity="")
+    person.notices.update(sealed_letter=None)
     person.visits.update(erased=True, context={}, content_digest="")
     workflow.close_erased(visits)
     registrations = Person.objects.filter(Q(id=person.id) | Q(merged_into=person))

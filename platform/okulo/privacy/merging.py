@@ -75,7 +75,7 @@ def _remember(kept: Person, alias: Person, identities: dict[str, object]) -> Non
         alias=alias,
         number=kept.merges.count(),
         kept_was_invited=kept.invited,
-        brought=_ids(alias.visits.all(), alias.facts.all(), alias.aliases.all()),
+        brought=_ids(alias.visits.all(), alias.facts.all(), alias.aliases.all(), alias.notices.all()),
         had=_ids(kept.visits.all(), kept.facts.all()),
     )
     record.seal_json("identities", identities)
@@ -104,6 +104,7 @@ def undo_merge(user: User, record: Merge, also_theirs: Collection[UUID] = ()) ->
     theirs = [*record.brought, *also_theirs]
     alias = Person.objects.select_for_update(no_key=True).get(id=record.alias_id)
     _move(kept.visits.filter(id__in=theirs), kept.facts.filter(id__in=theirs), to=alias)
+    kept.notices.filter(Q(id__in=record.brought) | Q(visit__person=alias)).update(person=alias, is_current=False)
     kept.aliases.filter(id__in=record.brought).update(merged_into=alias)
     alias.merged_into = None
     _save_with_last_visit(alias)
@@ -119,7 +120,8 @@ def undo_merge(user: User, record: Merge, also_theirs: Collection[UUID] = ()) ->
         log.record(Action.MERGE_UNDONE, user, kept.campaign_id, person.id, f"from participant {other.id}")
     joint = NextStep.objects.get(person=kept)
     announce_change([kept.id, alias.id])
-    notices.drop_outdated(NextStep.objects.get(person=kept))
+    for person in (kept, alias):
+        notices.drop_outdated(NextStep.objects.get(person=person))
     telling.correct_patient(joint, NextStep.objects.get(person=alias))
     return alias
 

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.care.models import Fact
+from okulo.letters.page import as_pdf
+from okulo.letters.summary import summary_of
 from okulo.people.models import Person
 from okulo.pictures.images import jpegs_of
 from okulo.privacy.audit_trail import events_about
@@ -32,8 +36,14 @@ def _files(person: Person) -> Iterator[tuple[str, bytes]]:
         "visits": list(map(_visit, visits)),
         "next_step": _columns(person.next_step, "kind", "reason", "due_on", "status", "facility", "appointment_on"),
         "history": list(map(_fact, person.facts.all())),
+        "letters_and_texts": [_columns(each, "sent_at", "channel", "topic") for each in person.notices.sent()],
         "who_used_this_record": list(events.values("at", "actor", "action")),
     }
+    yield "summary.pdf", summary_of(person)
+    if letters := [
+        each.unseal_json("letter") for each in person.notices.exclude(sealed_letter=None).order_by("sent_at")
+    ]:
+        yield "letters.pdf", as_pdf(_("Letters"), letters, stamp=_("Copy for the record"))
     yield "record.json", json.dumps(record, indent=2, ensure_ascii=False, default=str).encode()
     for capture in Capture.objects.filter(visit__in=visits):
         for number, jpeg in enumerate(jpegs_of(capture), 1):

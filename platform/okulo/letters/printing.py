@@ -1,0 +1,184 @@
+"""Printing letters, for one person or a whole list, and the record of what was printed."""
+
+from collections.abc import Callable
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from okulo.accounts.models import User
+from okulo.audit import log
+from okulo.audit.models import Action
+from okulo.campaigns.access import Ability, campaigns_for, may
+from okulo.care import mailing
+from okulo.care.contact import lock_step
+from okulo.care.models import (
+    IS_REFERRAL,
+    Addressee,
+    Channel,
+    Delivery,
+    NextStep,
+    Notice,
+    NoticeQuerySet,
+    Printing,
+    Topic,
+)
+from okulo.care.phrasebook import Phrasebook, Phrasebooks
+from okulo.care.records import charts_of
+from okulo.care.telling import present_topic
+from okulo.clinical.steps import GRADED_KINDS, Kind
+from okulo.common.errors import Refusal, RefusedError
+from okulo.letters.page import Document, Letter, as_pdf, without_pictures
+from okulo.letters.subject import Subject
+from okulo.letters.to_clinicians import doctor_letter, hospital_letter
+from okulo.letters.to_patient import patient_letter
+from okulo.people.identity import lock_people
+from okulo.people.models import Person
+from okulo.screening.models import Booking
+
+MOST_LETTERS = 500
+WRITERS: dict[str, Callable[[Subject, Phrasebook], Letter]] = {
+    Addressee.PATIENT: patient_letter,
+    Addressee.HOSPITAL: hospital_letter,
+    Addressee.DOCTOR: doctor_letter,
+}
+# The steps that have each letter.
+HAS_LETTER: dict[str, Q] = {
+    Addressee.PATIENT: mailing.MAY_BE_WRITTEN_TO,
+    Addressee.HOSPITAL: IS_REFERRAL,
+    Addressee.DOCTOR: mailing.MAY_BE_WRITTEN_TO,
+}
+
+
+def letters_for(user: User, step: NextStep) -> list[Addressee]:
+    """Lists the letters that a user can print about a step. Hospital staff invite nobody to screening."""
+    steps = NextStep.objects.filter(person=step.person_id, person__erased_at=None)
+    if not may(user, Ability.follow_up, step.campaign_id) and step.kind == Kind.INVITE:
+        return []
+    return [to for to in Addressee if steps.filter(HAS_LETTER[to]).exists()]
+
+
+def print_letter(user: User, person: Person, to: Addressee, language: str = "") -> bytes:
+    """Prints and records one letter. The patient's is in their own language, unless another is named."""
+    with transaction.atomic():
+        step = lock_step(user, person)
+        if to not in letters_for(user, step):
+            raise RefusedError(Refusal.stale, _("This person's next step has changed, and has no such letter."))
+        printing = Printing.objects.create(by=user, to=to)
+        [letter] = _write(printing, mailing.locked_steps(user, [step.person_id], NextStep.objects.all()), language)
+    return as_pdf(str(to.label), [letter])
+
+
+def print_list(user: User, steps: mailing.Steps, to: Addressee, language: str = "") -> Printing:
+    """Writes and records letters for the first `MOST_LETTERS` of a list. `pdf_of` then sets them."""
+    if to == Addressee.HOSPITAL:
+        raise RefusedError(Refusal.invalid)
+    steps = steps.filter(HAS_LETTER[to], campaign__in=campaigns_for(user, Ability.follow_up))
+    printing = Printing.objects.create(by=user, to=to)
+    for person_ids in mailing.in_turns(steps, MOST_LETTERS):
+        with transaction.atomic():
+            _write(printing, mailing.locked_steps(user, person_ids, steps), language)
+    if not printing.letters.exists():
+        printing.delete()
+        raise RefusedError(Refusal.stale, _("Nobody on this list is waiting for that letter."))
+    return printing
+
+
+def letters_in(user: User, printing: Printing) -> NoticeQuerySet:
+    """Gives those of a printing's letters that a user may see, in the order of their pages."""
+    return printing.letters.filter(person__next_step__in=NextStep.objects.visible_to(user)).order_by("sent_at")
+
+
+def still_true(letters: NoticeQuerySet) -> NoticeQuerySet:
+    return letters.sent().filter(is_current=True, sealed_letter__isnull=False)
+
+
+def pdf_of(user: User, printing: Printing) -> bytes:
+    """Sets a printing's letters as they were written, except any that has been overtaken, as by a death."""
+    letters = list(still_true(letters_in(user, printing)).select_related("person"))
+    if not letters:
+        raise RefusedError(Refusal.stale, _("None of these letters is up to date any more."))
+    log.record_each(Action.EXPORTED, user, _people_of(letters), f"printing {printing.id}")
+    return as_pdf(printing.get_to_display(), [each.unseal_json("letter") for each in letters])
+
+
+def copy_of(user: User, notice: Notice) -> bytes:
+    """Sets one letter as it was printed, marked as a copy."""
+    with transaction.atomic():
+        step = lock_step(user, notice.person)
+        if not notice.sealed_letter or not may(user, Ability.follow_up, step.campaign_id):
+            raise RefusedError(Refusal.not_found)
+        log.record(Action.EXPORTED, user, step.campaign_id, step.person_id, f"copy of letter {notice.id}")
+    return as_pdf(notice.get_topic_display(), [notice.unseal_json("letter")], stamp=_("Copy for the record"))
+
+
+@transaction.atomic
+def withdraw(user: User, printing: Printing) -> None:
+    """Notes that letters were never posted, so that they don't count as sent and their people are written to again."""
+    letters = letters_in(user, printing).sent().filter(person__campaign__in=campaigns_for(user, Ability.follow_up))
+    withdrawn = list(letters.select_related("person"))
+    lock_people([each.person_id for each in withdrawn])
+    Notice.objects.filter(id__in=[each.id for each in withdrawn]).update(delivery=Delivery.NOT_POSTED)
+    # Only those who first heard of their booking from these letters, and have had no other word of it.
+    bookings = Booking.objects.to_come().filter(notices__printing=printing, invited_at__gte=printing.at)
+    bookings = bookings.filter(person__in=[each.person_id for each in withdrawn])
+    bookings.exclude(notices__delivery=Delivery.SENT).update(invited_at=None, must_be_told=True)
+    log.record_each(Action.LETTER_WITHDRAWN, user, _people_of(withdrawn), f"printing {printing.id}")
+
+
+def _people_of(letters: list[Notice]) -> list[tuple[UUID, UUID]]:
+    return [(each.person.campaign_id, each.person_id) for each in letters]
+
+
+def _write(printing: Printing, locked: list[tuple[NextStep, Booking | None]], language: str) -> list[Document]:
+    books = {campaign.id: Phrasebooks(campaign) for campaign in {step.campaign for step, _booking in locked}}
+    documents = []
+    for (step, booking), chart in zip(locked, charts_of([step.person for step, _booking in locked]), strict=True):
+        subject = Subject(step, chart, step.person.unseal_json("identity"), booking)
+        if printing.to == Addressee.PATIENT:
+            book = books[step.campaign_id].for_patient(language or subject.identity.get("language"))
+        else:
+            book = books[step.campaign_id].for_clinician(language)
+        documents.append(WRITERS[printing.to](subject, book).document)
+        _record(printing, subject, documents[-1])
+    people = [(step.campaign_id, step.person_id) for step, _booking in locked]
+    log.record_each(Action.IDENTITY_VIEWED, printing.by, people)
+    log.record_each(Action.EXPORTED, printing.by, people, f"{printing.to} letter")
+    return documents
+
+
+def _record(printing: Printing, subject: Subject, document: Document) -> None:
+    """Keeps a letter, and notes who has been given it, so that they are told if the step changes."""
+    step = subject.step
+    now = timezone.now()
+    notice = Notice(
+        person=step.person,
+        topic=Topic.TO_DOCTOR,
+        channel=Channel.LETTER,
+        delivery=Delivery.SENT,
+        due_at=now,
+        sent_at=now,
+        by=printing.by,
+        visit_id=step.visit_id,
+        printing=printing,
+    )
+    stored = NextStep.objects.filter(person=step.person_id)
+    if printing.to == Addressee.HOSPITAL:
+        notice.topic = Topic.REFERRAL
+        notice.facility = step.facility
+        stored.filter(facility_told=None).update(facility_told=step.facility)
+    elif printing.to == Addressee.PATIENT:
+        notice.topic = present_topic(step, subject.booking)
+        if (
+            step.kind in GRADED_KINDS
+            and not step.patient_told
+            and may(printing.by, Ability.follow_up, step.campaign_id)
+        ):
+            stored.update(patient_told=True)
+        if subject.booking and not step.is_for_hospital:
+            notice.booking = subject.booking
+            Booking.objects.filter(id=subject.booking.id).note_told()
+    notice.seal_json("letter", without_pictures(document))
+    notice.save(force_insert=True)

@@ -1,0 +1,82 @@
+"""The person whom a letter is about, and the head that all letters share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils import timezone
+
+from okulo.campaigns.protocols import protocol_of
+from okulo.care.models import NextStep
+from okulo.care.phrasebook import Phrasebook
+from okulo.care.records import Chart
+from okulo.clinical.rules import Circumstances, decide
+from okulo.grading.models import Reading
+from okulo.letters import sentences
+from okulo.letters.page import Letter
+from okulo.screening.models import Booking, Visit
+
+
+@dataclass(frozen=True)
+class Subject:
+    """All that a letter may say of a person."""
+
+    step: NextStep
+    chart: Chart
+    identity: Mapping[str, Any]
+    # Their place on a screening day that is still to come.
+    booking: Booking | None = None
+
+    @property
+    def visit(self) -> Visit | None:
+        """The visit that led to their step."""
+        return self.chart.visits.get(self.step.visit_id) if self.step.visit_id else None
+
+    @property
+    def graded_visits(self) -> list[Visit]:
+        visits = [each for each in self.chart.visits.values() if not each.case.unread and self.chart.readings[each.id]]
+        return sorted(visits, key=lambda each: each.captured_at)
+
+    def circumstances(self, visit: Visit) -> Circumstances:
+        return self.chart.plan().circumstances[visit.id]
+
+    def reading(self, visit: Visit) -> Reading | None:
+        """Finds the standing read that a visit's step rests on. In a dispute, it may not be the newest."""
+        circumstances = self.circumstances(visit)
+        ground = visit.step.ground if hasattr(visit, "step") else None
+
+        def suits(reading: Reading) -> tuple[bool, bool]:
+            protocol = protocol_of(self.step.campaign_id, reading.protocol_version)
+            return decide(reading.findings(), circumstances, protocol).reason == ground, hasattr(reading, "final")
+
+        standing = [each for each in self.chart.readings[visit.id] if not hasattr(each, "amendment")]
+        return max(reversed(standing), key=suits, default=None)
+
+
+def sides_have_moved(visit: Visit, reading: Reading) -> bool:
+    """Says whether a picture was moved to the other eye after a reading, which may then name the wrong one."""
+    return bool(visit.case.revisions_by_sides) and reading.revision != visit.case.revision
+
+
+def start_letter(title: str, subject: Subject, book: Phrasebook) -> Letter:
+    campaign = subject.step.campaign
+    name = subject.identity.get("name") or ""
+    code = subject.step.person.code
+    today = book.day(timezone.localdate())
+    letter = Letter(
+        sender=" · ".join(filter(None, (campaign.name, campaign.contact))),
+        heading=(name, code, today),
+        footnote=book.say(sentences.FOOTNOTE),
+        language=book.language,
+        from_right=book.from_right,
+        of_boxes=book.say(sentences.BOXES),
+    )
+    letter.title(title)
+    rows = {
+        sentences.NAME: name,
+        sentences.VILLAGE: subject.identity.get("village"),
+        sentences.CODE: code,
+        sentences.DATED: today,
+    }
+    letter.facts((book.say(label), value) for label, value in rows.items())
+    return letter
