@@ -61,7 +61,7 @@ def test_a_roster_and_a_camera_folder_become_a_treated_patient(system, administr
         administrator.get_by_role("button", name="Record").click()
         expect(administrator.locator(".timeline")).to_contain_text(step)
     pages.open_tab(administrator, "Overview")
-    for name in ("Invited", "Referred", "Treated"):
+    for name in ("On the register", "Referred", "Treated"):
         expect(administrator.get_by_role("row", name=name)).to_contain_text("1")
 
     tabs = [each.get_attribute("href") for each in administrator.get_by_role("navigation").get_by_role("link").all()]
