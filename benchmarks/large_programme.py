@@ -40,6 +40,7 @@ def fill(system: Any, visits: int, *, all_images: bool) -> None:  # noqa: ANN401
         copies.add_graded_visits(graded)
         copies.add_next_steps(graded)
         copies.add_histories()
+        copies.add_hospital_findings()
         copies.add_photographs(waiting, IS_UNREAD, "right")
         copies.add_photographs(waiting, IS_UNREAD, "left")
         if all_images:
@@ -161,6 +162,25 @@ class Copies:
                 "due_at": self.when,
             }
             self._insert("referrals_notice", notice, "", IS_READ)
+
+    def add_hospital_findings(self) -> None:
+        """Has the hospital grade the right eye of everyone whom it treated, and disagree about one in seven."""
+        eye = {"fact_id": _id("treated"), "eye": "'right'", "stage": "2", "oedema": "'none'", "acuity": "'6/9'"}
+        eye |= {"photographed": "true", "gradable": "true", "laser": "false", "scan": "''", "protocol_version": "1"}
+        eye |= dict.fromkeys(("others", "lesions", "treatments"), "'[]'")
+        self._insert("referrals_hospitaleye", eye, "", self.was_treated)
+        for scored in ("final", "model", "reader"):
+            comparison = {
+                "campaign_id": "(SELECT id FROM campaigns_campaign)",
+                "visit_id": _id("visit"),
+                "fact_id": _id("treated"),
+                "examined_on": self.when,
+                "scored": f"'{scored}'",
+                "reading_id": "NULL" if scored == "model" else _id("reading"),
+                "reader_id": "(SELECT reader_id FROM grading_reading LIMIT 1)" if scored == "reader" else "NULL",
+                "verdict": "CASE WHEN i % 7 = 0 THEN 'false_referral' ELSE 'confirmed' END",
+            }
+            self._insert("referrals_comparison", comparison, "", self.was_treated)
 
     def add_photographs(self, visit_id: str, which: str, eye: str) -> None:
         original = f"visit_id = '{visit_id}' AND eye = '{eye}'"

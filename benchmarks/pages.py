@@ -123,6 +123,14 @@ def time_records(administrator: httpx.Client, referred: Waiting) -> None:
         report(f"POST {path} {form}", partial(post, administrator, path, **form), ROUNDS // 2)
 
 
+def time_hospital(hospital: httpx.Client, doctor: httpx.Client, referred: Waiting) -> None:
+    tabs = re.findall(r'href="(\?tab=[\w-]+)', hospital.get("/referrals/").text)
+    report_pages(hospital, *(f"/referrals/{tab}" for tab in tabs))
+    report_pages(hospital, f"/r/{referred.person}/", f"/referrals/images/{referred.capture}/")
+    scores = f"/campaigns/{referred.campaign}/hospital-findings/"
+    report_pages(doctor, scores, f"{scores}?scored=final&cases=all", "/queue/hospital-findings/")
+
+
 def time_staff_calls(staff: httpx.Client, referred: Waiting) -> None:
     report("POST people/search/", partial(staff.post, "/api/v1/people/search/", json={"text": "waiting"}))
     report_pages(staff, "/fhir/Patient?identifier=graded")
@@ -200,6 +208,7 @@ def main(visits: int) -> None:
         time_next_case(system, reader)
         time_lists(administrator)
         time_records(administrator, referred)
+        time_hospital(signed_in(system, "hospital_staff"), reader, referred)
         time_staff_calls(staff, referred)
         time_phone_calls(system, waiting)
         time_roster(administrator, f"/campaigns/{referred.campaign}/import/")

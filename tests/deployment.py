@@ -112,7 +112,9 @@ class Deployment(ExitStack):
             self.spawn("worker", *self._composed("worker"), *self.worker_options)
             self.spawn("beat", *self._composed("beat"))
             web = self._composed("web")
-        self.spawn("web", *web, "--host=127.0.0.1", f"--port={self.port}", *(extra or ["--demo"]), under=under)
+        self.spawn(
+            "web", *web, "--host=127.0.0.1", f"--port={self.port}", *(extra or ["--demo", "--no-history"]), under=under
+        )
         self.await_health()
         return self
 

@@ -33,7 +33,7 @@ def test_a_camp_serves_https_under_a_certificate_that_its_welcome_page_hands_out
         while listening(system.port + 1):
             system.port -= 1
         system.make_tables()
-        system.spawn("web", "serve", "--demo", "--lan", "--host=127.0.0.1", f"--port={system.port}")
+        system.spawn("web", "serve", "--demo", "--no-history", "--lan", "--host=127.0.0.1", f"--port={system.port}")
         eventually(lambda: "Device token" in system.log() and listening(system.port))
         system.url, welcome = f"https://127.0.0.1:{system.port}", f"http://127.0.0.1:{system.port + 1}"
         der = httpx.get(f"{welcome}/okulo.crt").content

@@ -42,7 +42,7 @@ class CasesForm(forms.Form):
     def narrow(self, comparisons: ComparisonQuerySet) -> ComparisonQuerySet:
         """With no figure chosen, keeps every disagreement."""
         if not (self.is_valid() and self.cleaned_data["scored"]):
-            return comparisons.filter(verdict__in=DISAGREEMENTS)
+            return comparisons.filter(verdict__in=DISAGREEMENTS).without_echoes()
         given = self.cleaned_data
         comparisons = comparisons.filter(scored=given["scored"], reader=given["reader"])
         return comparisons.filter(verdict__in=GROUPS[given["cases"]]) if given["cases"] in GROUPS else comparisons
@@ -51,7 +51,7 @@ class CasesForm(forms.Form):
 def of_campaign(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
     """Shows the scores of the final grades, the model and every reader, with the cases behind one figure."""
     campaign = campaign_for(request, campaign_id, Ability.review_grading)
-    comparisons = Comparison.objects.visible_to(request.user).filter(campaign=campaign)
+    comparisons = Comparison.objects.filter(campaign=campaign)
     context = _scores(request, comparisons) | {"campaign": campaign}
     return render(request, "dashboard/hospital_findings.html", context)
 
@@ -92,7 +92,7 @@ def _scores(request: SignedInRequest, comparisons: ComparisonQuerySet) -> dict[s
         "form": period,
         "measures": MEASURES,
         "scores": scores_of(comparisons),
-        "page": page_of(request, _for_lists(CasesForm(request.GET).narrow(comparisons))),
+        "page": page_of(request, _for_lists(CasesForm(request.GET).narrow(comparisons).visible_to(request.user))),
     }
 
 

@@ -134,7 +134,7 @@ def _render(request: SignedInRequest, step: NextStep, shown: dict[str, object], 
     sent = (
         step.person.notices.select_related("facility", "by").order_by("due_at") if follows_up else Notice.objects.none()
     )
-    context = {
+    context: dict[str, object] = {
         "step": step,
         "form": FactForm(step, offered) if offered else None,
         "assign_form": AssignForm(step) if follows_up and not step.departure else None,

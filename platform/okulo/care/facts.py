@@ -1,6 +1,6 @@
 """Recording, correcting and retracting what happens in a person's care."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import date, datetime, time
 
 from django.db import transaction
@@ -132,24 +132,12 @@ def _add(user: User, step: NextStep, entry: Entry, in_place_of: Fact | None = No
         raise RefusedError(Refusal.invalid, _("Choose a facility first."))
     fact.seal("note", entry.note.encode())
     fact.save(force_insert=True)
-    _save_eyes(fact, entry.eyes, protocol.version)
+    HospitalEye.objects.bulk_create(
+        HospitalEye.of(fact, side, eye, protocol.version) for side, eye in entry.eyes.items()
+    )
     _note_consequences(step, entry.what)
     log.record(Action.FACT_RECORDED, user, step.campaign_id, step.person_id, f"fact {fact.id}")
     return fact
-
-
-def _save_eyes(fact: Fact, eyes: Examination, protocol_version: int) -> None:
-    HospitalEye.objects.bulk_create(
-        HospitalEye(
-            fact=fact,
-            eye=side,
-            acuity=eye.acuity,
-            treatments=eye.treatments,
-            protocol_version=protocol_version,
-            **asdict(eye.finding),
-        )
-        for side, eye in eyes.items()
-    )
 
 
 def _fact_from(user: User, step: NextStep, entry: Entry, chart: Chart, in_place_of: Fact | None) -> Fact:

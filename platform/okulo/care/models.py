@@ -1,6 +1,7 @@
 """The facts of each person's care, and what `care.planning` has worked out from their whole record."""
 
 import uuid
+from dataclasses import asdict
 from datetime import date
 from typing import Self
 
@@ -90,6 +91,12 @@ class HospitalEye(Graded):
     def __str__(self) -> str:
         return f"{self.eye} {self.stage}"
 
+    @classmethod
+    def of(cls, fact: Fact, side: str, eye: ExaminedEye, protocol_version: int) -> Self:
+        """Makes the row, unsaved."""
+        columns = asdict(eye.finding) | {"acuity": eye.acuity, "treatments": eye.treatments}
+        return cls(fact=fact, eye=side, protocol_version=protocol_version, **columns)
+
     def examined(self) -> ExaminedEye:
         return ExaminedEye(self.finding(), self.acuity, self.treatments)
 
@@ -115,8 +122,13 @@ class ComparisonQuerySet(models.QuerySet["Comparison"]):
         """Keeps a reader's own, and all of a campaign for whoever oversees its grading, unless they must read blind."""
         overseen = list(campaigns_for(user, Ability.review_grading).values_list("id", flat=True))
         own = Q(reader=user, campaign__in=campaigns_for(user, Ability.grade))
-        unread_by_them = Case.objects.offered_to(user).blind_to(user).filter(visit=models.OuterRef("visit"))
-        return self.filter(own | Q(~models.Exists(unread_by_them), campaign__in=overseen))
+        unread_by_them = Q(visit__in=Case.objects.blind_to(user).values("visit"))
+        return self.filter(own | Q(~unread_by_them, campaign__in=overseen))
+
+    def without_echoes(self) -> Self:
+        """Leaves out a reader's verdict where the final grade of that visit, also in this set, has the same one."""
+        finals = self.filter(scored=Scored.FINAL, visit=models.OuterRef("visit"), verdict=models.OuterRef("verdict"))
+        return self.exclude(models.Exists(finals), scored=Scored.READER)
 
     def of_reader(self, reader: User) -> Self:
         return self.filter(reader=reader, campaign__in=campaigns_for(reader, Ability.grade))
@@ -147,6 +159,7 @@ class Comparison(models.Model):
         indexes = (
             models.Index(fields=("campaign", "scored", "reader", "verdict", "examined_on"), name="comparisons_counted"),
             models.Index(fields=("reader", "verdict", "seen_at"), name="comparisons_by_reader"),
+            models.Index(fields=("campaign", "examined_on", "id"), name="comparisons_by_date"),
         )
 
     def __str__(self) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from okulo.accounts.models import User
 from okulo.analysis.captures import captures_with_results, model_result_of, without_failed_attempts
+from okulo.campaigns.protocols import protocol_of
 from okulo.care.models import NextStep
 from okulo.care.records import Chart, chart_of
 from okulo.clinical.rules import decide
@@ -24,16 +25,14 @@ class ReferredVisit:
 
     @property
     def has_changed_sides(self) -> bool:
-        """Whether a picture has been moved to the other eye since it was graded."""
-        case = self.visit.case
-        return bool(self.reading and case.revisions_by_sides and self.reading.revision != case.revision)
+        return self.reading is not None and sides_have_moved(self.visit, self.reading)
 
 
 def referred_visits(user: User, step: NextStep) -> list[ReferredVisit]:
     """Gives the visit that led to a step, then any others that were referred to the same hospital, newest first."""
     chart = chart_of(step.person)
     return [
-        ReferredVisit(visit, _grounds(chart, visit), without_failed_attempts(captures_with_results(visit)))
+        ReferredVisit(visit, grounds_of(chart, visit), without_failed_attempts(captures_with_results(visit)))
         for visit in _visits(user, step, chart)
     ]
 
@@ -68,13 +67,19 @@ def _was_referred_to(visit: Visit, step: NextStep) -> bool:
     return hasattr(visit, "step") and visit.step.is_referral and visit.step.facility_id == step.facility_id
 
 
-def _grounds(chart: Chart, visit: Visit) -> Reading | None:
-    """Finds the standing read that raised the referral. After a retake, or during a dispute, it is not the newest."""
+def sides_have_moved(visit: Visit, reading: Reading) -> bool:
+    """Says whether a picture was moved to the other eye after a reading, which may then name the wrong one."""
+    return bool(visit.case.revisions_by_sides) and reading.revision != visit.case.revision
+
+
+def grounds_of(chart: Chart, visit: Visit) -> Reading | None:
+    """Finds the standing read that a visit's step rests on. In a dispute, it may not be the newest."""
     circumstances = chart.plan().circumstances[visit.id]
     ground = visit.step.ground if hasattr(visit, "step") else None
 
     def suits(reading: Reading) -> tuple[bool, bool]:
-        return decide(reading.findings(), circumstances, reading.protocol).reason == ground, hasattr(reading, "final")
+        protocol = protocol_of(visit.campaign_id, reading.protocol_version)
+        return decide(reading.findings(), circumstances, protocol).reason == ground, hasattr(reading, "final")
 
     standing = [each for each in chart.readings[visit.id] if not hasattr(each, "amendment")]
     return max(reversed(standing), key=suits, default=None)

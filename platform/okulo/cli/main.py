@@ -53,6 +53,7 @@ def build_parser() -> argparse.ArgumentParser:
     serve.add_argument(
         "--demo", nargs="?", const=True, type=Path, metavar="FOLDER", help="make a demo, from FOLDER's images if given"
     )
+    serve.add_argument("--no-history", action="store_true", help="leave the synthetic people out of a new demo")
 
     analyse = commands.add_parser("analyse", parents=[paths, jsonl], help="grade images on this machine")
     analyse.add_argument("--workers", type=count, default=os.cpu_count() or 1, metavar="N")

@@ -110,7 +110,7 @@ def pair_up(visits: Sequence[Photographed], reports: Sequence[Report]) -> dict[U
     That is the first with grades in the year after it, unless the eyes were treated in between. Of several visits
     before one report, those from the referral onwards count, or else the last: disease may be newer than the others.
     """
-    pairs = {}
+    pairs: dict[UUID, UUID] = {}
     waiting = sorted(visits, key=lambda each: each.at)
     for report in sorted(reports, key=lambda each: each.at):
         if not (report.has_grades or report.treated):

@@ -25,7 +25,7 @@ RECENT = 2000
 def human_finals(campaign: Campaign) -> QuerySet[FinalGrade]:
     """Lists the final grades by people, of visits that still have exactly the images that were graded."""
     finals = campaign.final_grades.standing().filter(visit__erased=False, revision=F("visit__case__revision"))
-    return finals.exclude(basis=Basis.MODEL)
+    return finals.exclude(basis=Basis.MODEL).filter(visit__synthetic=False)
 
 
 def best_known(campaign: Campaign, count: int) -> list[FinalGrade]:

@@ -215,6 +215,21 @@ def on_visit_opened(visit: Visit, **_signal: object) -> None:
         announce_change([visit.person_id])
 
 
+def open_graded_cases(visits: Iterable[Visit]) -> None:
+    """Gives visits that were stored with their final grades, as the demo's are, cases that await no reader."""
+    Case.objects.bulk_create(
+        Case(
+            visit=visit,
+            campaign_id=visit.campaign_id,
+            captured_at=visit.captured_at,
+            sort_key=visit.captured_at,
+            ready_at=visit.captured_at,
+            unread=False,
+        )
+        for visit in visits
+    )
+
+
 def on_visit_changed(visit: Visit, change: Change, **_signal: object) -> None:
     """Ranks a case afresh. If there is something new to see, it goes back to a first reader."""
     case = visit.case

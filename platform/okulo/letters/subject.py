@@ -6,11 +6,11 @@ from typing import Any
 
 from django.utils import timezone
 
-from okulo.campaigns.protocols import protocol_of
 from okulo.care.models import NextStep
 from okulo.care.phrasebook import Phrasebook
 from okulo.care.records import Chart
-from okulo.clinical.rules import Circumstances, decide
+from okulo.care.referred_visits import grounds_of
+from okulo.clinical.rules import Circumstances
 from okulo.grading.models import Reading
 from okulo.letters import sentences
 from okulo.letters.page import Letter
@@ -41,21 +41,7 @@ class Subject:
         return self.chart.plan().circumstances[visit.id]
 
     def reading(self, visit: Visit) -> Reading | None:
-        """Finds the standing read that a visit's step rests on. In a dispute, it may not be the newest."""
-        circumstances = self.circumstances(visit)
-        ground = visit.step.ground if hasattr(visit, "step") else None
-
-        def suits(reading: Reading) -> tuple[bool, bool]:
-            protocol = protocol_of(self.step.campaign_id, reading.protocol_version)
-            return decide(reading.findings(), circumstances, protocol).reason == ground, hasattr(reading, "final")
-
-        standing = [each for each in self.chart.readings[visit.id] if not hasattr(each, "amendment")]
-        return max(reversed(standing), key=suits, default=None)
-
-
-def sides_have_moved(visit: Visit, reading: Reading) -> bool:
-    """Says whether a picture was moved to the other eye after a reading, which may then name the wrong one."""
-    return bool(visit.case.revisions_by_sides) and reading.revision != visit.case.revision
+        return grounds_of(self.chart, visit)
 
 
 def start_letter(title: str, subject: Subject, book: Phrasebook) -> Letter:

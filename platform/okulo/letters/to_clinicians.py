@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from okulo.analysis.captures import model_result_of, without_failed_attempts
+from okulo.analysis.captures import without_failed_attempts
 from okulo.care.links import referral_link
 from okulo.care.phrasebook import Phrasebook
+from okulo.care.referred_visits import sides_have_moved, telling_slice
 from okulo.clinical.progress import Status
 from okulo.clinical.record import HOSPITAL_REPORTS
 from okulo.clinical.steps import Kind
 from okulo.grading.models import Graded
 from okulo.letters import sentences
 from okulo.letters.page import Letter
-from okulo.letters.subject import Subject, sides_have_moved, start_letter
+from okulo.letters.subject import Subject, start_letter
 from okulo.people.phones import phones_of
 from okulo.pictures.images import jpegs_of
 from okulo.screening.context import context_facts
@@ -142,6 +143,4 @@ def _add_pictures(letter: Letter, visit: Visit) -> None:
 def _picture(capture: Capture) -> bytes | None:
     """Returns the photograph, or a volume's worst slice."""
     jpegs = list(jpegs_of(capture))
-    result = model_result_of(capture)
-    worst = result.scan.slice if result and result.scan else 0
-    return jpegs[worst] if jpegs else None
+    return jpegs[telling_slice(capture)] if jpegs else None

@@ -8,6 +8,7 @@ from okulo.campaigns.protocols import protocol_of
 from okulo.care.links import referral_link
 from okulo.care.models import NextStep, Topic
 from okulo.care.phrasebook import Phrasebook
+from okulo.care.referred_visits import sides_have_moved
 from okulo.care.telling import has_appointment, present_topic
 from okulo.care.texts import hours_of
 from okulo.clinical import reasons
@@ -19,7 +20,7 @@ from okulo.clinical.schemes.scheme import Scheme
 from okulo.clinical.steps import Kind
 from okulo.letters import sentences
 from okulo.letters.page import Letter
-from okulo.letters.subject import Subject, sides_have_moved, start_letter
+from okulo.letters.subject import Subject, start_letter
 from okulo.screening.models import Visit
 
 # Someone who is asked to come again is told why, and not that their eyes were well a year ago.

@@ -18,6 +18,7 @@ from okulo.campaigns.members import add_member
 from okulo.campaigns.models import Campaign, Device, Facility, Role, Scope
 from okulo.common.errors import OperatorError
 from okulo.common.file_uploads import CameraFile, plan_upload
+from okulo.ops.synthetic import history
 from okulo.screening.file_intake import receive_file
 from okulo.screening.intake import Sender
 from okulo.screening.models import Eye, Visit
@@ -80,9 +81,16 @@ def _device() -> Device:
     return Device.objects.filter(name=DEVICE_NAME).earliest("created_at")
 
 
+def add_history() -> None:
+    """Gives a demo that has nobody in it yet a few hundred synthetic people, and their made-up history."""
+    device = _device()
+    if not device.campaign.people.exists():
+        history.add_history(device.campaign, device.user)
+
+
 def add_sample_case() -> None:
-    """Gives an empty demo one case to read."""
-    if not Visit.objects.exists():
+    """Gives a demo that has no real photograph one case to read."""
+    if not Visit.objects.filter(synthetic=False).exists():
         add_file(RETINA, Eye.LEFT.value)
 
 

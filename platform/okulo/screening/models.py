@@ -70,9 +70,14 @@ class Visit(models.Model):
     absent_eyes = models.JSONField(default=list)
     skipped_eyes = models.JSONField(default=dict)
     erased = models.BooleanField(default=False)
+    # Made up for the demo, grades and all.
+    synthetic = models.BooleanField(default=False, db_default=False)
 
     class Meta:
-        indexes = (models.Index(fields=("id",), condition=Q(finished=False), name="unfinished_visits"),)
+        indexes = (
+            models.Index(fields=("id",), condition=Q(finished=False), name="unfinished_visits"),
+            models.Index(fields=("campaign",), condition=Q(synthetic=True), name="synthetic_visits"),
+        )
 
     def __str__(self) -> str:
         return str(self.id)

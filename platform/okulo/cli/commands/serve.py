@@ -39,7 +39,7 @@ def run(options: Namespace) -> int:
     print(f"Dashboard  {url}/\nPhone app  {url}/capture/\n")
     tls = _open_to_the_camp(host, options.port) if options.lan else None
     if options.demo:
-        _prepare_demo(options.demo)
+        _prepare_demo(options.demo, with_history=not options.no_history)
     elif link := first_administrator_link():
         print(f"Set the first administrator's password here:\n{url}{link}\n")
     if settings.REDIS_URL:
@@ -90,7 +90,7 @@ def _open_to_the_camp(host: str, port: int) -> Path:
     return certificates.issue(settings.KEY_FOLDER, host)
 
 
-def _prepare_demo(folder: Path | bool) -> None:  # noqa: FBT001 - as argparse gives it
+def _prepare_demo(folder: Path | bool, *, with_history: bool) -> None:  # noqa: FBT001 - as argparse gives it
     from okulo.common.image_files import find_files
     from okulo.ops import demo
     from okulo_vision.photo import UnreadableImageError
@@ -102,6 +102,8 @@ def _prepare_demo(folder: Path | bool) -> None:  # noqa: FBT001 - as argparse gi
                 demo.add_file(path)
             except UnreadableImageError as error:
                 print(f"Left out {str(path)!r}: {error}", file=sys.stderr)
+    elif with_history:
+        demo.add_history()
     demo.add_sample_case()
     print(f"{'Username':<17}Password")
     for account in secrets["accounts"].values():
