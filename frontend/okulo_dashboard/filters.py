@@ -1,12 +1,13 @@
 """Defines the dashboard's own template filters."""
 
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 from django import template
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils.crypto import salted_hmac
-from django.utils.formats import number_format
+from django.utils.formats import date_format, number_format
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
@@ -41,6 +42,14 @@ def estimate(figure: Mapping[str, Any] | None, kind: str = "decimal") -> str:
         return show(figure["value"])
     low, high = figure["interval"]
     return f"{show(figure['value'])} ({show(low)}{EN_DASH}{show(high)})"
+
+
+@register.filter
+def printed(cell: object) -> object:
+    """Shows a cell of a list that is written out."""
+    if isinstance(cell, date):
+        return date_format(cell, "j\N{NO-BREAK SPACE}M\N{NO-BREAK SPACE}Y")
+    return "" if cell is None else cell
 
 
 @register.filter

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 from uuid import UUID
 
 import segno
 from django import forms
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
-from django.shortcuts import get_object_or_404
-from django.utils.http import content_disposition_header
+from django.shortcuts import get_object_or_404, resolve_url
+from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
@@ -18,6 +18,7 @@ from okulo.accounts.models import User
 from okulo.campaigns.access import Ability, campaigns_for
 from okulo.campaigns.models import Campaign
 from okulo.common.errors import RefusedError
+from okulo.privacy.audit_trail import as_id
 
 PAGE_SIZE = 50
 LAST_PAGE = 200
@@ -48,7 +49,13 @@ class Page:
     next: int | None
 
 
-def page_of[Row: Model](request: HttpRequest, rows: QuerySet[Row]) -> Page:
+class Rows(Protocol):
+    """A list that is read a slice at a time, as a QuerySet is."""
+
+    def __getitem__(self, part: slice, /) -> Iterable[Any]: ...
+
+
+def page_of(request: HttpRequest, rows: Rows) -> Page:
     """Returns the page that a request asks for. It has no total, which would mean reading the whole list."""
     given = request.GET.get("page", "")
     number = min(max(int(given[:6]), 1), LAST_PAGE) if given.isdecimal() else 1
@@ -69,6 +76,18 @@ def quick_count[Row: Model](rows: QuerySet[Row]) -> str:
 def from_script(request: HttpRequest) -> bool:
     """Tells whether a page's own script sent the request."""
     return request.headers.get("X-Requested-With") == "fetch"
+
+
+def named_in[Row: Model](rows: QuerySet[Row], given: str | None) -> Row | None:
+    """Finds the row whose id a request gives, if it gives one, and one of these."""
+    row_id = as_id(given or "")
+    return rows.filter(pk=row_id).first() if row_id else None
+
+
+def onward(request: HttpRequest, default: str) -> str:
+    """Gives the page of this site that a request names as `next`, or else the default, an address or its name."""
+    given = request.POST.get("next") or request.GET.get("next", "")
+    return given if given.startswith("/") and url_has_allowed_host_and_scheme(given, None) else resolve_url(default)
 
 
 def campaign_for(request: SignedInRequest, campaign_id: UUID, ability: Ability) -> Campaign:

@@ -57,8 +57,11 @@ CAMPAIGN_TABS = (
     Destination("exports", _("Export"), {Ability.administer}),
 )
 CAMPAIGNS = Destination("campaigns", _("Campaigns"), {each for tab in CAMPAIGN_TABS for each in tab.abilities})
+DAYS = Destination("days", _("Screening days"), {Ability.follow_up, Ability.capture})
 SECTIONS = (
     Destination("queue", _("Queue"), {Ability.grade}),
+    Destination("calls", _("Calls"), {Ability.follow_up}),
+    DAYS,
     Destination("follow-ups", _("Referrals"), {Ability.follow_up, Ability.receive_referrals}),
     Destination("failsafe", _("Failsafe"), {Ability.follow_up}),
     Destination("people", _("People"), {Ability.follow_up}),
@@ -83,7 +86,8 @@ def home_of(user: User) -> Destination | None:
     abilities = abilities_of(user)
     if Ability.administer in abilities and Ability.grade not in abilities:
         return CAMPAIGNS
-    return next(iter(sections_for(user)), None)
+    # A field worker's work is in the phone app.
+    return next((section for section in sections_for(user) if section is not DAYS), None)
 
 
 def tabs_for(user: User, campaign: Campaign, path: str = "") -> list[Link]:

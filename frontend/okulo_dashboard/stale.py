@@ -6,6 +6,7 @@ so it can't be stale, and is applied as sent, like an HTTP request with no `If-M
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from typing import Any
 
 from django import forms
@@ -96,7 +97,7 @@ class VersionedForm(forms.BaseForm):
             choices: Any = getattr(field, "choices", ())
             labels = {str(value): label for value, label in choices}
             return _("A colleague changed this to: %(value)s") % {"value": labels.get(str(saved), saved or "—")}
-        data = dict(self.data.items())
+        data: Any = copy(self.data)
         data[name] = saved
         self.data = data
         return _("A colleague changed this to what is now shown.")

@@ -19,10 +19,12 @@ from okulo.grading.known_cases import make_test_set
 from okulo.letters.printing import print_letter
 from okulo.people.models import Duplicate
 from okulo.people.roster import save_draft
+from okulo.recall.bookings import book
 from okulo.validation.studies import start_study
 from okulo_vision.manifest import shipped_manifest
 from okulo_worker.process import process_next
 from tests.server.care import examined, in_days, record
+from tests.server.recall import plan, ring
 from tests.server.staff_api import bearer, token_client
 from tests.server.world import signed_in
 
@@ -62,6 +64,13 @@ RULES = {
     "hospital-findings": (["campaign"], DOCTOR | ADMINISTRATOR),
     "own-hospital-findings": ((), ANY_READER),
     "hospital-comparison": (["visit"], DOCTOR | ADMINISTRATOR),
+    **dict.fromkeys(("calls", "plan-day"), ((), ANY_CARER)),
+    **dict.fromkeys(("record-call", "book"), (["person"], CARERS)),
+    "undo-call": (["call"], CARERS),
+    "days": ((), ANY_CARER | {"worker"}),
+    "day": (["day"], CARERS | {"worker"}),
+    "change-booking": (["day", "place"], CARERS | {"worker"}),
+    **dict.fromkeys(("change-day", "cancel-day", "fill-day", "add-to-day"), (["day"], CARERS)),
     "change-fact": (["fact"], CARERS | HOSPITAL),
     "notice": (["notice"], CARERS),
     "text": (["person"], CARERS),
@@ -137,7 +146,11 @@ def subjects_in(world, elsewhere):
     calibration = world.campaign.calibrations.create(
         camera=camera, threshold=0.5, figures=figures, proposed_at=timezone.now(), changed_at=timezone.now()
     )
+    day = plan(world, 3)
     return {
+        "day": day.id,
+        "place": book(world.administrator, visit.person, day).id,
+        "call": ring(world, visit.person, "not_reached").id,
         "camera": calibration.camera_id,
         "calibration": calibration.id,
         "visit": visit.id,

@@ -1,5 +1,7 @@
 """One next step for each person, through the services and the pages."""
 
+import re
+
 import pypdfium2
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -184,7 +186,9 @@ def test_a_second_reader_learns_nothing_of_the_first_read_anywhere(world):
     pages += [client.post(f"/referrals/{person}/letter/", {"to": "hospital"}), client.post(f"/cases/{visit.id}/fhir/")]
     for page in pages:
         assert "waiting for your own reading" in page.text
-        assert not any(text in page.text for text in ("roliferative", "Urgent referral", first.username))
+        # A list's filter offers every colleague as an owner.
+        shown = re.sub(r'<select name="owner".*?</select>', "", page.text, flags=re.DOTALL)
+        assert not any(text in shown for text in ("roliferative", "Urgent referral", first.username))
     assert "Proliferative" in world.admin.get(f"/referrals/{person}/").text
     world.grade(visit, second, right=4, left=0)
     assert "Proliferative" in client.get(f"/referrals/{person}/").text

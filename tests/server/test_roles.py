@@ -34,14 +34,24 @@ def links_in(page, navigation):
     [
         ([Role.GRADER], "/queue/", ["Queue"], None),
         ([Role.HOSPITAL_STAFF], "/referrals/", ["Referrals"], None),
-        ([Role.COORDINATOR], "/referrals/", ["Referrals", "Failsafe", "People", "Campaigns"], ["Overview", "Import"]),
+        (
+            [Role.COORDINATOR],
+            "/calls/",
+            ["Calls", "Screening days", "Referrals", "Failsafe", "People", "Campaigns"],
+            ["Overview", "Import"],
+        ),
         (
             [Role.OPHTHALMOLOGIST],
             "/queue/",
-            ["Queue", "Referrals", "Failsafe", "People", "Campaigns"],
+            ["Queue", "Calls", "Screening days", "Referrals", "Failsafe", "People", "Campaigns"],
             ["Protocol", "Hospital findings", "Calibration"],
         ),
-        ([Role.FIELD_WORKER, Role.GRADER, Role.HOSPITAL_STAFF], "/queue/", ["Queue", "Referrals", "Phone app"], None),
+        (
+            [Role.FIELD_WORKER, Role.GRADER, Role.HOSPITAL_STAFF],
+            "/queue/",
+            ["Queue", "Screening days", "Referrals", "Phone app"],
+            None,
+        ),
     ],
 )
 def test_each_role_starts_at_its_own_work_and_is_offered_only_that(world, roles, home, sections, tabs):

@@ -1,12 +1,14 @@
 import "./base.css";
 import "./pages.css";
 import "./care.css";
+import "./lists.css";
 import "./case.css";
 import "./study.css";
 import "./phone.css";
 import "./print.css";
 import { uploadFolders } from "./folder-upload";
 import { forgetPost } from "./history";
+import { sendInPlace } from "./in-place";
 import { keepLive } from "./live";
 import { renewToken } from "./requests";
 import { watchSession } from "./session";
@@ -32,6 +34,8 @@ document.addEventListener(
   { capture: true },
 );
 if ("answersAForm" in document.body.dataset) forgetPost();
+document.addEventListener("submit", sendInPlace);
+if (matchMedia("(max-width: 40rem)").matches) each("[data-shut-on-phones]", (part) => part.removeAttribute("open"));
 fitTables(document.body);
 document.addEventListener("formdata", (event) => renewToken((event as FormDataEvent).formData));
 each("[data-back]", (link) =>

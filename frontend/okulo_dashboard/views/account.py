@@ -10,7 +10,6 @@ from django.contrib.auth.tokens import default_token_generator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
@@ -22,7 +21,7 @@ from okulo.accounts.users import set_password
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.common.errors import Refusal, RefusedError
-from okulo_dashboard.http import SignedInRequest
+from okulo_dashboard.http import SignedInRequest, onward
 from okulo_dashboard.navigation import home_of
 
 SECONDS_TO_ENTER_CODE = 300
@@ -101,8 +100,7 @@ def _admit(request: HttpRequest, user: User) -> HttpResponse:
     auth.login(request, user)
     request.session["active_at"] = time.time()
     log.record(Action.SIGNED_IN, user, subject=user)
-    onward = request.GET.get("next", "")
-    return redirect(onward if onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None) else "/")
+    return redirect(onward(request, "/"))
 
 
 @require_POST

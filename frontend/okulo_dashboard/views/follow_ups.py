@@ -1,7 +1,7 @@
 """Everyone's next step, as lists."""
 
 from django.db.models import Q
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
@@ -10,6 +10,9 @@ from okulo.care.models import IS_REFERRAL, NEEDS_A_DOCTOR, NextStep
 from okulo.clinical.progress import Status
 from okulo.clinical.steps import Kind
 from okulo_dashboard.http import SignedInRequest, page_of, quick_count
+from okulo_dashboard.list_copies import copy_of, wants_copy
+from okulo_dashboard.list_filter import FilterForm
+from okulo_dashboard.step_lists import step_rows, step_sheet
 from okulo_dashboard.views.letters import write_to_list
 
 TABS = {
@@ -29,23 +32,28 @@ HOSPITAL_TABS = {name: TABS[name] for name in ("referrals", "urgent", "hospital"
 }
 
 
-def listing(request: SignedInRequest) -> HttpResponse:
+def listing(request: SignedInRequest) -> HttpResponseBase:
     user = request.user
     follows_up = campaigns_for(user, Ability.follow_up).exists()
     if not follows_up:
         require_anywhere(user, Ability.receive_referrals)
     tabs = TABS if follows_up else HOSPITAL_TABS
     tab = request.GET["tab"] if request.GET.get("tab") in tabs else "referrals"
-    steps = NextStep.objects.visible_to(user).for_lists()
-    if "mine" in request.GET:
-        steps = steps.filter(owner=user)
+    form = FilterForm(request)
+    steps = NextStep.objects.visible_to(user).filter(form.narrowed.of_steps()).for_lists()
+    label, condition = tabs[tab]
     if "write" in request.GET:
-        return write_to_list(request, steps.filter(tabs[tab][1]), tabs[tab][0])
+        return write_to_list(request, steps.filter(condition), label)
+    if wants_copy(request):
+        return copy_of(request, step_sheet(user, tab, label, steps.filter(condition)), form)
+    page = page_of(request, steps.filter(condition))
     context = {
-        "page": page_of(request, steps.filter(tabs[tab][1])),
+        "form": form,
+        "may_write": follows_up,
+        "page": page,
+        "rows": step_rows(user, page.rows, tab),
         "tab": tab,
         "tabs": [(name, label, quick_count(steps.filter(condition))) for name, (label, condition) in tabs.items()],
-        "follows_up": follows_up,
         "some_are_hidden": NextStep.objects.hidden_from(user).exists(),
     }
     return render(request, "dashboard/follow_ups.html", context)

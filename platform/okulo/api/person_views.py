@@ -14,6 +14,7 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.clinical.steps import Kind
 from okulo.people import matching
+from okulo.screening.models import Booking
 
 SEARCHES_ALLOWED = 60
 MOST_EXPECTED = 5000
@@ -43,5 +44,11 @@ class Expected(DeviceView):
         campaign = self.device.campaign
         steps = campaign.next_steps.order_by("-due_on").values_list("person", flat=True)
         soon = steps.filter(due_on__lte=timezone.localdate() + EXPECTED_WITHIN)
-        lists = [soon.filter(kind=Kind.RETAKE), soon.filter(kind=Kind.RECALL), steps.filter(kind=Kind.INVITE)]
-        return Response({"ids": [each for ids in lists for each in ids[:MOST_EXPECTED]]})
+        booked = Booking.objects.to_come().filter(day__campaign=campaign).order_by("day__date")
+        lists = [
+            booked.values_list("person", flat=True),
+            soon.filter(kind=Kind.RETAKE),
+            soon.filter(kind=Kind.RECALL),
+            steps.filter(kind=Kind.INVITE),
+        ]
+        return Response({"ids": list(dict.fromkeys(each for ids in lists for each in ids[:MOST_EXPECTED]))})

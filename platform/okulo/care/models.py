@@ -220,7 +220,9 @@ class NextStepQuerySet(models.QuerySet["NextStep"]):
         return self.filter(IS_REFERRAL)
 
     def for_lists(self) -> Self:
-        return self.select_related("person", "campaign", "facility", "owner").order_by("due_on", "person_id")
+        return self.select_related("person__campaign", "campaign", "clinic", "facility", "owner").order_by(
+            "due_on", "person_id"
+        )
 
 
 def _is_hidden_from(user: User) -> Q:

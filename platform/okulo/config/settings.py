@@ -104,6 +104,7 @@ INSTALLED_APPS = [
     "okulo.care",
     "okulo.grading",
     "okulo.people",
+    "okulo.recall",
     "okulo.reporting",
     "okulo.validation",
     "okulo_dashboard",

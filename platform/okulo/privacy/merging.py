@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import date
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -20,6 +21,7 @@ from okulo.people.filling_in import fill_in
 from okulo.people.identity import Identity, lock_people, refuse_if_erased, set_identity
 from okulo.people.models import Duplicate, Merge, Person
 from okulo.people.signals import announce_change
+from okulo.recall import attendance
 from okulo.screening.models import Visit
 
 
@@ -43,12 +45,14 @@ def merge(user: User, duplicate: Duplicate, details_from_later: Collection[str] 
     joint = _joint_details(before, other, details_from_later)
     _remember(kept, alias, {"before": before, "after": joint})
     _move(alias.visits.all(), alias.facts.all(), to=kept)
+    attendance.give_bookings(alias, kept)
     Person.objects.filter(Q(id=alias.id) | Q(merged_into=alias)).update(merged_into=kept, last_visit_at=None)
     set_identity(kept, joint)
     kept.invited |= alias.invited
     _save_with_last_visit(kept)
     log.record(Action.PEOPLE_MERGED, user, kept.campaign_id, kept.id, f"with participant {alias.id}")
     announce_change([kept.id, alias.id])
+    attendance.match_again(kept)
     notices.drop_outdated(NextStep.objects.get(person=kept))
     return kept
 
@@ -75,7 +79,9 @@ def _remember(kept: Person, alias: Person, identities: dict[str, object]) -> Non
         alias=alias,
         number=kept.merges.count(),
         kept_was_invited=kept.invited,
-        brought=_ids(alias.visits.all(), alias.facts.all(), alias.aliases.all(), alias.notices.all()),
+        brought=_ids(
+            alias.visits.all(), alias.facts.all(), alias.aliases.all(), alias.notices.all(), alias.bookings.all()
+        ),
         had=_ids(kept.visits.all(), kept.facts.all()),
     )
     record.seal_json("identities", identities)
@@ -105,6 +111,7 @@ def undo_merge(user: User, record: Merge, also_theirs: Collection[UUID] = ()) ->
     alias = Person.objects.select_for_update(no_key=True).get(id=record.alias_id)
     _move(kept.visits.filter(id__in=theirs), kept.facts.filter(id__in=theirs), to=alias)
     kept.notices.filter(Q(id__in=record.brought) | Q(visit__person=alias)).update(person=alias, is_current=False)
+    kept.bookings.filter(id__in=record.brought).update(person=alias)
     kept.aliases.filter(id__in=record.brought).update(merged_into=alias)
     alias.merged_into = None
     _save_with_last_visit(alias)
@@ -121,6 +128,7 @@ def undo_merge(user: User, record: Merge, also_theirs: Collection[UUID] = ()) ->
     joint = NextStep.objects.get(person=kept)
     announce_change([kept.id, alias.id])
     for person in (kept, alias):
+        attendance.match_again(person)
         notices.drop_outdated(NextStep.objects.get(person=person))
     telling.correct_patient(joint, NextStep.objects.get(person=alias))
     return alias
@@ -131,7 +139,7 @@ def _move(visits: QuerySet[Visit], recorded: QuerySet[Fact], *, to: Person) -> N
     recorded.update(person=to)
 
 
-def _ids(*rows: QuerySet[Visit] | QuerySet[Fact] | QuerySet[Person]) -> list[str]:
+def _ids(*rows: QuerySet[Any]) -> list[str]:
     return [str(each) for kind in rows for each in kind.values_list("id", flat=True)]
 
 

@@ -19,6 +19,8 @@ from okulo.pictures.images import jpegs_of
 from okulo.privacy.audit_trail import events_about
 from okulo.screening.models import Capture, Visit
 
+BOOKING_COLUMNS = ("day__date", "day__site__name", "state", "walk_in", "booked_at", "invited_at")
+
 
 def files_about(administrator: User, person: Person) -> Iterator[tuple[str, bytes]]:
     require(administrator, Ability.administer, person.campaign_id)
@@ -34,6 +36,7 @@ def _files(person: Person) -> Iterator[tuple[str, bytes]]:
         "programme": person.campaign.name,
         "registrations": [{"code": each.code, **each.unseal_json("identity")} for each in registrations],
         "visits": list(map(_visit, visits)),
+        "bookings": list(person.bookings.order_by("booked_at").values(*BOOKING_COLUMNS)),
         "next_step": _columns(person.next_step, "kind", "reason", "due_on", "status", "facility", "appointment_on"),
         "history": list(map(_fact, person.facts.all())),
         "letters_and_texts": [_columns(each, "sent_at", "channel", "topic") for each in person.notices.sent()],

@@ -14,13 +14,14 @@ from okulo.campaigns.access import ROLES, Ability, campaigns_for
 from okulo.campaigns.models import Membership
 from okulo.care.models import NEEDS_A_DOCTOR, NextStep, NextStepQuerySet, Notice
 from okulo.clinical.progress import Status
+from okulo.clinical.screening_order import RECALL_AHEAD
 from okulo.clinical.steps import Kind
 from okulo.grading.models import Case
+from okulo.recall.filters import UNFILTERED, ListFilter
 
 BOOK_WITHIN = timedelta(days=14)
 BOOK_URGENT_WITHIN = timedelta(days=2)
 OUTCOME_WITHIN = timedelta(days=30)
-RECALL_AHEAD = timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -32,15 +33,16 @@ class Check:
     rows: QuerySet[Any]
 
 
-def checks(user: User) -> dict[str, Check]:
+def checks(user: User, narrowed: ListFilter = UNFILTERED) -> dict[str, Check]:
     """Gives every list, by name, for the campaigns whose people a user follows up."""
-    steps = NextStep.objects.visible_to(user).for_lists()
-    return _of_cases(user) | _of_referrals(steps.referrals()) | _of_any_step(steps)
+    steps = NextStep.objects.visible_to(user).filter(narrowed.of_steps()).for_lists()
+    return _of_cases(user, narrowed) | _of_referrals(steps.referrals()) | _of_any_step(steps)
 
 
-def _of_cases(user: User) -> dict[str, Check]:
+def _of_cases(user: User, narrowed: ListFilter) -> dict[str, Check]:
     campaigns = list(campaigns_for(user, Ability.follow_up).values_list("id", flat=True))
-    cases = Case.objects.filter(campaign__in=campaigns).select_related("visit", "campaign").order_by("sort_key", "pk")
+    cases = Case.objects.filter(narrowed.of_cases(), campaign__in=campaigns)
+    cases = cases.select_related("visit", "campaign").order_by("sort_key", "pk")
     return {
         "unread": Check(_("Not read"), _("No final grade after 21 days, or after one day if urgent."), cases.overdue()),
         "no-reader": Check(
