@@ -63,6 +63,7 @@ SECTIONS = (
     Destination("calls", _("Calls"), {Ability.follow_up}),
     DAYS,
     Destination("follow-ups", _("Referrals"), {Ability.follow_up, Ability.receive_referrals}),
+    Destination("find-referral", _("Find a patient"), {Ability.receive_referrals}),
     Destination("failsafe", _("Failsafe"), {Ability.follow_up}),
     Destination("people", _("People"), {Ability.follow_up}),
     CAMPAIGNS,

@@ -112,6 +112,7 @@ urlpatterns = [
     path("referrals/<uuid:person_id>/", next_step.detail, name="next-step"),
     path("referrals/<uuid:person_id>/assign/", next_step.assign, name="assign"),
     path("referrals/<uuid:person_id>/contact/", next_step.contact, name="contact"),
+    path("find/", register.referred, name="find-referral"),
     path("referrals/images/<uuid:capture_id>/", images.referral_image, name="referral-image"),
     path("referrals/<uuid:person_id>/letter/", letters.letter, name="letter"),
     path("referrals/<uuid:person_id>/text/", letters.text, name="text"),

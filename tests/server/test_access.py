@@ -60,6 +60,7 @@ RULES = {
     "follow-ups": ((), ANY_CARER | ANY_HOSPITAL),
     **dict.fromkeys(("failsafe", "people", "campaigns"), ((), ANY_CARER)),
     **dict.fromkeys(("next-step", "referral", "contact", "letter"), (["person"], CARERS | HOSPITAL)),
+    "find-referral": ((), ANY_HOSPITAL),
     "referral-image": (["capture"], CARERS | HOSPITAL),
     "hospital-findings": (["campaign"], DOCTOR | ADMINISTRATOR),
     "own-hospital-findings": ((), ANY_READER),

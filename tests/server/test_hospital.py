@@ -120,6 +120,26 @@ def test_a_hospital_reports_on_each_eye_corrects_it_and_books_the_review(world, 
     assert client.get(scanned(person.id)).status_code == 404
 
 
+def test_staff_find_only_their_own_patients_and_see_what_each_is_waiting_for(world, nurse):
+    unreferred = screened(world, 0)
+    unbooked, booked, seen = (screened(world) for _ in range(3))
+    record(nurse, booked, "booked", day=in_days(3))
+    record(nurse, seen, "attended")
+    client = signed_in(nurse)
+
+    def listed(page):
+        return {each for each in (unreferred, unbooked, booked, seen) if each.code in page.text}
+
+    def found(text):
+        return listed(client.post(reverse("find-referral"), {"text": text}, follow=True))
+
+    assert found(images.NAME.split()[0]) == {unbooked, booked, seen}
+    assert found(booked.code) == {booked}
+    assert not client.post(reverse("find-referral"), {"text": unreferred.code}, follow=True).context["rows"]
+    for tab, person in {"to-book": unbooked, "booked": booked, "report-due": seen}.items():
+        assert listed(client.get("/referrals/", {"tab": tab})) == {person}
+
+
 def test_a_false_referral_scores_its_readers_who_are_told_once(world, nurse):
     grader = world.member("grader", Role.GRADER)
     visit = world.visit()

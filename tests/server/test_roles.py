@@ -33,7 +33,7 @@ def links_in(page, navigation):
     ("roles", "home", "sections", "tabs"),
     [
         ([Role.GRADER], "/queue/", ["Queue"], None),
-        ([Role.HOSPITAL_STAFF], "/referrals/", ["Referrals"], None),
+        ([Role.HOSPITAL_STAFF], "/referrals/", ["Referrals", "Find a patient"], None),
         (
             [Role.COORDINATOR],
             "/calls/",
@@ -49,7 +49,7 @@ def links_in(page, navigation):
         (
             [Role.FIELD_WORKER, Role.GRADER, Role.HOSPITAL_STAFF],
             "/queue/",
-            ["Queue", "Screening days", "Referrals", "Phone app"],
+            ["Queue", "Screening days", "Referrals", "Find a patient", "Phone app"],
             None,
         ),
     ],

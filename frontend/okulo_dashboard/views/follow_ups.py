@@ -27,8 +27,15 @@ TABS = {
     "invited": (_("First screening"), Q(kind=Kind.INVITE)),
     "left": (_("Left the programme"), Q(kind=Kind.NONE)),
 }
-HOSPITAL_TABS = {name: TABS[name] for name in ("referrals", "urgent", "hospital")} | {
-    "discharged": (_("Discharged"), Q(kind=Kind.RECALL))
+HOSPITAL_TABS = {
+    "referrals": TABS["referrals"],
+    "urgent": TABS["urgent"],
+    "to-book": (_("To book"), Q(status=Status.MISSED) | IS_REFERRAL & Q(status__in=(Status.OPEN, Status.SENT))),
+    "booked": (_("Appointments"), Q(status=Status.BOOKED)),
+    "report-due": (_("Report due"), Q(status=Status.ATTENDED)),
+    # Someone under its care who has been photographed again awaits a grade, and is still its patient.
+    "hospital": (_("Under hospital care"), Q(kind__in=(Kind.HOSPITAL_CARE, Kind.AWAITING_GRADE))),
+    "discharged": (_("Discharged"), Q(kind=Kind.RECALL)),
 }
 
 
@@ -42,13 +49,17 @@ def listing(request: SignedInRequest) -> HttpResponseBase:
     form = FilterForm(request)
     steps = NextStep.objects.visible_to(user).filter(form.narrowed.of_steps()).for_lists()
     label, condition = tabs[tab]
+    listed = steps.filter(condition)
+    if tab == "booked":
+        listed = listed.order_by("appointment_on", "person_id")
     if "write" in request.GET:
-        return write_to_list(request, steps.filter(condition), label)
+        return write_to_list(request, listed, label)
     if wants_copy(request):
-        return copy_of(request, step_sheet(user, tab, label, steps.filter(condition)), form)
-    page = page_of(request, steps.filter(condition))
+        return copy_of(request, step_sheet(user, tab, label, listed), form)
+    page = page_of(request, listed)
     context = {
         "form": form,
+        "follows_up": follows_up,
         "may_write": follows_up,
         "page": page,
         "rows": step_rows(user, page.rows, tab),

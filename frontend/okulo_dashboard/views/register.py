@@ -12,13 +12,15 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy
 
 from okulo.campaigns.access import Ability, require_anywhere
+from okulo.care.referral_search import find_referrals
 from okulo.people import registering
 from okulo.people.models import Duplicate
-from okulo.people.search import MOST_PAGES, search
+from okulo.people.search import MOST_PAGES, PAGE_SIZE, search
 from okulo.privacy.audit_trail import as_id
 from okulo.vault import keys
 from okulo_dashboard.details_form import DetailsForm
 from okulo_dashboard.http import Page, SignedInRequest, campaign_for, page_of
+from okulo_dashboard.step_lists import step_rows
 
 SEARCHES_REMEMBERED = 20
 
@@ -48,6 +50,19 @@ def people(request: SignedInRequest) -> HttpResponse:
         pairs = Duplicate.objects.filter(campaign__in=campaigns).select_related("earlier", "later", "campaign")
         context["page"] = page_of(request, pairs.order_by("id"))
     return render(request, "dashboard/people.html", context)
+
+
+def referred(request: SignedInRequest) -> HttpResponse:
+    """Lets hospital staff search in the same way, among those referred to them, for someone who has no letter."""
+    user = request.user
+    campaigns = require_anywhere(user, Ability.receive_referrals)
+    form = SearchForm(request.POST or None, initial={"text": _recall(request)}, label_suffix="")
+    if form.is_valid():
+        return redirect(reverse("find-referral", query={"search": _remember(request, form.cleaned_data["text"])}))
+    text = form.initial["text"]
+    steps = find_referrals(user, [campaign.id for campaign in campaigns], text) if text else []
+    context = {"form": form, "rows": step_rows(user, steps[:PAGE_SIZE], "search"), "has_more": len(steps) > PAGE_SIZE}
+    return render(request, "dashboard/find_referral.html", context)
 
 
 def _remember(request: SignedInRequest, text: str) -> str:

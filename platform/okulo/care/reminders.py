@@ -13,7 +13,7 @@ from okulo.care import gateways, telling
 from okulo.care.models import NextStep, Notice, Topic
 from okulo.clinical.person_status import PersonStatus
 from okulo.clinical.progress import Status
-from okulo.clinical.steps import Kind
+from okulo.clinical.steps import REFERRALS, Kind
 from okulo.people.identity import lock_person
 from okulo.screening.models import Booking
 
@@ -22,6 +22,7 @@ BEFORE_AN_APPOINTMENT = timedelta(days=2)
 # Nobody is reminded of an appointment that they were told of this lately.
 LATELY = timedelta(days=3)
 BATCH = 100
+AT_A_HOSPITAL = (*REFERRALS, Kind.HOSPITAL_CARE)
 
 
 def queue_recall_reminders() -> None:
@@ -45,7 +46,7 @@ def queue_appointment_reminders() -> None:
         topic__in=(Topic.APPOINTMENT, Topic.BOOKING, Topic.COMING_UP),
         due_at__gte=timezone.now() - LATELY,
     )
-    referred = NextStep.objects.referrals().filter(campaign__in=campaigns, status=Status.BOOKED)
+    referred = NextStep.objects.filter(kind__in=AT_A_HOSPITAL, campaign__in=campaigns, status=Status.BOOKED)
     for step in list(referred.filter(~Exists(told.filter(booking=None)), appointment_on__range=near)):
         _remind(step.person_id, None)
     booked = Booking.objects.to_come().filter(day__campaign__in=campaigns, day__date__range=near)

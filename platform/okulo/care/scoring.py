@@ -34,7 +34,8 @@ def note_seen(reader: User, visit_id: UUID) -> None:
 
 
 def _identity(comparison: Comparison) -> tuple[object, ...]:
-    return comparison.visit_id, comparison.fact_id, comparison.scored, comparison.reading_id, comparison.verdict
+    columns = ("visit_id", "fact_id", "examined_on", "scored", "reading_id", "verdict")
+    return tuple(getattr(comparison, name) for name in columns)
 
 
 def _reports(chart: Chart) -> list[Fact]:

@@ -37,6 +37,7 @@ BY_CODE = 5
 BY_RECORD_NUMBER = 4
 BY_DETAIL = 3
 BY_LOOSE_NUMBER = 2
+ANYONE = Q()
 
 
 @dataclass(frozen=True)
@@ -63,15 +64,23 @@ class Results:
 
 def search(user: User, campaign_ids: Sequence[UUID], text: str, page: int = 1) -> Results:
     """Finds people, and records whose details the user was given."""
-    matches: list[Match] = []
     for campaign_id in campaign_ids:
         require(user, Ability.follow_up, campaign_id)
-        matches += _matches_in(campaign_id, text)
-    matches.sort(key=lambda match: match.rank)
+    matches = best_matches(campaign_ids, text)
     shown = matches[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
     prefetch_related_objects([each.person for each in shown], "home_clinic", "campaign")
     log.record_each(Action.IDENTITY_VIEWED, user, [(each.person.campaign_id, each.person.id) for each in shown])
     return Results(shown, has_more=len(matches) > page * PAGE_SIZE)
+
+
+def best_matches(campaign_ids: Sequence[UUID], text: str, among: Q = ANYONE) -> list[Match]:
+    """Lists those who fit, best first. The caller checks permission, and records whom it shows.
+
+    `among` is a condition on `person`. It keeps others from filling the few places that each way of looking has, and
+    some of them may still be listed.
+    """
+    matches = [match for campaign_id in campaign_ids for match in _matches_in(campaign_id, _Query(text, among))]
+    return sorted(matches, key=lambda match: match.rank)
 
 
 class _Detail:
@@ -106,7 +115,8 @@ class _Detail:
 class _Query:
     """The ways of reading a search: as one detail, as a name, or as a name with a detail."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, among: Q) -> None:
+        self.among = among
         # Text copied from a right-to-left page brings marks of direction with it.
         text = re.sub("[\u200e\u200f\u202a-\u202e\u2066-\u2069]", "", text).strip()
         self.whole = _Detail(text)
@@ -118,22 +128,23 @@ class _Query:
     def candidates(self, terms: Terms) -> Iterator[list[UUID]]:
         """Yields the ids that each way of looking gives."""
         for span in self.whole.spans(terms):
-            yield _holders([span])
+            yield _holders([span], self.among)
         if self.words:
-            yield _holders([broadly(terms.whole_name(self.words))])
-            yield from _holders_of_words(terms, self.words)
+            yield _holders([broadly(terms.whole_name(self.words))], self.among)
+            yield from _holders_of_words(terms, self.words, self.among)
         if self.detail:
             sounds = [broadly(terms.word(word)) for word in self.words_beside_detail]
             for span in self.detail.spans(terms):
-                yield _holders([span, *sounds])
+                yield _holders([span, *sounds], self.among)
             if self.detail.year:
-                yield from _holders_of_words(terms, self.words_beside_detail, Q(person__birth_year=self.detail.year))
+                born_then = Q(person__birth_year=self.detail.year)
+                yield from _holders_of_words(terms, self.words_beside_detail, born_then, self.among)
 
     def looser_candidates(self, terms: Terms) -> Iterator[list[UUID]]:
         """Leaves out each word in turn, since the register may lack a middle name, or the word may be a village."""
         if len(self.words) > 2 and not self.detail:
             for place in range(len(self.words)):
-                yield from _holders_of_words(terms, self.words[:place] + self.words[place + 1 :])
+                yield from _holders_of_words(terms, self.words[:place] + self.words[place + 1 :], self.among)
 
     def score(self, identity: Identity) -> float:
         """Says how well someone fits. It is 0 for someone who doesn't."""
@@ -167,10 +178,9 @@ def _name_score(sought: Sequence[Word], identity: Identity, *, may_lack_one: boo
     return (sum(found) + lacking * names_the_village) / len(sought) + closeness / 1000
 
 
-def _matches_in(campaign_id: UUID, text: str) -> list[Match]:
-    query = _Query(text)
+def _matches_in(campaign_id: UUID, query: _Query) -> list[Match]:
     terms = Terms(campaign_id)
-    by_code = people_matching(campaign_id, with_code(text))
+    by_code = people_matching(campaign_id, with_code(query.whole.text))
     found = {person.id: Match(person, readable_identity(person), BY_CODE) for person in by_code}
     opened: set[UUID] = set()
     for ways in (query.candidates(terms), query.looser_candidates(terms)):

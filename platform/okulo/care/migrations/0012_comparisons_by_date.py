@@ -5,18 +5,17 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('campaigns', '0010_letters_and_gateways'),
-        ('grading', '0006_scores_of_final_grades'),
-        ('referrals', '0011_dates_for_letters_and_gateways'),
-        ('screening', '0011_synthetic_visits'),
+        ("campaigns", "0010_letters_and_gateways"),
+        ("grading", "0006_scores_of_final_grades"),
+        ("referrals", "0011_dates_for_letters_and_gateways"),
+        ("screening", "0011_synthetic_visits"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.AddIndex(
-            model_name='comparison',
-            index=models.Index(fields=['campaign', 'examined_on', 'id'], name='comparisons_by_date'),
+            model_name="comparison",
+            index=models.Index(fields=["campaign", "examined_on", "id"], name="comparisons_by_date"),
         ),
     ]

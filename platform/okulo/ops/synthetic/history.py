@@ -11,7 +11,7 @@ from random import Random
 from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.db.models import Model, OuterRef, Subquery
+from django.db.models import Exists, Model, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -199,7 +199,8 @@ class _History:
         planning.refresh(list(self.registered_at))
         self._date_steps()
         Notice.objects.filter(person__campaign=self.campaign).delete()
-        self.campaign.next_steps.update(reminded=True)
+        was_rung = Fact.objects.filter(person=OuterRef("person"), what=Happening.REACHED, at__gte=OuterRef("since"))
+        self.campaign.next_steps.update(reminded=True, patient_told=Exists(was_rung))
 
     def _backdate[Row: (Person, Reading)](self, table: type[Row], moments: dict[UUID, datetime]) -> None:
         """Undoes the stamp that Django puts on each new row."""

@@ -80,7 +80,9 @@ class Story:
         self.attendances.append(Attendance(day, eyes, graded_on))
         if graded >= Stage.MODERATE:
             self._refer(graded_on, is_urgent=graded == Stage.PROLIFERATIVE)
-        elif UNGRADABLE in eyes.values():
+            return
+        self._add(Happening.REACHED, graded_on + timedelta(days=2))
+        if UNGRADABLE in eyes.values():
             self.due_on = graded_on + self._days(7, 30)
         elif self.stage >= Stage.MODERATE:
             self._reach_the_hospital_unreferred(day)

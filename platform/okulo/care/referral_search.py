@@ -1,0 +1,20 @@
+"""Finding a patient among those referred to a hospital."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db.models import Q
+
+from okulo.accounts.models import User
+from okulo.campaigns.access import facilities_for
+from okulo.care.models import NextStep
+from okulo.people.search import best_matches
+
+
+def find_referrals(user: User, campaign_ids: Sequence[UUID], text: str) -> list[NextStep]:
+    """Gives the steps of those who fit, best first. Nothing tells of anyone else, not even that they exist."""
+    facilities = list(facilities_for(user).values_list("id", flat=True))
+    theirs = Q(person__next_step__facility__in=facilities) | Q(person__merged_into__next_step__facility__in=facilities)
+    ids = [match.person.id for match in best_matches(campaign_ids, text, theirs)]
+    steps = NextStep.objects.visible_to(user).filter(facility__in=facilities).for_lists().in_bulk(ids)
+    return [steps[each] for each in ids if each in steps]
