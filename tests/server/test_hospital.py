@@ -60,6 +60,7 @@ def test_a_scanned_code_leads_through_signing_in_to_the_referral_and_its_images(
     page = client.post(sign_in, {"username": nurse.username, "password": PASSWORD}, follow=True)
     assert images.NAME in page.text
     assert "Severe" in page.text
+    assert not re.search(r"<dd>\s*None", page.text)
     assert [client.get(each)["Content-Type"] for each in images_on(page)] == ["image/jpeg"] * 2
     seen = Event.objects.filter(actor=nurse.username).values_list("action", flat=True)
     assert {Action.IDENTITY_VIEWED, Action.IMAGE_VIEWED} <= set(seen)
