@@ -44,6 +44,8 @@ class Menu:
 LONGEST_MENU = 7
 CAMPAIGN_TABS = (
     Destination("campaign", _("Overview"), {Ability.coordinate}),
+    Destination("report", _("Report"), {Ability.coordinate}),
+    Destination("planner", _("Planner"), {Ability.coordinate}),
     Destination("settings", _("Settings"), {Ability.administer}),
     Destination("protocol", _("Protocol"), {Ability.set_protocol}),
     Destination("places", _("Sites and cameras"), {Ability.administer}),

@@ -38,7 +38,7 @@ def links_in(page, navigation):
             [Role.COORDINATOR],
             "/calls/",
             ["Calls", "Screening days", "Referrals", "Failsafe", "People", "Campaigns"],
-            ["Overview", "Import"],
+            ["Overview", "Report", "Planner", "Import"],
         ),
         (
             [Role.OPHTHALMOLOGIST],
@@ -70,7 +70,7 @@ def test_each_role_starts_at_its_own_work_and_is_offered_only_that(world, roles,
 
 def test_tabs_follow_the_roles_in_that_campaign(world, elsewhere):
     elsewhere.admit(world.administrator, Role.COORDINATOR)
-    assert links_in(world.admin.get(elsewhere.url()), "Campaign") == ["Overview", "Import"]
+    assert links_in(world.admin.get(elsewhere.url()), "Campaign") == ["Overview", "Report", "Planner", "Import"]
     assert "camera files" not in world.admin.get(elsewhere.url("import/")).text
     assert "camera files" in world.admin.get(world.url("import/")).text
 

@@ -4,6 +4,7 @@ import "./care.css";
 import "./lists.css";
 import "./case.css";
 import "./study.css";
+import "./report.css";
 import "./phone.css";
 import "./print.css";
 import { uploadFolders } from "./folder-upload";

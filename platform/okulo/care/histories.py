@@ -6,12 +6,15 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from okulo.care.models import Delivery, Fact, Notice, Topic
+from okulo.care.models import INVITATIONS, RESULTS, Delivery, Fact, Notice, Topic
 from okulo.clinical.history import History, Invitation, PastEvent, PastVisit
 from okulo.clinical.record import DEPARTURES
 from okulo.grading.models import FinalGrade, has_ungradable_eye
 from okulo.people.models import Person
 from okulo.screening.models import Booking, Visit, has_photograph
+
+# One that gave a day is counted by its booking.
+UNBOOKED_INVITATIONS = set(INVITATIONS) - {Topic.BOOKING}
 
 type Histories = dict[UUID, History]
 type DayOf = Callable[[datetime], date]
@@ -64,12 +67,16 @@ def _add_events(histories: Histories, day_of: DayOf) -> None:
 
 
 def _add_messages(histories: Histories, day_of: DayOf) -> None:
-    bookings = Booking.objects.filter(person__in=histories, day__cancelled_at=None).invited()
+    bookings = Booking.objects.filter(person__in=histories, day__cancelled_at=None)
     for person, at, day in bookings.values_list("person", "invited_at", "day__date"):
-        histories[person].invitations.append(Invitation(day_of(at), day))
-    notices = Notice.objects.filter(person__in=histories, delivery=Delivery.SENT).order_by("due_at")
-    for person, topic, at in notices.values_list("person", "topic", "due_at"):
-        if topic == Topic.REMINDER:
+        if at:
+            histories[person].invitations.append(Invitation(day_of(at), day))
+    # Sifted here, since SQLite, given the delivery as well, would go through every notice that was ever sent.
+    notices = Notice.objects.filter(person__in=histories).exclude(sent_at=None).order_by("sent_at")
+    for person, topic, delivery, at in notices.values_list("person", "topic", "delivery", "sent_at"):
+        if not at or delivery != Delivery.SENT:
+            continue
+        if topic in UNBOOKED_INVITATIONS:
             histories[person].invitations.append(Invitation(day_of(at), day_of(at)))
-        elif topic in {Topic.RESULT, Topic.RESULT_CHANGED}:
+        elif topic in RESULTS:
             histories[person].results_sent_on.append(day_of(at))

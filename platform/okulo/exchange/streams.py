@@ -6,17 +6,21 @@ import re
 import tempfile
 import unicodedata
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 
 import openpyxl
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+from openpyxl.utils import get_column_letter
 
 Row = Sequence[object]
 FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")
 ROWS_A_CHUNK = 500
 ROWS_A_SHEET = 1_000_000
+# A column's width, in characters.
+NARROWEST = 9
+WIDEST = 100
 
 
 def csv_chunks(rows: Iterable[Row], *, mark_as_utf8: bool = True) -> Iterator[bytes]:
@@ -46,10 +50,32 @@ def xlsx_chunks(rows: Iterable[Row]) -> Iterator[bytes]:
     sheet = workbook.create_sheet()
     sheet.append(header)
     for number, row in enumerate(rows, 1):
-        sheet.append([_text_cell(sheet, cell) if isinstance(cell, str) and cell else cell for cell in row])
+        sheet.append(_cells(sheet, row))
         if number % ROWS_A_SHEET == 0:
             sheet = workbook.create_sheet()
             sheet.append(header)
+    yield from _saved(workbook)
+
+
+def workbook_chunks(sheets: Mapping[str, Sequence[Row]]) -> Iterator[bytes]:
+    """Writes a few small tables for people to read, each on a sheet with its title and with columns that fit."""
+    workbook = openpyxl.Workbook(write_only=True)
+    for title, rows in sheets.items():
+        sheet = workbook.create_sheet(title)
+        sheet.freeze_panes = "A2"
+        for number, column in enumerate(zip(*rows, strict=True), 1):
+            longest = max(len(str(cell)) for cell in column)
+            sheet.column_dimensions[get_column_letter(number)].width = min(max(longest + 2, NARROWEST), WIDEST)
+        for row in rows:
+            sheet.append(_cells(sheet, row))
+    yield from _saved(workbook)
+
+
+def _cells(sheet: object, row: Row) -> list[object]:
+    return [_text_cell(sheet, cell) if isinstance(cell, str) and cell else cell for cell in row]
+
+
+def _saved(workbook: openpyxl.Workbook) -> Iterator[bytes]:
     with tempfile.TemporaryFile() as file:
         workbook.save(file)
         file.seek(0)

@@ -68,7 +68,7 @@ def visit_rows(campaign: Campaign) -> Iterator[Row]:
 
 def _dates_by_visit(person_ids: Collection[UUID]) -> dict[UUID, list[date | None]]:
     """Gives the days on which each visit was graded, and on which its referral was seen and treated."""
-    dates = {}
+    dates: dict[UUID, list[date | None]] = {}
     for history in histories_of(person_ids).values():
         referred = {visit: [each.seen_on, each.treated_on] for each in referrals_of(history) for visit in each.visits}
         dates |= {visit.id: [visit.graded_on, *referred.get(visit.id, [None, None])] for visit in history.visits}

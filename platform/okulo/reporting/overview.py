@@ -9,7 +9,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import TruncMonth
 
 from okulo.campaigns.models import Campaign
-from okulo.care.models import IS_REFERRAL, Delivery, Fact, Notice, Topic
+from okulo.care.models import IS_REFERRAL, Fact, Notice
 from okulo.clinical.findings import Stage
 from okulo.clinical.progress import Status
 from okulo.clinical.record import Happening
@@ -75,7 +75,7 @@ def _funnel(campaign: Campaign, screenings: QuerySet[Visit], finals: QuerySet[Fi
         return {name: Count("visit__person", distinct=True, filter=each) for name, each in conditions.items()}
 
     register = campaign.people.filter(merged_into=None)
-    messaged = Notice.objects.filter(delivery=Delivery.SENT, topic=Topic.REMINDER).values("person")
+    messaged = Notice.objects.invitations().values("person")
     booked = Booking.objects.invited().values("person")
     referrals = campaign.visit_steps.filter(IS_REFERRAL)
     treatments = Fact.objects.filter(person__campaign=campaign, what=Happening.TREATED, retracted_at=None)

@@ -51,7 +51,7 @@ def dump() -> Iterator[Record]:
 
 
 def _is_bulky(model: type) -> bool:
-    return any(hasattr(model, column) for column in ("sealed_file", "sealed_layers", "sealed_grades"))
+    return any(hasattr(model, column) for column in ("sealed_file", "sealed_layers", "arrays", "sealed_grades"))
 
 
 def _as_text(value: object) -> str:

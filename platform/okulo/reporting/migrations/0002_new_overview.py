@@ -1,7 +1,8 @@
+from django.apps.registry import Apps
 from django.db import migrations
 
 
-def drop_old_overviews(apps, _schema_editor):
+def drop_old_overviews(apps: Apps, _schema_editor: object) -> None:
     apps.get_model("reporting", "Snapshot").objects.filter(report="overview").delete()
 
 
