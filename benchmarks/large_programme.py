@@ -160,6 +160,10 @@ class Copies:
                 "delivery": f"'{delivery}'",
                 "attempts": "1",
                 "due_at": self.when,
+                "sent_at": self.when if delivery == "sent" else "NULL",
+                "visit_id": _id("visit"),
+                "is_current": "true",
+                "waits_for_day": "false",
             }
             self._insert("referrals_notice", notice, "", IS_READ)
 

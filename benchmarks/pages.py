@@ -27,7 +27,19 @@ from tests.services import chromium, eventually, free_port, run_postgres
 
 ROUNDS = 30
 CASES = 30
-CAMPAIGN_TABS = ("", "settings/", "places/", "team/", "import/", "readers/", "model/", "calibration/", "export/")
+CAMPAIGN_TABS = (
+    "",
+    "settings/",
+    "places/",
+    "messages/",
+    "messages/en/",
+    "team/",
+    "import/",
+    "readers/",
+    "model/",
+    "calibration/",
+    "export/",
+)
 # Two frames after the swap, so that the new case has been painted.
 SAVE_AND_TIME = """async () => {
   const shown = () => document.querySelector(".case:not([inert])");
@@ -100,7 +112,13 @@ def time_lists(administrator: httpx.Client) -> None:
     for path in ("/referrals/", "/failsafe/"):
         tabs = re.findall(r'href="(\?tab=[\w-]+)', administrator.get(path).text)
         report_pages(administrator, *(path + tab for tab in tabs))
-    report_pages(administrator, "/referrals/?mine", "/referrals/?page=200")
+    report_pages(
+        administrator,
+        "/referrals/?mine",
+        "/referrals/?page=200",
+        "/referrals/?tab=recalls&write=1",
+        "/referrals/letters/",
+    )
 
 
 def time_records(administrator: httpx.Client, referred: Waiting) -> None:

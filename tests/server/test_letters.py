@@ -210,6 +210,14 @@ def test_a_letter_invites_to_a_booking_unless_it_was_never_sent(world):
     printing.withdraw(world.administrator, Printing.objects.get())
     assert Booking.objects.values_list("invited_at", "must_be_told").get() == (None, True)
 
+    letter(world, booking.person)
+    Booking.objects.update(state="cancelled", must_be_told=True)
+    bookings_changed.send(None, bookings=list(Booking.objects.all()))
+    assert f"on {written(in_days(9))} has been cancelled" in text_of(letter(world, booking.person))
+    assert Booking.objects.get().must_be_told is False
+    printing.withdraw(world.administrator, Printing.objects.latest("at"))
+    assert Booking.objects.get().must_be_told is True
+
 
 def test_a_letter_is_kept_as_printed_given_in_their_own_copy_and_erased(world):
     person = screened(world, 2, identity=IDENTITY)

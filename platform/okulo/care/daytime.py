@@ -9,8 +9,8 @@ from phonenumbers.timezone import UNKNOWN_TIMEZONE, time_zones_for_number
 
 def zone_of(number: str | None, servers_zone: str, now: datetime) -> ZoneInfo:
     """Gives an international number's time zone. Of several it takes the server's own, or else the middle one."""
-    names = time_zones_for_number(phonenumbers.parse(number)) if number else ()
-    names = [name for name in names if name != UNKNOWN_TIMEZONE]
+    found = time_zones_for_number(phonenumbers.parse(number)) if number else ()
+    names = [name for name in found if name != UNKNOWN_TIMEZONE]
     if not names or servers_zone in names:
         return ZoneInfo(servers_zone)
     zones = sorted(map(ZoneInfo, names), key=lambda zone: now.astimezone(zone).utcoffset() or timedelta())

@@ -85,6 +85,8 @@ def still_holds(notice: Notice, step: NextStep) -> bool:
         Topic.APPOINTMENT: step.status == Status.BOOKED,
         Topic.MISSED: step.status == Status.MISSED,
         Topic.COMING_UP: telling.has_appointment(step),
+        Topic.BOOKING: False,
+        Topic.BOOKING_CANCELLED: False,
         Topic.NEXT_DUE: step.kind == Kind.RECALL,
     }
     if notice.topic in {Topic.INVITATION, Topic.REMINDER}:
@@ -92,8 +94,7 @@ def still_holds(notice: Notice, step: NextStep) -> bool:
         holds[notice.topic] = not is_booked and step.kind == (
             Kind.RECALL if notice.topic == Topic.REMINDER else Kind.INVITE
         )
-    elif notice.topic in {Topic.BOOKING, Topic.BOOKING_CANCELLED} or notice.booking:
-        booking = notice.booking
-        is_cancellation = notice.topic == Topic.BOOKING_CANCELLED
-        holds[notice.topic] = bool(booking and not booking.day.is_past and booking.is_to_come != is_cancellation)
+    elif notice.booking:
+        told = Topic.BOOKING if notice.topic == Topic.COMING_UP else notice.topic
+        holds[notice.topic] = telling.news_of(notice.booking) == told
     return step.may_be_sent_messages and holds.get(notice.topic, True)

@@ -64,9 +64,15 @@ def on_bookings_changed(bookings: Sequence[Booking], **_signal: object) -> None:
     # A cancellation goes first, so that a new booking of the same person replaces it.
     for booking in sorted(bookings, key=lambda each: each.state == BookingState.BOOKED):
         step = steps.get(booking.person_id)
-        if step and step.may_be_sent_messages and booking.must_be_told and not booking.day.is_past:
-            topic = Topic.BOOKING if booking.state == BookingState.BOOKED else Topic.BOOKING_CANCELLED
+        if step and step.may_be_sent_messages and booking.must_be_told and (topic := news_of(booking)):
             queue(step, topic, booking=booking)
+
+
+def news_of(booking: Booking) -> Topic | None:
+    """Says what there is to tell of a booking: that it stands, that it is off, or nothing once it is over."""
+    if booking.day.is_past or booking.state in {BookingState.ATTENDED, BookingState.MISSED}:
+        return None
+    return Topic.BOOKING if booking.state == BookingState.BOOKED else Topic.BOOKING_CANCELLED
 
 
 def present_topic(step: NextStep, booking: Booking | None) -> Topic:

@@ -36,7 +36,7 @@ from okulo.letters.to_clinicians import doctor_letter, hospital_letter
 from okulo.letters.to_patient import patient_letter
 from okulo.people.identity import lock_people
 from okulo.people.models import Person
-from okulo.screening.models import Booking
+from okulo.screening.models import Booking, BookingState
 
 MOST_LETTERS = 500
 WRITERS: dict[str, Callable[[Subject, Phrasebook], Letter]] = {
@@ -53,11 +53,12 @@ HAS_LETTER: dict[str, Q] = {
 
 
 def letters_for(user: User, step: NextStep) -> list[Addressee]:
-    """Lists the letters that a user can print about a step. Hospital staff invite nobody to screening."""
+    """Lists the letters that a user can print about a step. Hospital staff have only those of a referral or result."""
     steps = NextStep.objects.filter(person=step.person_id, person__erased_at=None)
-    if not may(user, Ability.follow_up, step.campaign_id) and step.kind == Kind.INVITE:
-        return []
-    return [to for to in Addressee if steps.filter(HAS_LETTER[to]).exists()]
+    offered = list(Addressee)
+    if not may(user, Ability.follow_up, step.campaign_id):
+        offered = [] if step.kind == Kind.INVITE else [Addressee.PATIENT, Addressee.HOSPITAL]
+    return [to for to in offered if steps.filter(HAS_LETTER[to]).exists()]
 
 
 def print_letter(user: User, person: Person, to: Addressee, language: str = "") -> bytes:
@@ -121,10 +122,11 @@ def withdraw(user: User, printing: Printing) -> None:
     withdrawn = list(letters.select_related("person"))
     lock_people([each.person_id for each in withdrawn])
     Notice.objects.filter(id__in=[each.id for each in withdrawn]).update(delivery=Delivery.NOT_POSTED)
-    # Only those who first heard of their booking from these letters, and have had no other word of it.
-    bookings = Booking.objects.to_come().filter(notices__printing=printing, invited_at__gte=printing.at)
-    bookings = bookings.filter(person__in=[each.person_id for each in withdrawn])
-    bookings.exclude(notices__delivery=Delivery.SENT).update(invited_at=None, must_be_told=True)
+    bookings = Booking.objects.filter(id__in=[each.booking_id for each in withdrawn if each.is_current])
+    bookings = bookings.exclude(notices__in=Notice.objects.sent().filter(is_current=True))
+    # Whoever had heard of their booking before these letters were made still has.
+    bookings.to_come().filter(invited_at__gte=printing.at).update(invited_at=None, must_be_told=True)
+    bookings.filter(state=BookingState.CANCELLED).update(must_be_told=True)
     log.record_each(Action.LETTER_WITHDRAWN, user, _people_of(withdrawn), f"printing {printing.id}")
 
 
@@ -134,9 +136,12 @@ def _people_of(letters: list[Notice]) -> list[tuple[UUID, UUID]]:
 
 def _write(printing: Printing, locked: list[tuple[NextStep, Booking | None]], language: str) -> list[Document]:
     books = {campaign.id: Phrasebooks(campaign) for campaign in {step.campaign for step, _booking in locked}}
+    persons = [step.person for step, _booking in locked]
+    untold = Booking.objects.filter(person__in=persons, state=BookingState.CANCELLED, must_be_told=True)
+    cancelled = {each.person_id: each for each in untold.select_related("day") if not each.day.is_past}
     documents = []
-    for (step, booking), chart in zip(locked, charts_of([step.person for step, _booking in locked]), strict=True):
-        subject = Subject(step, chart, step.person.unseal_json("identity"), booking)
+    for (step, booking), chart in zip(locked, charts_of(persons), strict=True):
+        subject = Subject(step, chart, step.person.unseal_json("identity"), booking, cancelled.get(step.person_id))
         if printing.to == Addressee.PATIENT:
             book = books[step.campaign_id].for_patient(language or subject.identity.get("language"))
         else:
@@ -179,6 +184,9 @@ def _record(printing: Printing, subject: Subject, document: Document) -> None:
             stored.update(patient_told=True)
         if subject.booking and not step.is_for_hospital:
             notice.booking = subject.booking
-            Booking.objects.filter(id=subject.booking.id).note_told()
+        elif subject.cancelled:
+            notice.booking = subject.cancelled
+        if notice.booking_id:
+            Booking.objects.filter(id=notice.booking_id).note_told()
     notice.seal_json("letter", without_pictures(document))
     notice.save(force_insert=True)

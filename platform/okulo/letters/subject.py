@@ -26,6 +26,8 @@ class Subject:
     identity: Mapping[str, Any]
     # Their place on a screening day that is still to come.
     booking: Booking | None = None
+    # A place that they may still think is theirs.
+    cancelled: Booking | None = None
 
     @property
     def visit(self) -> Visit | None:

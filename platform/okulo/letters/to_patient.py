@@ -10,7 +10,7 @@ from okulo.care.models import NextStep, Topic
 from okulo.care.phrasebook import Phrasebook
 from okulo.care.referred_visits import sides_have_moved
 from okulo.care.telling import has_appointment, present_topic
-from okulo.care.texts import hours_of
+from okulo.care.texts import TO_PATIENTS, hours_of
 from okulo.clinical import reasons
 from okulo.clinical.context import Context
 from okulo.clinical.findings import SIDES, EyeFinding
@@ -31,6 +31,9 @@ def patient_letter(subject: Subject, book: Phrasebook) -> Letter:
     step = subject.step
     topic = present_topic(step, subject.booking)
     letter = start_letter(book.say(sentences.TITLES[topic]), subject, book)
+    if subject.cancelled:
+        news = book.say(TO_PATIENTS[Topic.BOOKING_CANCELLED], date=subject.cancelled.day.date)
+        letter.paragraph(news, size=12, bold=True)
     if topic in ASKING_TO_COME:
         reason = reasons.PREGNANCY if step.ground == reasons.PREGNANCY else reasons.NEVER_SCREENED
         letter.paragraph(book.say(reason.plain_wording), size=12)
