@@ -36,7 +36,8 @@ def people(request: SignedInRequest, day_id: UUID) -> HttpResponseBase:
     called_off = day.bookings.filter(cancelled_at=day.cancelled_at) if day.cancelled_at else day.bookings.none()
     its_people = day.bookings.holding_a_place() | called_off
     if follows_up and "write" in request.GET:
-        expected = NextStep.objects.visible_to(user).filter(person__in=day.bookings.to_come().values("person"))
+        to_tell = day.bookings.to_come() | called_off.filter(must_be_told=True)
+        expected = NextStep.objects.visible_to(user).filter(person__in=to_tell.values("person"))
         return write_to_list(request, expected.for_lists(), _title(day))
     if wants_copy(request):
         return copy_of(request, _sheet(user, day, list(its_people.values_list("id", flat=True))))

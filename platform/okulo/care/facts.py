@@ -16,8 +16,8 @@ from okulo.campaigns.protocols import present_protocol
 from okulo.care import planning
 from okulo.care.contact import lock_step
 from okulo.care.models import Delivery, Fact, HospitalEye, NextStep, Review, Topic
+from okulo.care.queueing import UNSENT
 from okulo.care.records import Chart, chart_of, event_of
-from okulo.care.telling import UNSENT
 from okulo.clinical import checks
 from okulo.clinical.examinations import Examination
 from okulo.clinical.record import HOSPITAL_REPORTS, Happening

@@ -16,6 +16,7 @@ from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, campaigns_for
 from okulo.care import gateways, telling
 from okulo.care.models import IS_REFERRAL, Addressee, Channel, Delivery, NextStep, Notice, Review, Topic
+from okulo.care.queueing import UNSENT, Message, queue_all
 from okulo.clinical.person_status import PersonStatus
 from okulo.clinical.progress import Status
 from okulo.clinical.steps import Kind
@@ -29,7 +30,7 @@ MOST_TEXTS = 2000
 # Nobody on a list is sent the same news again within this time, unless the user asks.
 LATELY = timedelta(days=14)
 # Few enough that an upload never waits long for the database.
-LOCKED_TOGETHER = 25
+LOCKED_TOGETHER = 50
 MAY_BE_WRITTEN_TO = ~Q(kind__in=(Kind.AWAITING_GRADE, Kind.NONE)) & ~Q(review=Review.SEEN_AFTER_DEATH)
 MAY_BE_TEXTED = (
     MAY_BE_WRITTEN_TO & Q(person__accepts_messages=True) & ~Q(kind=Kind.HOSPITAL_CARE) & ~Q(status=Status.ATTENDED)
@@ -56,7 +57,7 @@ def not_yet_told(steps: Steps, how: Q) -> Steps:
 
 def not_yet_texted(steps: Steps) -> Steps:
     """Leaves out, as well, those for whom a text has lately failed, so that a long list moves on past them."""
-    return _without(steps, BY_TEXT & Q(delivery__in=(Delivery.SENT, *telling.UNSENT)))
+    return _without(steps, BY_TEXT & Q(delivery__in=(Delivery.SENT, *UNSENT)))
 
 
 def _without(steps: Steps, notices: Q) -> Steps:
@@ -88,18 +89,20 @@ def text_people(user: User, steps: Steps) -> int:
     count = 0
     for person_ids in in_turns(steps, MOST_TEXTS):
         with transaction.atomic():
-            for step, booking in locked_steps(user, person_ids, steps):
-                _text(user, step, booking)
-                count += 1
+            messages = [_text(user, step, booking) for step, booking in locked_steps(user, person_ids, steps)]
+            queue_all(messages)
+            reminded = [each.step.person_id for each in messages if each.topic == Topic.REMINDER]
+            NextStep.objects.filter(person__in=reminded).update(reminded=True)
+            log.record_each(
+                Action.NOTICE_QUEUED, user, [(each.step.campaign_id, each.step.person_id) for each in messages]
+            )
+        count += len(messages)
     return count
 
 
-def _text(user: User, step: NextStep, booking: Booking | None) -> None:
+def _text(user: User, step: NextStep, booking: Booking | None) -> Message:
     topic = _topic_of_text(step, booking)
-    telling.queue(step, topic, booking=booking if topic == Topic.BOOKING else None, by=user)
-    if topic == Topic.REMINDER:
-        NextStep.objects.filter(person=step.person_id).update(reminded=True)
-    log.record(Action.NOTICE_QUEUED, user, step.campaign_id, step.person_id, topic)
+    return Message(step, topic, booking=booking if topic == Topic.BOOKING else None, by=user)
 
 
 def _topic_of_text(step: NextStep, booking: Booking | None) -> Topic:

@@ -9,6 +9,7 @@ from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.care import telling
 from okulo.care.models import Channel, Delivery, NextStep, Notice, Topic
+from okulo.care.queueing import REPLACES, UNSENT, Message, queue_all
 from okulo.clinical.progress import Status
 from okulo.clinical.steps import GRADED_KINDS, Kind
 from okulo.common.errors import Refusal, RefusedError
@@ -20,7 +21,7 @@ from okulo.screening.models import Booking
 def resend(user: User, notice: Notice) -> None:
     """Sends an undelivered message afresh, by today's gateways and to today's address."""
     step = _lock_undelivered(user, notice)
-    telling.queue(step, Topic(notice.topic), notice.facility_id, must_arrive=True, booking=notice.booking, by=user)
+    _queue_again(user, step, notice)
     log.record(Action.NOTICE_RESENT, user, step.campaign_id, step.person_id, f"notice {notice.id}")
 
 
@@ -28,7 +29,7 @@ def resend(user: User, notice: Notice) -> None:
 def dismiss(user: User, notice: Notice) -> None:
     """Takes an undelivered message off the list, because its recipient has been told another way."""
     step = _lock_undelivered(user, notice)
-    Notice.objects.filter(message=notice.message, delivery__in=telling.UNSENT).update(delivery=Delivery.DISMISSED)
+    Notice.objects.filter(message=notice.message, delivery__in=UNSENT).update(delivery=Delivery.DISMISSED)
     if notice.facility_id is None:
         NextStep.objects.filter(person=step.person_id).update(patient_told=True)
     log.record(Action.NOTICE_DISMISSED, user, step.campaign_id, step.person_id, f"notice {notice.id}")
@@ -42,15 +43,13 @@ def undo_dismissal(user: User, notice: Notice) -> None:
     if notice not in restorable(person.next_step):
         raise RefusedError(Refusal.stale, _("This notice has been dealt with already."))
     Notice.objects.filter(message=notice.message, delivery=Delivery.DISMISSED).update(delivery=Delivery.OUTDATED)
-    telling.queue(
-        person.next_step, Topic(notice.topic), notice.facility_id, must_arrive=True, booking=notice.booking, by=user
-    )
+    _queue_again(user, person.next_step, notice)
     log.record(Action.NOTICE_RESENT, user, person.campaign_id, person.id, f"notice {notice.id}")
 
 
 def drop_outdated(step: NextStep) -> None:
     """Takes back a person's unsent notices that are no longer true, as when two records are joined or parted."""
-    unsent = Notice.objects.filter(person=step.person_id, delivery__in=telling.UNSENT)
+    unsent = Notice.objects.filter(person=step.person_id, delivery__in=UNSENT)
     outdated = [notice.id for notice in unsent if not still_holds(notice, step)]
     unsent.filter(id__in=outdated).update(delivery=Delivery.OUTDATED)
 
@@ -61,10 +60,16 @@ def restorable(step: NextStep) -> list[Notice]:
     found = []
     for place, notice in enumerate(notices):
         later = [each for each in notices[place + 1 :] if each.facility_id == notice.facility_id]
-        is_overtaken = any(notice.topic in telling.REPLACES[Topic(each.topic)] for each in later)
+        is_overtaken = any(notice.topic in REPLACES[Topic(each.topic)] for each in later)
         if notice.delivery == Delivery.DISMISSED and not is_overtaken and still_holds(notice, step):
             found.append(notice)
     return found
+
+
+def _queue_again(user: User, step: NextStep, notice: Notice) -> None:
+    queue_all(
+        [Message(step, Topic(notice.topic), notice.facility_id, must_arrive=True, booking=notice.booking, by=user)]
+    )
 
 
 def _lock_undelivered(user: User, notice: Notice) -> NextStep:

@@ -11,6 +11,7 @@ from okulo.campaigns import server_clock
 from okulo.campaigns.models import Campaign
 from okulo.care import gateways, telling
 from okulo.care.models import NextStep, Notice, Topic
+from okulo.care.queueing import Message, queue_all
 from okulo.clinical.person_status import PersonStatus
 from okulo.clinical.progress import Status
 from okulo.clinical.steps import REFERRALS, Kind
@@ -58,7 +59,7 @@ def queue_appointment_reminders() -> None:
 def _remind(person_id: UUID, booking: Booking | None) -> None:
     step = lock_person(person_id).next_step
     if step.may_be_sent_messages:
-        telling.queue(step, Topic.COMING_UP, booking=booking)
+        queue_all([Message(step, Topic.COMING_UP, booking=booking)])
 
 
 def _campaigns_that_send() -> list[UUID]:

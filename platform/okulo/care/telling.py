@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from django.utils import timezone
 
-from okulo.accounts.models import User
 from okulo.care import gateways
-from okulo.care.models import UNREACHABLE, Channel, Delivery, NextStep, Notice, NoticeQuerySet, Topic
+from okulo.care.models import Delivery, NextStep, Notice, NoticeQuerySet, Topic
+from okulo.care.queueing import REPLACES, UNSENT, Message, queue_all
 from okulo.clinical import reasons
 from okulo.clinical.progress import KNOWN_TO_THE_HOSPITAL, Status
 from okulo.clinical.steps import GRADED_KINDS, Kind
@@ -16,27 +16,8 @@ from okulo.screening.models import Booking, BookingState
 
 # The hospital told the patient these itself.
 FROM_THE_HOSPITAL = (reasons.DISCHARGED.name, reasons.UNDER_HOSPITAL.name)
-UNSENT = (Delivery.WAITING, *UNREACHABLE, Delivery.FAILED)
 # For this long after a visit, a recall is news of its result. For as long before it is due, it is a reminder.
 NEAR = timedelta(days=60)
-OF_A_BOOKING = (Topic.BOOKING, Topic.BOOKING_CANCELLED, Topic.COMING_UP)
-# A notice of each topic makes needless any unsent one of these, to the same recipient.
-REPLACES = {
-    Topic.RESULT: (Topic.RESULT, Topic.REMINDER),
-    Topic.RESULT_CHANGED: (Topic.RESULT, Topic.RESULT_CHANGED, Topic.REMINDER),
-    Topic.APPOINTMENT: (Topic.APPOINTMENT, Topic.CANCELLED, Topic.MISSED),
-    Topic.CANCELLED: (Topic.APPOINTMENT, Topic.CANCELLED),
-    Topic.MISSED: (Topic.APPOINTMENT, Topic.MISSED),
-    Topic.REMINDER: (Topic.REMINDER,),
-    Topic.INVITATION: (Topic.INVITATION,),
-    Topic.BOOKING: (*OF_A_BOOKING, Topic.INVITATION, Topic.REMINDER),
-    Topic.BOOKING_CANCELLED: (Topic.BOOKING_CANCELLED,),
-    Topic.COMING_UP: (Topic.COMING_UP,),
-    Topic.NEXT_DUE: (Topic.NEXT_DUE,),
-    Topic.REFERRAL: (Topic.REFERRAL, Topic.WITHDRAWAL),
-    Topic.REFERRAL_CHANGED: (Topic.REFERRAL, Topic.REFERRAL_CHANGED),
-    Topic.WITHDRAWAL: (Topic.REFERRAL, Topic.REFERRAL_CHANGED, Topic.WITHDRAWAL),
-}
 
 
 def announce(before: NextStep | None, step: NextStep) -> None:
@@ -61,11 +42,13 @@ def on_bookings_changed(bookings: Sequence[Booking], **_signal: object) -> None:
     Notice.objects.filter(booking__in=bookings, delivery__in=UNSENT).update(delivery=Delivery.OUTDATED)
     Notice.objects.filter(person__in=people, facility=None, is_current=True).update(is_current=False)
     steps = NextStep.objects.in_bulk(people)
+    messages = []
     # A cancellation goes first, so that a new booking of the same person replaces it.
     for booking in sorted(bookings, key=lambda each: each.state == BookingState.BOOKED):
         step = steps.get(booking.person_id)
         if step and step.may_be_sent_messages and booking.must_be_told and (topic := news_of(booking)):
-            queue(step, topic, booking=booking)
+            messages.append(Message(step, topic, booking=booking))
+    queue_all(messages)
 
 
 def news_of(booking: Booking) -> Topic | None:
@@ -113,39 +96,8 @@ def correct_patient(known: NextStep, step: NextStep) -> None:
         queue(step, Topic.RESULT_CHANGED, must_arrive=True)
 
 
-def queue(
-    step: NextStep,
-    topic: Topic,
-    facility: UUID | None = None,
-    *,
-    must_arrive: bool = False,
-    booking: Booking | None = None,
-    by: User | None = None,
-) -> None:
-    """Queues a message to the patient, or to a facility. With no gateway, one that must arrive is only listed."""
-    replaced = _unsent_to(step, facility).filter(topic__in=REPLACES[topic])
-    # Sending a message again by hand must not take an urgent one off the failsafe.
-    must_arrive = must_arrive or bool(by and replaced.filter(must_arrive=True).exists())
-    replaced.update(delivery=Delivery.OUTDATED)
-    channels = [
-        channel for channel in gateways.channels(step.campaign_id) if facility is None or channel == Channel.EMAIL
-    ]
-    delivery = Delivery.WAITING if channels else Delivery.NO_ADDRESS
-    message = uuid4()
-    for channel in channels or ([Channel.BY_HAND] if must_arrive else []):
-        Notice.objects.create(
-            message=message,
-            person_id=step.person_id,
-            facility_id=facility,
-            topic=topic,
-            channel=channel,
-            must_arrive=must_arrive,
-            delivery=delivery,
-            due_at=timezone.now(),
-            visit_id=step.visit_id,
-            booking=booking,
-            by=by,
-        )
+def queue(step: NextStep, topic: Topic, facility: UUID | None = None, *, must_arrive: bool = False) -> None:
+    queue_all([Message(step, topic, facility, must_arrive)])
 
 
 def _unsent_to(step: NextStep, facility: UUID | None) -> NoticeQuerySet:

@@ -26,8 +26,8 @@ FROM_LEFT = "\u202a{}\u202c"
 FROM_RIGHT = "\u202b{}\u202c"
 # The least along an image's longer side: 270 dots an inch, two images to a row.
 PRINTED_PIXELS = 880
-# Typst needs about 1 MB for each letter that it sets together.
-SET_TOGETHER = 10
+# Typst needs about 1 MB for each letter that it sets together, and remembers its last ten runs.
+SET_TOGETHER = 5
 
 
 class Letter:

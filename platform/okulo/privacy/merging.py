@@ -14,7 +14,7 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.care import facts, notices, telling
-from okulo.care.models import Fact, NextStep, Notice
+from okulo.care.models import Fact, NextStep
 from okulo.clinical.record import Happening
 from okulo.common.errors import Refusal, RefusedError
 from okulo.people.filling_in import fill_in

@@ -13,7 +13,7 @@ from okulo.campaigns.access import Ability, require
 from okulo.care import facts, notices
 from okulo.care.contact import lock_step
 from okulo.care.models import Delivery, NextStep, Notice
-from okulo.care.telling import UNSENT
+from okulo.care.queueing import UNSENT
 from okulo.clinical.checks import CONTACTS
 from okulo.clinical.record import Happening
 from okulo.common.errors import Refusal, RefusedError
