@@ -48,7 +48,7 @@ def people(request: SignedInRequest, day_id: UUID) -> HttpResponseBase:
     context = {
         "day": day,
         "tab": None,
-        "may_write": follows_up and day.is_to_come,
+        "may_write": follows_up and not day.is_past,
         "tally": tallies_of([day])[day.id],
         "attendees": attendees,
         "gave_up": _by_name(user, day, latest, is_copy=False),
