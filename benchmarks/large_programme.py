@@ -13,6 +13,7 @@ from typing import Any
 import psycopg2
 from psycopg2.extras import execute_values
 
+from benchmarks.call_and_recall import add_screening_days
 from benchmarks.timing import with_token
 from tests import images
 from tests.services import eventually
@@ -45,6 +46,7 @@ def fill(system: Any, visits: int, *, all_images: bool) -> None:  # noqa: ANN401
         copies.add_photographs(waiting, IS_UNREAD, "left")
         if all_images:
             copies.add_photographs(graded, IS_READ, "right")
+        add_screening_days(cursor, visits)
         _add_events(cursor, (system.data / "keys/digest.secret").read_bytes(), visits)
         cursor.execute("VACUUM ANALYZE")
 

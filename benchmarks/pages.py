@@ -6,7 +6,6 @@ Usage: python -m benchmarks.pages VISITS, with 10,000 visits or more
 import re
 import sys
 import tempfile
-from collections.abc import Callable
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
@@ -16,16 +15,16 @@ from typing import Any, NamedTuple
 import httpx
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.call_and_recall import time_lists
 from benchmarks.large_programme import fill
 from benchmarks.serving import send_visit
-from benchmarks.timing import post, seconds, signed_in, spread, with_token
+from benchmarks.timing import ROUNDS, post, report, report_pages, seconds, signed_in, spread, with_token
 from okulo.api.client import Client
 from okulo.common.file_uploads import CameraFile, plan_upload
 from tests import images
 from tests.deployment import Deployment
 from tests.services import chromium, eventually, free_port, run_postgres
 
-ROUNDS = 30
 CASES = 30
 CAMPAIGN_TABS = (
     "",
@@ -63,19 +62,6 @@ class Waiting(NamedTuple):
     revision: int
 
 
-def report(name: str, call: Callable[[], httpx.Response], rounds: int = ROUNDS) -> None:
-    """Times a call, after one that warms it up and shows that it works."""
-    first = call()
-    if first.is_error:
-        sys.exit(f"{name} gave {first.status_code}:\n{first.text}")
-    print(re.sub(r"[0-9a-f-]{36}", "ID", name), spread([seconds(call) for _ in range(rounds)]), flush=True)
-
-
-def report_pages(client: httpx.Client, *paths: str) -> None:
-    for path in paths:
-        report(path, partial(client.get, path))
-
-
 def waiting_visits(system: Any) -> list[Waiting]:  # noqa: ANN401
     rows = system.query(
         "SELECT v.campaign_id, v.id, person_id, c.id, revision FROM grading_case"
@@ -106,19 +92,6 @@ def time_reading_room(reader: httpx.Client, referred: Waiting) -> None:
     report("POST /queue/next/", partial(post, reader, "/queue/next/"))
     case = f"/cases/{referred.visit}/"
     report_pages(reader, "/queue/recent/", case, f"{case}amend/", f"/images/{referred.capture}/")
-
-
-def time_lists(administrator: httpx.Client) -> None:
-    for path in ("/referrals/", "/failsafe/"):
-        tabs = re.findall(r'href="(\?tab=[\w-]+)', administrator.get(path).text)
-        report_pages(administrator, *(path + tab for tab in tabs))
-    report_pages(
-        administrator,
-        "/referrals/?mine",
-        "/referrals/?page=200",
-        "/referrals/?tab=recalls&write=1",
-        "/referrals/letters/",
-    )
 
 
 def time_records(administrator: httpx.Client, referred: Waiting) -> None:
@@ -224,7 +197,7 @@ def main(visits: int) -> None:
         time_grading(reader, staff, waiting)
         time_reading_room(reader, referred)
         time_next_case(system, reader)
-        time_lists(administrator)
+        time_lists(system, administrator)
         time_records(administrator, referred)
         time_hospital(signed_in(system, "hospital_staff"), reader, referred)
         time_staff_calls(staff, referred)

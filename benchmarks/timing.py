@@ -2,8 +2,10 @@
 
 import io
 import re
+import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,8 @@ import httpx
 import numpy as np
 import pyotp
 from PIL import Image, ImageOps
+
+ROUNDS = 30
 
 
 def as_handheld_jpeg(path: Path) -> bytes:
@@ -28,6 +32,19 @@ def seconds(work: Callable[[], object]) -> float:
 def spread(taken: Sequence[float]) -> str:
     median, p95 = np.percentile(taken, (50, 95)) * 1000
     return f"median {median:.0f} ms, p95 {p95:.0f} ms"
+
+
+def report(name: str, call: Callable[[], httpx.Response], rounds: int = ROUNDS) -> None:
+    """Times a call, after one that warms it up and shows that it works."""
+    first = call()
+    if first.is_error:
+        sys.exit(f"{name} gave {first.status_code}:\n{first.text}")
+    print(re.sub(r"[0-9a-f-]{36}", "ID", name), spread([seconds(call) for _ in range(rounds)]), flush=True)
+
+
+def report_pages(client: httpx.Client, *paths: str) -> None:
+    for path in paths:
+        report(path, partial(client.get, path))
 
 
 def peak_megabytes(pid: int) -> int:

@@ -55,13 +55,13 @@ class Rows(Protocol):
     def __getitem__(self, part: slice, /) -> Iterable[Any]: ...
 
 
-def page_of(request: HttpRequest, rows: Rows) -> Page:
+def page_of(request: HttpRequest, rows: Rows, size: int = PAGE_SIZE) -> Page:
     """Returns the page that a request asks for. It has no total, which would mean reading the whole list."""
     given = request.GET.get("page", "")
     number = min(max(int(given[:6]), 1), LAST_PAGE) if given.isdecimal() else 1
-    found = list(rows[(number - 1) * PAGE_SIZE : number * PAGE_SIZE + 1])
-    has_next = len(found) > PAGE_SIZE and number < LAST_PAGE
-    return Page(found[:PAGE_SIZE], previous=number - 1 if number > 1 else None, next=number + 1 if has_next else None)
+    found = list(rows[(number - 1) * size : number * size + 1])
+    has_next = len(found) > size and number < LAST_PAGE
+    return Page(found[:size], previous=number - 1 if number > 1 else None, next=number + 1 if has_next else None)
 
 
 def quick_count[Row: Model](rows: QuerySet[Row]) -> str:

@@ -18,15 +18,16 @@ from okulo_dashboard.listed_people import Listed, listed, person_header
 type StepRow = tuple[NextStep, Listed, Booking | None]
 
 
-def step_rows(user: User, steps: Sequence[NextStep], list_name: str, *, is_copy: bool = False) -> list[StepRow]:
-    """Gives each step with who its person is, and any place that they have on a screening day.
+def step_rows(user: User, ids: Sequence[UUID], list_name: str, *, is_copy: bool = False) -> list[StepRow]:
+    """Gives the step of each of these people, with who they are and any place that they have on a screening day.
 
     A reader gets no name for someone whose photographs they may yet have to read.
     """
+    found = NextStep.objects.visible_to(user).for_lists().in_bulk(ids)
+    steps = [found[each] for each in ids if each in found]
     graded = set(campaigns_for(user, Ability.grade).values_list("id", flat=True))
     people = [step.person for step in steps if step.kind != Kind.AWAITING_GRADE or step.campaign_id not in graded]
     names = listed(user, people, list_name, is_copy=is_copy)
-    ids = [step.person_id for step in steps]
     bookings = Booking.objects.visible_to(user).to_come().filter(person__in=ids).select_related("day__site")
     booking_of = {booking.person_id: booking for booking in bookings}
     return [
@@ -36,9 +37,7 @@ def step_rows(user: User, steps: Sequence[NextStep], list_name: str, *, is_copy:
 
 def step_sheet(user: User, name: str, title: object, steps: QuerySet[NextStep]) -> Sheet:
     def rows_of(ids: Sequence[UUID]) -> Iterator[Row]:
-        found = NextStep.objects.visible_to(user).for_lists().in_bulk(ids)
-        in_order = [found[each] for each in ids if each in found]
-        for step, who, booking in step_rows(user, in_order, f"{name}, copy", is_copy=True):
+        for step, who, booking in step_rows(user, ids, f"{name}, copy", is_copy=True):
             status = "" if step.departure else step.get_status_display()
             appointment = booking.day.date if booking else step.appointment_on
             yield *who.cells(), *step_cells(step), status, appointment, *_names(step.clinic, step.facility, step.owner)
@@ -54,7 +53,7 @@ def step_header() -> Row:
 
 
 def step_cells(step: NextStep) -> Row:
-    reason = step.get_departure_display() or step.get_reason_display()
+    reason = step.get_departure_display() if step.departure else step.ground.label
     return step.get_kind_display(), f"{reason} ({_('Provisional')})" if step.provisional else reason, step.due_on
 
 

@@ -55,7 +55,11 @@ def test_a_recent_call_does_not_hide_a_new_step_or_a_missed_appointment(world, l
     ring(world, person, "declined")
     record(world.reader, person, "step_chosen", chosen_kind="refer", day=in_days(60))
     assert "referred" in to_ring_for(world, person)
+    record(world.administrator, person, "booked", day=in_days(9))
+    assert "appointment" in to_ring_for(world, person)
+    ring(world, person, "reached")
     record(world.administrator, person, "booked", day=in_days(1))
+    assert "appointment" in to_ring_for(world, person)
     ring(world, person, "reached")
     assert to_ring_for(world, person) == set()
     later(days=2)
@@ -70,6 +74,9 @@ def test_undoing_a_call_puts_back_all_that_it_passed_on(world):
     assert (step_of(person).patient_told, Notice.objects.undelivered().count()) == (True, 0)
     for _twice in range(2):
         assert world.admin.post(f"/calls/made/{call.id}/undo/").status_code == 302
+    assert (step_of(person).patient_told, to_ring_for(world, person)) == (False, before)
+    call = ring(world, person, "declined")
+    world.admin.post(f"/referrals/facts/{call.fact_id}/", {"retract": "", "why": "Another patient"})
     assert (step_of(person).patient_told, to_ring_for(world, person)) == (False, before)
 
 

@@ -37,6 +37,7 @@ document.addEventListener(
 if ("answersAForm" in document.body.dataset) forgetPost();
 document.addEventListener("submit", sendInPlace);
 if (matchMedia("(max-width: 40rem)").matches) each("[data-shut-on-phones]", (part) => part.removeAttribute("open"));
+each(".one-row [aria-current]", (tab) => tab.scrollIntoView({ block: "nearest", inline: "center" }));
 fitTables(document.body);
 document.addEventListener("formdata", (event) => renewToken((event as FormDataEvent).formData));
 each("[data-back]", (link) =>

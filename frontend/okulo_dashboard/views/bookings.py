@@ -45,13 +45,12 @@ def fill(request: SignedInRequest, day_id: UUID) -> HttpResponse:
     catchment = request.GET["from"] if request.GET.get("from") in Catchment else Catchment.USUAL
     free = bookings.free_places(day)
     ids = next_in_line(user, day, catchment, free)
-    steps = NextStep.objects.for_lists().in_bulk(ids)
     context = {
         "day": day,
         "free": free,
         "catchment": catchment,
         "catchments": Catchment.choices,
-        "rows": step_rows(user, [steps[each] for each in ids], f"day {day.id}"),
+        "rows": step_rows(user, ids, f"day {day.id}"),
     }
     return render(request, "dashboard/fill_day.html", context)
 

@@ -26,14 +26,15 @@ from okulo.recall.call_lists import CallOrder, call_lists
 from okulo.recall.filters import ListFilter
 from okulo.recall.models import Call
 from okulo.screening.models import ScreeningDay
-from okulo_dashboard.http import SignedInRequest, from_script, named_in, onward, page_of, quick_count
+from okulo_dashboard.http import SignedInRequest, from_script, named_in, onward, page_of
 from okulo_dashboard.list_copies import Sheet, copy_of, wants_copy
 from okulo_dashboard.list_filter import FilterForm
 from okulo_dashboard.listed_people import listed, person_header
 from okulo_dashboard.step_lists import step_cells, step_header
 from okulo_dashboard.views.letters import write_to_list
 
-MOST_MADE_SHOWN = 100
+CARDS_A_PAGE = 25
+MOST_MADE_SHOWN = 30
 
 
 class CallForm(forms.Form):
@@ -45,32 +46,31 @@ class CallForm(forms.Form):
 
 def today(request: SignedInRequest) -> HttpResponseBase:
     user = request.user
-    require_anywhere(user, Ability.follow_up)
+    days = ScreeningDay.objects.filter(campaign__in=require_anywhere(user, Ability.follow_up))
     form = FilterForm(request)
     narrowed = form.narrowed
-    day = named_in(ScreeningDay.objects.visible_to(user), request.GET.get("day"))
+    day = named_in(days, request.GET.get("day"))
     lists = call_lists(user, narrowed, day)
     tab = request.GET["tab"] if request.GET.get("tab") in lists else ""
+    order = CallOrder([lists[tab]] if tab else list(lists.values()))
     if tab and "write" in request.GET:
         return write_to_list(request, lists[tab].steps, lists[tab].label)
     if wants_copy(request):
         title = lists[tab].label if tab else _("Calls to make")
-        return copy_of(request, _sheet(user, title, CallOrder([lists[tab]] if tab else list(lists.values()))), form)
-    counts = {name: quick_count(each.steps) for name, each in lists.items()}
-    with_work = {name: each for name, each in lists.items() if counts[name] != "0" or name == tab}
-    page = page_of(request, CallOrder([lists[tab]] if tab else list(with_work.values())))
+        return copy_of(request, _sheet(user, title, order), form)
+    page = page_of(request, order, CARDS_A_PAGE)
     made = list(calls.calls_made_today(user)[:MOST_MADE_SHOWN])
-    days = ScreeningDay.objects.visible_to(user).to_come().filter(ListFilter(narrowed.clinic).of_days())
+    held_today = days.to_come().filter(ListFilter(narrowed.clinic, until=timezone.localdate()).of_days())
     context = {
         "form": form,
         "may_write": bool(tab),
         "only_day": day,
         "tab": tab,
-        "tabs": [(name, each.label, counts[name]) for name, each in with_work.items()],
+        "tabs": [(name, each.label, each.size) for name, each in lists.items() if each.head or name == tab],
         "page": page,
         "cards": _cards(user, briefs_of(user, page.rows)),
         "made": _named(user, made),
-        "days": days.filter(date=timezone.localdate()).select_related("site").order_by("site__name", "opens_at"),
+        "days": held_today.select_related("site").order_by("site__name", "opens_at"),
         "some_are_hidden": NextStep.objects.hidden_from(user).exists(),
         "here": request.get_full_path(),
     }

@@ -48,6 +48,7 @@ def people(request: SignedInRequest, day_id: UUID) -> HttpResponseBase:
     context = {
         "day": day,
         "tab": None,
+        "without_password": [each for each in day.staff.all() if day.is_to_come and not each.has_usable_password()],
         "may_write": follows_up and not day.is_past,
         "tally": tallies_of([day])[day.id],
         "attendees": attendees,

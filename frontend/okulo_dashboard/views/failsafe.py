@@ -37,7 +37,7 @@ def lists(request: SignedInRequest) -> HttpResponseBase:
     if wants_copy(request):
         sheet = _case_sheet(tab, check) if of_cases else step_sheet(user, tab, check.label, check.rows)
         return copy_of(request, sheet, form)
-    page = page_of(request, check.rows)
+    page = page_of(request, check.rows if of_cases else check.rows.values_list("pk", flat=True))
     context = {
         "form": form,
         "may_write": not of_cases,

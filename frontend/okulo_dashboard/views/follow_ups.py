@@ -56,7 +56,7 @@ def listing(request: SignedInRequest) -> HttpResponseBase:
         return write_to_list(request, listed, label)
     if wants_copy(request):
         return copy_of(request, step_sheet(user, tab, label, listed), form)
-    page = page_of(request, listed)
+    page = page_of(request, listed.values_list("pk", flat=True))
     context = {
         "form": form,
         "follows_up": follows_up,

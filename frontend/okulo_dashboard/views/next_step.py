@@ -21,6 +21,8 @@ from okulo.clinical.record import Happening
 from okulo.common.errors import Refusal, RefusedError
 from okulo.letters.printing import letters_for
 from okulo.people.models import Person
+from okulo.recall.calls import undo_call
+from okulo.recall.models import Call
 from okulo_dashboard.care_forms import AssignForm, CorrectionForm, FactForm
 from okulo_dashboard.http import SignedInRequest, saved
 from okulo_dashboard.referral_page import describe_referral
@@ -90,12 +92,16 @@ def change_fact(request: SignedInRequest, fact_id: UUID) -> HttpResponse:
         raise RefusedError(Refusal.stale, _("This was retracted already, or is not yours to retract."))
     form = CorrectionForm(step, fact, request.POST or None)
     if "retract" in request.POST:
-        facts.retract_fact(request.user, fact, request.POST.get("why", ""))
+        if call := Call.objects.filter(fact=fact).first():
+            undo_call(request.user, call, request.POST.get("why", ""))
+        else:
+            facts.retract_fact(request.user, fact, request.POST.get("why", ""))
         return _done(request, step, _("Retracted. It stays in the history, struck out."))
     if saved(form, lambda: facts.correct_fact(request.user, fact, form.entry(), form.cleaned_data["why"])):
         return _done(request, step, _("Corrected. The earlier entry stays in the history."))
     log.record(Action.FOLLOW_UP_VIEWED, request.user, step.campaign_id, step.person_id)
-    context = {"step": step, "fact": fact, "form": form, "correctable": fact.what not in NOT_CORRECTABLE}
+    is_correctable = fact.what not in NOT_CORRECTABLE and not hasattr(fact, "call")
+    context = {"step": step, "fact": fact, "form": form, "correctable": is_correctable}
     return render(request, "dashboard/change_fact.html", context, status=form.status)
 
 

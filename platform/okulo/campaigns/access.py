@@ -57,6 +57,12 @@ def facilities_for(user: User) -> QuerySet[Facility]:
     return Facility.objects.filter(id__in=_granting(user, Ability.receive_referrals).values("facility"))
 
 
+def memberships_by_ability(user: User) -> dict[Ability, list[Membership]]:
+    """Gives what grants a user each ability, in one query, for code that asks about several."""
+    held = list(Membership.objects.filter(user=user, user__is_active=True))
+    return {ability: [each for each in held if each.role in roles] for ability, roles in ROLES.items()}
+
+
 def may(user: User, ability: Ability, campaign_id: UUID) -> bool:
     return _granting(user, ability).filter(campaign=campaign_id).exists()
 

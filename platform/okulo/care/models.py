@@ -11,13 +11,13 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
-from okulo.campaigns.access import Ability, campaigns_for, facilities_for
-from okulo.campaigns.models import Campaign, Facility, Site
+from okulo.campaigns.access import Ability, campaigns_for, memberships_by_ability
+from okulo.campaigns.models import Campaign, Facility, Membership, Site
 from okulo.campaigns.protocols import protocol_of
 from okulo.clinical.examinations import ExaminedEye, Treatment
 from okulo.clinical.next_step import Outcome
 from okulo.clinical.progress import Status
-from okulo.clinical.reasons import Reason
+from okulo.clinical.reasons import PREGNANCY, Reason
 from okulo.clinical.record import Happening
 from okulo.clinical.schemes import REASONS, reason_choices
 from okulo.clinical.schemes.scheme import Scheme
@@ -29,6 +29,7 @@ from okulo.screening.models import Booking, Visit
 from okulo.vault.sealed_columns import HasSealedColumns
 
 IS_REFERRAL = Q(kind__in=[kind.value for kind in REFERRALS])
+HAS_AN_APPOINTMENT = Q(status__in=[Status.BOOKED.value, Status.MISSED.value])
 NEEDS_A_DOCTOR = ~Q(review="") | Q(awaits_sign_off=True)
 
 
@@ -203,18 +204,16 @@ class Review(models.TextChoices):
 
 
 class NextStepQuerySet(models.QuerySet["NextStep"]):
-    def within_reach_of(self, user: User) -> Self:
-        """Keeps the people of a user's campaigns, or for hospital staff, those referred to their own facility."""
-        campaigns = list(campaigns_for(user, Ability.follow_up).values_list("id", flat=True))
-        facilities = list(facilities_for(user).values_list("id", flat=True))
-        return self.filter(Q(campaign__in=campaigns) | Q(facility__in=facilities))
-
     def visible_to(self, user: User) -> Self:
-        """Leaves out, as well, any step that would tell a second reader what the first one found."""
-        return self.within_reach_of(user).exclude(_is_hidden_from(user))
+        """Keeps the steps within a user's reach, but for any that would tell a second reader what the first found."""
+        held = memberships_by_ability(user)
+        steps = self.filter(_is_within_reach(held))
+        # Nothing is hidden from someone who reads no cases, and that condition takes long to build.
+        return steps.exclude(_is_hidden_from(user)) if held[Ability.grade] else steps
 
     def hidden_from(self, user: User) -> Self:
-        return self.within_reach_of(user).filter(_is_hidden_from(user))
+        held = memberships_by_ability(user)
+        return self.filter(_is_within_reach(held), _is_hidden_from(user)) if held[Ability.grade] else self.none()
 
     def referrals(self) -> Self:
         return self.filter(IS_REFERRAL)
@@ -223,6 +222,12 @@ class NextStepQuerySet(models.QuerySet["NextStep"]):
         return self.select_related("person__campaign", "campaign", "clinic", "facility", "owner").order_by(
             "due_on", "person_id"
         )
+
+
+def _is_within_reach(held: dict[Ability, list[Membership]]) -> Q:
+    """Matches the people of a user's campaigns, or for hospital staff, those referred to their own facility."""
+    campaigns = {each.campaign_id for each in held[Ability.follow_up]}
+    return Q(campaign__in=campaigns) | Q(facility__in={each.facility_id for each in held[Ability.receive_referrals]})
 
 
 def _is_hidden_from(user: User) -> Q:
@@ -278,9 +283,13 @@ class NextStep(Decided):
                     "provisional": Q(provisional=True),
                     "unreminded": Q(kind=Kind.RECALL.value, reminded=False),
                     "carried_over": Q(carried_over=True),
+                    "pregnant": Q(reason=PREGNANCY.name),
                 }.items()
             ),
             models.Index(fields=("status", "due_on", "person"), condition=IS_REFERRAL, name="steps_by_status"),
+            models.Index(
+                fields=("appointment_on", "person"), condition=HAS_AN_APPOINTMENT, name="steps_by_appointment"
+            ),
         )
         constraints = (
             models.CheckConstraint(

@@ -14,6 +14,7 @@ from okulo.clinical.checks import CONTACTS
 from okulo.clinical.progress import Status
 from okulo.clinical.record import Happening
 from okulo.clinical.screening_order import TO_BE_SCREENED
+from okulo.clinical.steps import Kind
 from okulo.screening.models import Booking, BookingState
 from okulo.vault.keys import keyed_digest
 
@@ -53,13 +54,17 @@ class Brief:
 
     def _errand_of_step(self) -> str:
         step = self.step
-        if not step.is_referral:
+        if step.kind == Kind.HOSPITAL_CARE and step.appointment_on is None:
+            return ""
+        if not step.is_for_hospital:
             return _("Offer them a screening day.") if self.may_be_booked and not self.bookings else ""
         if step.status in {Status.OPEN, Status.SENT, Status.SET_ASIDE} or step.appointment_on is None:
             return _("Arrange their appointment at the hospital.")
         details = {"date": formats.date_format(step.appointment_on, "j M Y"), "place": step.facility}
         if step.status == Status.MISSED:
             return _("They missed their appointment of %(date)s at %(place)s. Arrange another.") % details
+        if step.status == Status.ATTENDED:
+            return ""
         if step.appointment_on < timezone.localdate():
             return _("Ask whether they were seen on %(date)s at %(place)s.") % details
         return _("Their appointment is on %(date)s at %(place)s.") % details

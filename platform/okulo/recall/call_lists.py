@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
+from functools import cached_property
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -13,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
 from okulo.campaigns.access import Ability, campaigns_for
-from okulo.care.models import Fact, NextStep, NextStepQuerySet, Notice, Review
+from okulo.care.models import HAS_AN_APPOINTMENT, Fact, NextStep, NextStepQuerySet, Notice, Review, Topic
 from okulo.clinical.progress import Status
 from okulo.clinical.record import Happening
 from okulo.clinical.screening_order import RECALL_AHEAD, TO_BE_SCREENED
@@ -22,7 +23,9 @@ from okulo.recall.due import has_just_come
 from okulo.recall.filters import ListFilter
 from okulo.screening.models import Booking, BookingState, ScreeningDay
 
-BY_DAY = ("person__bookings__day__date", "person_id")
+# More than one person rings in a day.
+MOST_COUNTED = 99
+APPOINTMENT_AHEAD = timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,20 @@ class CallList:
     label: Promise | str
     steps: NextStepQuerySet
 
+    @cached_property
+    def head(self) -> list[UUID]:
+        """The first people, and one more if there are more. One query then serves to count a list and to show it."""
+        return list(self.steps.values_list("person", flat=True)[: MOST_COUNTED + 1])
+
+    @property
+    def size(self) -> str:
+        return f"{MOST_COUNTED}+" if len(self.head) > MOST_COUNTED else str(len(self.head))
+
+    def first(self, count: int) -> list[UUID]:
+        if count <= MOST_COUNTED or len(self.head) <= MOST_COUNTED:
+            return self.head[:count]
+        return list(self.steps.values_list("person", flat=True)[:count])
+
 
 def call_lists(user: User, narrowed: ListFilter, day: ScreeningDay | None = None) -> dict[str, CallList]:
     """Gives every list by name, the most pressing first, of everyone or of one day's people. Some are on several."""
@@ -57,56 +74,74 @@ def call_lists(user: User, narrowed: ListFilter, day: ScreeningDay | None = None
     steps = steps.exclude(kind=Kind.NONE).exclude(review=Review.SEEN_AFTER_DEATH).order_by("due_on", "person_id")
     if day:
         steps = steps.filter(person__in=day.bookings.values("person"))
-    pursued = steps.exclude(status=Status.SET_ASIDE)
+    return _of_news_and_hospitals(steps) | _of_screening(steps)
+
+
+def _of_news_and_hospitals(steps: NextStepQuerySet) -> dict[str, CallList]:
     today = timezone.localdate()
-    unbooked = Q(status__in=(Status.OPEN, Status.SENT)) & _may_be_rung(URGENT)
+    unbooked = Q(status__in=(Status.OPEN, Status.SENT))
     is_missed = Q(status=Status.MISSED) | Q(status=Status.BOOKED, appointment_on__lt=today)
+    is_urgent = (unbooked & _may_be_rung(URGENT)) | (is_missed & _may_be_rung(URGENT, "appointment_on"))
     untold = Notice.objects.undelivered().filter(facility=None).values("person")
-    news_of_a_day = Q(person__bookings__must_be_told=True, person__bookings__day__date__gte=today) & _may_be_rung(NEWS)
-    is_placed = Exists(Booking.objects.filter(person=OuterRef("person"), state=BookingState.BOOKED))
-    unplaced = pursued.filter(~is_placed, ~has_just_come())
+    with_appointment = steps.filter(HAS_AN_APPOINTMENT).order_by("appointment_on", "person_id")
+    is_near = Q(status=Status.BOOKED, appointment_on__range=(today, today + APPOINTMENT_AHEAD))
     return {
-        "urgent": CallList(
-            _("Urgent, with no appointment"),
-            steps.filter(unbooked | (is_missed & _may_be_rung(URGENT, "appointment_on")), kind=Kind.URGENT),
-        ),
+        "urgent": CallList(_("Urgent, with no appointment"), steps.filter(is_urgent, kind=Kind.URGENT)),
         "not-told": CallList(_("Not told"), steps.filter(_may_be_rung(NEWS), person__in=untold)),
         "changed": CallList(
-            _("Screening day changed"),
-            steps.filter(news_of_a_day, person__bookings__invited_at__isnull=False).order_by(*BY_DAY),
+            _("Screening day changed"), _with_news_of_a_day(steps, Q(person__bookings__invited_at__isnull=False))
+        ),
+        "appointment": CallList(
+            _("Hospital appointment to pass on"),
+            with_appointment.filter(is_near, _is_unaware_of_appointment(), _may_be_rung(NEWS)),
         ),
         "missed-hospital": CallList(
             _("Missed the hospital"),
-            steps.filter(is_missed, _may_be_rung(REFERRED, "appointment_on"), kind=Kind.REFER),
+            with_appointment.filter(is_missed, _may_be_rung(REFERRED, "appointment_on")).exclude(kind=Kind.URGENT),
         ),
         "referred": CallList(
-            _("Referred, with no appointment"),
-            steps.filter(_may_be_rung(REFERRED), kind=Kind.REFER, status__in=(Status.OPEN, Status.SENT)),
+            _("Referred, with no appointment"), steps.filter(unbooked, _may_be_rung(REFERRED), kind=Kind.REFER)
         ),
         "try-again": CallList(
             _("Try again"), steps.filter(_may_be_rung(REFERRED), status=Status.SET_ASIDE, try_again_on__lte=today)
         ),
+    }
+
+
+def _of_screening(steps: NextStepQuerySet) -> dict[str, CallList]:
+    today = timezone.localdate()
+    pursued = steps.filter(~has_just_come()).exclude(status=Status.SET_ASIDE)
+    is_open = Q(person__bookings__state=BookingState.BOOKED)
+    lapsed = pursued.filter(is_open, ~Exists(_lapsed_and_rung()), person__bookings__day__date__lt=today)
+    unplaced = pursued.filter(~Exists(Booking.objects.filter(person=OuterRef("person"), state=BookingState.BOOKED)))
+    return {
         "invite": CallList(
-            _("Booked, and not yet invited"),
-            steps.filter(
-                news_of_a_day, person__bookings__invited_at=None, person__bookings__state=BookingState.BOOKED
-            ).order_by(*BY_DAY),
+            _("Booked, and not yet invited"), _with_news_of_a_day(steps, is_open & Q(person__bookings__invited_at=None))
         ),
         "retake": CallList(_("Retakes"), unplaced.filter(_may_be_rung(RETAKE_OR_MISSED), kind=Kind.RETAKE)),
         "did-not-come": CallList(
             _("Did not come"),
-            pursued.filter(
-                Q(person__bookings__state=BookingState.BOOKED, person__bookings__day__date__lt=today),
-                ~Exists(_lapsed_and_rung()),
-                ~has_just_come(),
-                kind__in=TO_BE_SCREENED,
-            ).order_by("-person__bookings__day__date", "person_id"),
+            lapsed.filter(kind__in=TO_BE_SCREENED).order_by("-person__bookings__day__date", "person_id"),
         ),
         "recall": CallList(
             _("Recall due"), unplaced.filter(_may_be_rung(ROUTINE), kind=Kind.RECALL, due_on__lte=today + RECALL_AHEAD)
         ),
         "first": CallList(_("First screening"), unplaced.filter(_may_be_rung(ROUTINE), kind=Kind.INVITE)),
     }
+
+
+def _with_news_of_a_day(steps: NextStepQuerySet, of_booking: Q) -> NextStepQuerySet:
+    is_news = Q(person__bookings__must_be_told=True, person__bookings__day__date__gte=timezone.localdate())
+    return steps.filter(is_news, of_booking, _may_be_rung(NEWS)).order_by("person__bookings__day__date", "person_id")
+
+
+def _is_unaware_of_appointment() -> Q:
+    """Matches those who have had no message, letter or call since their appointment at the hospital was made."""
+    written = Notice.objects.sent().filter(person=OuterRef("person"), facility=None, is_current=True)
+    standing = Fact.objects.filter(person=OuterRef("person"), retracted_at=None)
+    booked_since = standing.filter(what=Happening.BOOKED, recorded_at__gt=OuterRef("recorded_at"))
+    spoken = standing.filter(~Exists(booked_since), what__in=(Happening.REACHED, Happening.REFUSED))
+    return Q(~Exists(written.exclude(topic=Topic.TO_DOCTOR)), ~Exists(spoken))
 
 
 def _may_be_rung(pause: Pause, after: str = "") -> Q:
@@ -152,5 +187,5 @@ class CallOrder:
         found: dict[UUID, None] = {}
         for each in self.lists:
             if len(found) < part.stop:
-                found |= dict.fromkeys(each.steps.values_list("person", flat=True)[: part.stop])
+                found |= dict.fromkeys(each.first(part.stop))
         return list(found)[part]

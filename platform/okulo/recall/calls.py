@@ -77,14 +77,14 @@ def _pass_news_on(user: User, brief: Brief, *, has_declined: bool) -> None:
 
 
 @transaction.atomic
-def undo_call(user: User, call: Call) -> None:
+def undo_call(user: User, call: Call, reason: str | None = None) -> None:
     """Retracts a call, so that the person is again one who has not heard what it passed on."""
     require(user, Ability.follow_up, call.fact.person.campaign_id)
     step = lock_step(user, call.fact.person)
     call.fact.refresh_from_db()
     if call.fact.retracted_at:
         return
-    facts.retract_fact(user, call.fact, _("Recorded by mistake, and undone."))
+    facts.retract_fact(user, call.fact, _("Recorded by mistake, and undone.") if reason is None else reason)
     if call.fact.what != Happening.NOT_REACHED and not call.patient_was_told:
         NextStep.objects.filter(person=step.person_id).update(patient_told=False)
     for notice_id, delivery in call.notices.items():

@@ -305,6 +305,7 @@ class Booking(models.Model):
         indexes = (
             models.Index(fields=("day",), condition=Q(state="booked"), name="open_bookings"),
             models.Index(fields=("day",), condition=Q(must_be_told=True), name="untold_bookings"),
+            models.Index(fields=("day",), condition=Q(state="attended", visit=None), name="arrivals_by_hand"),
         )
 
     def __str__(self) -> str:

@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.db import migrations
 from django.db.models import OuterRef, Subquery
 from django.db.models.functions import Coalesce
 
 
-def fill_clinics(apps, _editor):
+def fill_clinics(apps: Any, _editor: object) -> None:
     people = apps.get_model("people", "Person").objects.filter(id=OuterRef("person"))
     visits = apps.get_model("screening", "Visit").objects.filter(
         person=OuterRef("person"), site__isnull=False, erased=False
