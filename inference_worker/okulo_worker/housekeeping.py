@@ -10,9 +10,9 @@ from django.db import close_old_connections
 from okulo.analysis import heartbeat
 from okulo.campaigns import server_clock
 from okulo.care import reminders, sending
+from okulo.exchange.roster import drafts
 from okulo.grading import calibrations, rejudging
 from okulo.grading.clearance import clear_routine_cases
-from okulo.people import roster
 from okulo.pictures import damage, originals
 from okulo.privacy import retention
 from okulo.reporting.snapshots import refresh_stale
@@ -30,7 +30,7 @@ def _send_notices() -> None:
 
 def _forget() -> None:
     if server_clock.is_trusted():
-        roster.drop_old_drafts()
+        drafts.drop_old_drafts()
         studies.delete_expired()
         delete_pending()
     retention.apply_retention_limits()
@@ -53,6 +53,7 @@ SECONDS_BETWEEN: dict[Callable[[], None], float] = {
     _clear: 2,
     _send_notices: 3,
     reminders.queue_appointment_reminders: 300,
+    drafts.work_on_drafts: 1,
     _forget: 60,
     _review_calibrations: 60,
     rejudging.apply_new_thresholds: 2,

@@ -13,13 +13,9 @@ def test_a_roster_and_a_camera_folder_become_a_treated_patient(system, administr
         pages.as_file(ROSTER.encode("cp1252"), "liste.csv")
     )
     administrator.get_by_role("button", name="Preview").click()
-    for question, label, answer in [
-        ("encoding", "A CSV file's text", "cp1252"),
-        ("come first", "Dates are written", "day_first"),
-    ]:
-        expect(administrator.get_by_role("alert")).to_contain_text(question)
-        administrator.get_by_label(label).select_option(answer)
-        administrator.get_by_role("button", name="Read again").click()
+    expect(administrator.get_by_role("alert")).to_contain_text("encoding")
+    administrator.get_by_label("A CSV file's text").select_option("cp1252")
+    administrator.get_by_role("button", name="Read again").click()
     expect(administrator.get_by_role("row", name="Abéna Mensah")).to_contain_text("1961-04-03")
     assert not serious_findings(administrator)
     administrator.get_by_role("button", name="Import").click()

@@ -15,10 +15,10 @@ from okulo.campaigns import devices, members
 from okulo.campaigns.models import Facility, Role, StaffToken
 from okulo.care.models import Addressee, Channel, Delivery, Topic
 from okulo.clinical.calibration import performance_at
+from okulo.exchange.roster.drafts import save_draft
 from okulo.grading.known_cases import make_test_set
 from okulo.letters.printing import print_letter
 from okulo.people.models import Duplicate
-from okulo.people.roster import save_draft
 from okulo.recall.bookings import book
 from okulo.validation.studies import start_study
 from okulo_vision.manifest import shipped_manifest
@@ -90,7 +90,9 @@ RULES = {
     **dict.fromkeys(("report", "report-in-full", "report-dhis2", "planner"), (["campaign"], COORDINATORS)),
     "report-measure": (["campaign", "measure"], COORDINATORS),
     "report-dhis2-ids": (["campaign"], ADMINISTRATOR),
-    "roster": (["campaign", "draft"], COORDINATORS),
+    **dict.fromkeys(("roster", "roster-progress"), (["campaign", "draft"], COORDINATORS)),
+    "held-rows": (["campaign"], COORDINATORS),
+    "held-row": (["campaign", "held row"], COORDINATORS),
     **dict.fromkeys(("protocol", "edit-protocol"), (["campaign"], DOCTOR | ADMINISTRATOR)),
     **dict.fromkeys(("settings", "places", "team", "camera-file", "readers"), (["campaign"], ADMINISTRATOR)),
     **dict.fromkeys(("model", "install-model", "change-model", "exports"), (["campaign"], ADMINISTRATOR)),
@@ -172,6 +174,7 @@ def subjects_in(world, elsewhere):
         "campaign": world.campaign.id,
         "kind": "facility",
         "facility": world.facility.id,
+        "held row": world.campaign.held_rows.create(digest="1", line=2, why="no_name").id,
         "draft": save_draft(world.administrator, world.campaign, b"name\nA\n").id,
         "study": start_study(world.administrator, world.campaign, "Last year", "", 3).id,
         "adaptation": world.campaign.adaptations.create(base_model="mobilenet").id,

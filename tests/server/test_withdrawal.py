@@ -4,7 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from okulo.common.errors import RefusedError
-from okulo.people.models import Duplicate, Person, Withdrawal
+from okulo.people.models import Duplicate, HeldRow, Person, Withdrawal
 from okulo.privacy import erasure, merging
 from okulo.screening.models import Capture, Damage
 from okulo.vault import store
@@ -25,6 +25,10 @@ def import_rows(world, *rows):
     preview = world.admin.get(address)
     world.admin.post(address)
     return preview, Person.objects.count() - before
+
+
+def left_out(preview):
+    return [row.line for row, _notes, _person in preview.context["page"].rows if row.why == "withdrew"]
 
 
 def test_both_registrations_are_offered_and_erased_together(world, tmp_path):
@@ -65,10 +69,24 @@ def test_a_roster_invites_neither_the_withdrawn_nor_anyone_less(world):
     herself = ["E. Example,,,mrn-7", "EXAMPLE Esi,,1961-03-25,", "Esi Example,+233 20 555 0147,,", "Esi Example,,,"]
     others = ["Esi Example,0205550147,1990-01-02,", "Kofi Example,0205550147,,", "Esi Example,0241112222,,"]
     preview, added = import_rows(world, *herself, *others)
-    assert (preview.context["withdrawn"], added) == ([2, 3, 4, 5], 3)
+    assert (left_out(preview), added) == ([2, 3, 4], 3)
+    assert list(HeldRow.objects.values_list("line", "why")) == [(5, "may_have_withdrawn")]
     assert import_rows(world, "John Other,,1950-05-20,mrn-7")[1] == 1
     assert "Withdrew consent" in preview.text
     assert not any(text in str(list(Withdrawal.objects.values())) for text in ESI.values())
+
+
+def test_a_twin_who_shares_the_phone_is_invited_and_another_spelling_is_asked_about(world):
+    withdraw(world, world.visit((), identity=ESI))
+    assert import_rows(world, "Efua Example,0205550147,1961-03-25,", "Essie Exampel,0205550147,1961-03-25,")[1] == 1
+    assert list(HeldRow.objects.values_list("line", "why")) == [(3, "may_have_withdrawn")]
+
+
+def test_a_withdrawal_drops_the_rows_about_the_person_that_await_review(world):
+    visit = world.visit((), identity=ESI)
+    import_rows(world, "Esi Example,,,", "Kofi Other,,,MRN-7")
+    withdraw(world, visit)
+    assert [row.unseal_json("identity")["name"] for row in HeldRow.objects.all()] == ["Kofi Other"]
 
 
 def test_erasure_at_the_retention_limit_is_not_a_withdrawal(world):
@@ -81,5 +99,5 @@ def test_a_new_visit_with_consent_lifts_a_withdrawal(world, under_the_old_code):
     visit = world.visit((), identity=ESI)
     withdraw(world, visit)
     again = world.visit((), identity=ESI, **{"participant": visit.person_id} if under_the_old_code else {})
-    assert import_rows(world, ROW)[0].context["withdrawn"] == []
+    assert left_out(import_rows(world, ROW)[0]) == []
     assert Person.objects.get(invited=True) == again.person

@@ -5,10 +5,8 @@ from datetime import UTC, datetime
 from uuid import UUID
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.translation import gettext as _
+from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
@@ -16,17 +14,13 @@ from okulo.campaigns.access import Ability, may
 from okulo.common.errors import OperatorError, Refusal, RefusedError
 from okulo.common.file_uploads import CameraFile, plan_upload
 from okulo.common.image_files import is_clutter
-from okulo.common.table_files import LARGEST_FILE
-from okulo.people import roster
-from okulo.people.roster_file import Roster, read_roster
+from okulo.exchange.roster import drafts
+from okulo.exchange.roster.sheet import check_size
 from okulo.screening.file_intake import receive_file
 from okulo.screening.intake import Sender
 from okulo.screening.models import BOTH_EYES
 from okulo_dashboard.http import SignedInRequest, administered, campaign_for
 from okulo_vision.photo import UnreadableImageError
-
-ROWS_PREVIEWED = 20
-PROBLEMS_SHOWN = 200
 
 
 class RosterForm(forms.Form):
@@ -37,33 +31,11 @@ class RosterForm(forms.Form):
     )
 
     def clean_file(self) -> bytes:
-        if self.cleaned_data["file"].size > LARGEST_FILE:
-            raise forms.ValidationError(_("The file is larger than the limit of 10 MB. Split it."))
+        try:
+            check_size(self.cleaned_data["file"].size)
+        except OperatorError as error:
+            raise forms.ValidationError(str(error)) from error
         return bytes(self.cleaned_data["file"].read())
-
-
-class RosterFormatForm(forms.Form):
-    """Asks how the roster writes its dates and text, where the file can't say."""
-
-    order = forms.ChoiceField(
-        label=gettext_lazy("Dates are written"),
-        required=False,
-        choices=[
-            ("", gettext_lazy("Not stated")),
-            ("day_first", gettext_lazy("Day first")),
-            ("month_first", gettext_lazy("Month first")),
-        ],
-    )
-    encoding = forms.ChoiceField(
-        label=gettext_lazy("A CSV file's text is"),
-        required=False,
-        choices=[
-            ("", "UTF-8"),
-            ("cp1252", gettext_lazy("Windows, Western")),
-            ("cp1256", gettext_lazy("Windows, Arabic")),
-            ("utf-16", gettext_lazy("Unicode text (UTF-16)")),
-        ],
-    )
 
 
 class CameraFileForm(forms.Form):
@@ -81,39 +53,12 @@ def imports(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
     campaign = campaign_for(request, campaign_id, Ability.coordinate)
     form = RosterForm(request.POST or None, request.FILES or None, label_suffix="")
     if form.is_valid():
-        return redirect("roster", campaign.id, roster.save_draft(request.user, campaign, form.cleaned_data["file"]).id)
+        return redirect("roster", campaign.id, drafts.save_draft(request.user, campaign, form.cleaned_data["file"]).id)
     context = {"campaign": campaign, "form": form, "administers": may(request.user, Ability.administer, campaign.id)}
+    context["waiting"] = campaign.held_rows.waiting().count()
+    recent = campaign.roster_drafts.exclude(asked_by=None).defer("sealed_file", "sealed_report")
+    context["drafts"] = recent.select_related("asked_by").order_by("-created_at")
     return render(request, "dashboard/imports.html", context | {"cameras": campaign.camera_set.filter(in_use=True)})
-
-
-def preview(request: SignedInRequest, campaign_id: UUID, draft_id: UUID) -> HttpResponse:
-    """Shows what a roster holds, and on a POST, imports it."""
-    campaign = campaign_for(request, campaign_id, Ability.coordinate)
-    draft = get_object_or_404(campaign.roster_drafts, id=draft_id)
-    form = RosterFormatForm(request.GET, label_suffix="")
-    if not form.is_valid():
-        raise RefusedError(Refusal.invalid)
-    context = {"campaign": campaign, "form": form}
-    encoding = form.cleaned_data["encoding"] or "utf-8-sig"
-    order = form.cleaned_data["order"] or None
-    try:
-        read = read_roster(roster.open_draft(request.user, draft), encoding, order)
-    except OperatorError as error:
-        return render(request, "dashboard/roster.html", context | {"unreadable": error, "roster": Roster()})
-    if request.method == "POST":
-        count = roster.import_roster(request.user, draft, read)
-        messages.success(request, _("People added: %(count)s.") % {"count": count})
-        return redirect("imports", campaign.id)
-    people = roster.sort_out(campaign, read.people)
-    shown = {
-        "roster": read,
-        "people": list(read.people.items())[:ROWS_PREVIEWED],
-        "problems": read.problems[:PROBLEMS_SHOWN],
-        "new": len(people.new),
-        "known": len(read.people) - len(people.new) - len(people.withdrawn),
-        "withdrawn": people.withdrawn,
-    }
-    return render(request, "dashboard/roster.html", context | shown)
 
 
 @require_POST

@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext_lazy
 
-from okulo.campaigns.access import Ability, require_anywhere
+from okulo.campaigns.access import Ability, campaigns_for, require_anywhere
 from okulo.care.referral_search import find_referrals
 from okulo.people import registering
 from okulo.people.models import Duplicate
@@ -40,6 +40,8 @@ def people(request: SignedInRequest) -> HttpResponse:
     if form.is_valid():
         return redirect(reverse("people", query={"search": _remember(request, form.cleaned_data["text"])}))
     context: dict[str, object] = {"form": form, "campaigns": campaigns}
+    coordinated = campaigns_for(request.user, Ability.coordinate)
+    context["held"] = [(each, each.held_rows.waiting().count()) for each in coordinated]
     if text := form.initial["text"]:
         pages = {str(number): number for number in range(1, MOST_PAGES + 1)}
         number = pages.get(request.GET.get("page", ""), 1)

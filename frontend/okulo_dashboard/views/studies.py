@@ -18,7 +18,8 @@ from okulo.validation.models import Progress, Study
 from okulo.validation.removal import remove_person
 from okulo.validation.study_visits import matching_of, open_matching
 from okulo_dashboard.http import SignedInRequest, administered
-from okulo_dashboard.views.imports import RosterForm, RosterFormatForm
+from okulo_dashboard.views.imports import RosterForm
+from okulo_dashboard.views.rosters import ReadingForm
 from okulo_vision.photo import MAX_BYTES
 
 SHOWN = 100
@@ -37,7 +38,7 @@ class StudyForm(forms.ModelForm):  # type: ignore[type-arg]
 class GradesForm(RosterForm):
     """Takes a table of grades."""
 
-    encoding = RosterFormatForm.base_fields["encoding"]
+    encoding = ReadingForm.base_fields["encoding"]
 
 
 class FolderForm(forms.Form):

@@ -45,6 +45,7 @@ class Action(models.TextChoices):
     CALIBRATION_ENDED = "calibration.ended", _("Calibration declined, replaced or withdrawn")
     ROSTER_VIEWED = "roster.viewed", _("Roster previewed")
     ROSTER_IMPORTED = "roster.imported", _("Roster imported")
+    ROSTER_ROW_SETTLED = "roster.row_settled", _("Row of a roster settled")
     PERSON_REGISTERED = "participant.registered", _("Patient registered")
     PERSON_SOUGHT = "participant.sought", _("Patient looked up")
     PERSON_VIEWED = "participant.viewed", _("Patient's record opened")

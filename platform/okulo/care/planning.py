@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from datetime import date
 from uuid import UUID
 
 from django.db import transaction
@@ -9,7 +10,7 @@ from django.utils import timezone
 
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.campaigns.models import Facility
+from okulo.campaigns.models import Campaign, Facility
 from okulo.campaigns.protocols import present_protocol
 from okulo.care import scoring, telling
 from okulo.care.models import Decided, NextStep, Notice, Review, StepChange, VisitStep
@@ -19,6 +20,7 @@ from okulo.clinical.person_status import PersonStatus, status_of
 from okulo.clinical.progress import Progress
 from okulo.clinical.protocols import Decision
 from okulo.clinical.steps import GRADED_KINDS, Kind
+from okulo.common.bulk import insert_whole_rows
 from okulo.people.models import Person
 
 BATCH = 500
@@ -50,6 +52,18 @@ def refresh(person_ids: Sequence[UUID]) -> None:
                 step.save(force_update=True)
         NextStep.objects.bulk_create(new_steps)
         scoring.score(charts)
+
+
+def start(campaign: Campaign, people: Sequence[Person]) -> None:
+    """Gives first steps, quickly, to people who have just been registered together and have nothing on record."""
+    first_steps: dict[date | None, dict[str, object]] = {}
+    rows = []
+    for person in people:
+        if person.last_screened_on not in first_steps:
+            person.campaign = campaign
+            first_steps[person.last_screened_on] = _columns(work_out(Chart(person), None))
+        rows.append(first_steps[person.last_screened_on] | {"person_id": person.id, "clinic_id": person.home_clinic_id})
+    insert_whole_rows(NextStep, rows)
 
 
 def _follow(chart: Chart, before: NextStep | None) -> NextStep:

@@ -85,6 +85,7 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--condition", help="first degrade each image as a handheld camera might, such as blur")
 
     _add_training_commands(commands, jsonl, paths)
+    _add_import_command(commands, data, jsonl)
     commands.add_parser("migrate", parents=[data], help="create or upgrade the database and keys")
     worker = commands.add_parser("worker", parents=[data], help="run Celery workers (server mode)")
     worker.add_argument("--workers", type=count, default=os.cpu_count() or 1, metavar="N")
@@ -104,6 +105,20 @@ def build_parser() -> argparse.ArgumentParser:
     steps.add_argument("--prepare", action="store_true", help="only write the key, to copy it to other hosts first")
     steps.add_argument("--reseal", action="store_true", help="also seal all that is stored to the new key")
     return parser
+
+
+def _add_import_command(commands: Any, data: argparse.ArgumentParser, jsonl: argparse.ArgumentParser) -> None:  # noqa: ANN401
+    people = commands.add_parser("import-people", parents=[data, jsonl], help="add a roster's people to the register")
+    people.add_argument("file", type=Path, metavar="FILE", help="a CSV or XLSX file")
+    people.add_argument("--dry-run", action="store_true", help="say what would happen to each row, and change nothing")
+    people.add_argument("--campaign", metavar="NAME", help="needed where there are several")
+    people.add_argument(
+        "--column", action="append", default=[], metavar="HEADING=DETAIL", help="say what a column holds, as Tel2=phone"
+    )
+    people.add_argument("--heading-row", type=int, choices=range(31), metavar="N", help="or 0 if there are no headings")
+    people.add_argument("--dates", choices=("day-first", "month-first"), help="where the file doesn't show which")
+    people.add_argument("--encoding", default="utf-8-sig", help="of a CSV file that isn't UTF-8, such as cp1252")
+    people.add_argument("--overwrite", action="store_true", help="where the register differs, take the file's details")
 
 
 def _add_training_commands(commands: Any, jsonl: argparse.ArgumentParser, paths: argparse.ArgumentParser) -> None:  # noqa: ANN401

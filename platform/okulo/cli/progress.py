@@ -17,3 +17,13 @@ def counted[Item](items: Iterable[Item], description: str, total: int | None = N
             if not console.is_terminal and number % LINE_EVERY == 0:
                 console.log(f"{description}: {number:,}")
             yield item
+
+
+def advancing(shares: Iterable[float], description: str) -> None:
+    """Runs work that yields the share of it that is done, while showing a bar in a terminal."""
+    console = Console(stderr=True)
+    columns = (TextColumn(description), BarColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task(description, total=1)
+        for share in shares:
+            progress.update(task, completed=share)

@@ -18,14 +18,21 @@ def rows_of_file(content: bytes, encoding: str, column: NameColumn, is_header: I
     """Gives the rows under a file's header, or None if it has none."""
     if len(content) > LARGEST_FILE:
         raise OperatorError(_("The file is larger than the limit of 10 MB. Split it."))
+    if is_workbook(content):
+        return rows_of_workbook(content, column, is_header)
+    return rows_of_text(text_of(content, encoding), column, is_header)
+
+
+def is_workbook(content: bytes) -> bool:
     if content.startswith(OLE_SIGNATURE):
         raise OperatorError(_("This is an old .xls file, or has a password. Save it as plain .xlsx."))
-    if content.startswith(ZIP_SIGNATURE):
-        return rows_of_workbook(content, column, is_header)
+    return content.startswith(ZIP_SIGNATURE)
+
+
+def text_of(content: bytes, encoding: str) -> str:
     try:
-        text = content.decode(encoding)
-    except UnicodeError as error:
+        return content.decode(encoding)
+    except (UnicodeError, LookupError) as error:
         raise OperatorError(
             _("The text is not in this encoding. Choose another, or save it as “CSV UTF-8”.")
         ) from error
-    return rows_of_text(text, column, is_header)

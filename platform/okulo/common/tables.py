@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from okulo.common.errors import OperatorError
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 30
+LONGEST_HEADER = 10_000
+# A line's number, and its cells.
+type Record = tuple[int, list[str]]
 NameColumn = Callable[[str], str]
 IsHeader = Callable[[list[str]], bool]
 
@@ -70,15 +74,22 @@ def plain_heading(heading: str) -> str:
 def rows_of_text(text: str, column: NameColumn, is_header: IsHeader, source: str = "CSV") -> Iterator[TableRow] | None:
     """Finds the header and the delimiter of CSV text, and gives the rows under it, or None if there is no header."""
     candidates = []
-    for number, line in enumerate(islice(io.StringIO(text, None), HEADER_WITHIN), 1):
-        for delimiter in DELIMITERS:
-            headings = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
-            if is_header(list(map(column, headings))):
-                candidates.append((number, delimiter, headings))
-        if candidates:
-            _, delimiter, headings = max(candidates, key=lambda each: len(each[2]))
-            return rows_under(name_columns(headings, column, source), _records(text, delimiter, number, source), source)
-    return None
+    for delimiter in DELIMITERS:
+        top = first_records(text, delimiter)
+        headers = ((number, headings) for number, headings in top if is_header(list(map(column, headings))))
+        candidates += [(number, delimiter, headings) for number, headings in islice(headers, 1)]
+    if not candidates:
+        return None
+    number, delimiter, headings = min(candidates, key=lambda each: (each[0], -len(each[2])))
+    records = records_of_text(text, delimiter, number, len(headings), source)
+    return rows_under(name_columns(headings, column, source), records, source)
+
+
+def first_records(text: str, delimiter: str) -> list[Record]:
+    """Splits each of the lines that could be the header, by itself."""
+    lines = enumerate(islice(io.StringIO(text[: HEADER_WITHIN * LONGEST_HEADER], None), HEADER_WITHIN), 1)
+    split = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    return [(number, next(split([line[:LONGEST_HEADER]]), [])) for number, line in lines]
 
 
 def name_columns(headings: Sequence[str], column: NameColumn, source: str) -> list[str]:
@@ -90,7 +101,7 @@ def name_columns(headings: Sequence[str], column: NameColumn, source: str) -> li
     return names
 
 
-def rows_under(names: list[str], records: Iterable[tuple[int, list[str]]], source: str) -> Iterator[TableRow]:
+def rows_under(names: list[str], records: Iterable[Record], source: str) -> Iterator[TableRow]:
     """Yields each record that isn't blank, as a row with these column names."""
     for line, raw in records:
         cells = [cell.strip() for cell in raw]
@@ -101,16 +112,15 @@ def rows_under(names: list[str], records: Iterable[tuple[int, list[str]]], sourc
             yield row
 
 
-def _records(text: str, delimiter: str, header_line: int, source: str) -> Iterator[tuple[int, list[str]]]:
+def records_of_text(text: str, delimiter: str, header_line: int, columns: int, source: str = "CSV") -> Iterator[Record]:
+    """Yields the records under a header that has so many columns."""
     reader = csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True)
-    columns = 0
     try:
         for cells in reader:
             if reader.line_num <= header_line:
-                columns = len(cells)
-            elif any(cell.count(delimiter) >= columns - 1 and "\n" in cell.strip() for cell in cells):
+                continue
+            if any("\n" in cell and "\n" in cell.strip() and cell.count(delimiter) >= columns - 1 for cell in cells):
                 raise TableRow(source, reader.line_num, {}).error("a quotation mark before here is never closed")
-            else:
-                yield reader.line_num, cells
+            yield reader.line_num, cells
     except csv.Error as error:
         raise OperatorError(f"{source} is not a CSV file: {error}.") from error

@@ -5,6 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from itertools import islice
 from typing import Any
@@ -12,45 +13,60 @@ from typing import Any
 import openpyxl
 
 from okulo.common.errors import OperatorError
-from okulo.common.tables import HEADER_WITHIN, IsHeader, NameColumn, TableRow, name_columns, rows_under
+from okulo.common.tables import HEADER_WITHIN, IsHeader, NameColumn, Record, TableRow, name_columns, rows_under
 
-LARGEST_UNPACKED = 100_000_000
-MOST_COLUMNS = 100
-MOST_LINES = 200_000
+# Its remarks on styles and extensions don't bear on the cells, and may quote them.
+warnings.filterwarnings("ignore", module="openpyxl")
+
+LARGEST_UNPACKED = 200_000_000
+MOST_COLUMNS = 200
+# The most that a spreadsheet has.
+MOST_LINES = 1_048_576
 
 
 def rows_of_workbook(content: bytes, column: NameColumn, is_header: IsHeader) -> Iterator[TableRow] | None:
     """Gives the rows of the one visible sheet that has a header, or None if no sheet has."""
     found = {}
-    for title, records in _sheets(content).items():
-        for line, headings in records[:HEADER_WITHIN]:
+    for title, records in sheets_of(content).items():
+        for _line, headings in islice(records, HEADER_WITHIN):
             if is_header(list(map(column, headings))):
                 padded = headings + [""] * MOST_COLUMNS
-                found[title] = rows_under(name_columns(padded, column, title), records[line:], title)
+                found[title] = rows_under(name_columns(padded, column, title), records, title)
                 break
     if len(found) > 1:
         raise OperatorError(f"Several sheets hold a list ({', '.join(found)}). Save each as a file of its own.")
     return next(iter(found.values()), None)
 
 
-def _sheets(content: bytes) -> dict[str, list[tuple[int, list[str]]]]:
-    try:
+def sheets_of(content: bytes) -> dict[str, Iterator[Record]]:
+    """Gives the records of each visible sheet that aren't blank. They are read as they are asked for."""
+    with _reading():
         if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()) > LARGEST_UNPACKED:
             raise OperatorError("The workbook is too large once unpacked. Split it.")
-        with warnings.catch_warnings(action="ignore"):
-            workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            return {sheet.title: _records(sheet) for sheet in workbook.worksheets if sheet.sheet_state == "visible"}
+        workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        return {sheet.title: _records(sheet) for sheet in workbook.worksheets if sheet.sheet_state == "visible"}
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
     except OperatorError:
         raise
     except Exception as error:  # A damaged workbook raises almost any type.
         raise OperatorError("The file is damaged, or is not an .xlsx workbook.") from error
 
 
-def _records(sheet: Any) -> list[tuple[int, list[str]]]:  # noqa: ANN401 - openpyxl's read-only sheets have no public type
+def _records(sheet: Any) -> Iterator[Record]:  # noqa: ANN401 - openpyxl's read-only sheets have no public type
     # Some programs write a wrong size, and rows beyond it would be passed over in silence.
     sheet.reset_dimensions()
-    rows = islice(sheet.iter_rows(), MOST_LINES)
-    return [(line, [_as_shown(cell) for cell in row[:MOST_COLUMNS]]) for line, row in enumerate(rows, 1)]
+    with _reading():
+        for line, row in enumerate(sheet.iter_rows(), 1):
+            if line > MOST_LINES or any(cell.value is not None for cell in row[MOST_COLUMNS:]):
+                raise OperatorError(f"A sheet has more than {MOST_LINES:,} rows or {MOST_COLUMNS} columns.")
+            cells = [_as_shown(cell) for cell in row[:MOST_COLUMNS]]
+            if any(cells):
+                yield line, cells
 
 
 def _as_shown(cell: Any) -> str:  # noqa: ANN401

@@ -1,1 +1,1 @@
-"""The register: who people are, finding them, and importing a roster."""
+"""The register: who people are, checking their details, finding them, and noticing duplicates."""

@@ -38,6 +38,7 @@ LABELS = {
     "diabetes_since": gettext_lazy("Year of diagnosis"),
     "last_screened_on": gettext_lazy("Last screening elsewhere"),
     "listed_as": gettext_lazy("Status in a roster"),
+    "row": gettext_lazy("Row"),
 }
 ANSWERS = (("yes", gettext_lazy("Yes")), ("no", gettext_lazy("No")))
 LONGEST = {"name": 500, "reference": 500, "village": 200, "email": 254, "phone": 40}
@@ -66,7 +67,7 @@ def problems_in(identity: Identity, campaign: Campaign) -> dict[str, str]:
     for name, value in identity.items():
         if value and (problem := problem_with(name, value, campaign)):
             problems[name] = problem
-    return problems | _before_birth({name: value for name, value in identity.items() if name not in problems})
+    return problems | before_birth({name: value for name, value in identity.items() if name not in problems})
 
 
 def new_problems(campaign: Campaign, before: Identity, after: Identity) -> dict[str, str]:
@@ -119,7 +120,7 @@ def _is_email(text: str) -> bool:
     return True
 
 
-def _before_birth(identity: Identity) -> dict[str, str]:
+def before_birth(identity: Identity) -> dict[str, str]:
     dated = [name for name in ("diabetes_since", "last_screened_on") if identity.get(name)]
     born = (dated and birth_year_of(identity)) or 0
     return {name: _("This is before they were born.") for name in dated if int(str(identity[name])[:4]) < born}

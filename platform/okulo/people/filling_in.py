@@ -7,6 +7,7 @@ from okulo.people.identity import Identity, birth_year_of
 from okulo.people.likeness import YEARS_OF_DOUBT, has_a_name
 from okulo.people.names import plain_words
 from okulo.people.phones import phones_of, same_number
+from okulo.people.record_numbers import loosely
 
 PHONES = ("phone", "other_phones")
 BIRTH = ("date_of_birth", "year_of_birth")
@@ -37,6 +38,8 @@ def fill_in(known: Identity, given: Identity, *, overwrite: bool = False) -> tup
 def _is_no_news(name: str, known: Any, given: Any) -> bool:  # noqa: ANN401
     if known is None:
         return False
+    if name == "reference":
+        return loosely(known) == loosely(given)
     if name == "last_screened_on":
         return bool(given <= known)
     return bool(known == given) or plain_words(str(known)) == plain_words(str(given))

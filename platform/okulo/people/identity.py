@@ -29,7 +29,6 @@ from okulo.vault.envelope import UnopenableError
 from okulo.vault.keys import keyed_digest
 
 Identity = Mapping[str, Any]
-MATCH_KEYS = ("name_key", "phone_key", "birth_key", "reference_key")
 EARLIEST_BIRTH_YEAR = 1900
 LATEST_TIME_ZONE = timedelta(hours=14)
 # Enough to tell subscribers apart, and short enough to leave out a country code or a leading zero.

@@ -1,6 +1,6 @@
 """Judges whether two sets of details are one person's. Imports, visits and corrections all go by this."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 from okulo.people import record_numbers
 from okulo.people.identity import Identity, birth_year_of
@@ -12,8 +12,8 @@ YEARS_OF_DOUBT = 2
 IDENTIFYING = ("name", "reference", "date_of_birth", "year_of_birth", "sex", "phone", "village", "email")
 
 
-class Likeness(Enum):
-    """How like one person two sets of details are."""
+class Likeness(IntEnum):
+    """How like one person two sets of details are, the likest first."""
 
     SAME = auto()
     # Only someone who knows them can tell.
@@ -28,7 +28,7 @@ def compare(first: Identity, second: Identity) -> Likeness:
     other = second.get("reference")
     if not (one and other):
         return _by_details(first, second)
-    if record_numbers.loosely(one) != record_numbers.loosely(other):
+    if not share_a_record_number(first, second):
         has_proof = _share_a_birthday(first, second) or _share_a_phone(first, second)
         is_similar = has_proof and _by_details(first, second) != Likeness.DIFFERENT
         return Likeness.SIMILAR if is_similar else Likeness.DIFFERENT
@@ -38,6 +38,11 @@ def compare(first: Identity, second: Identity) -> Likeness:
     if _have_like_names(first, second):
         return Likeness.UNSURE if _contradict(first, second) else Likeness.SAME
     return Likeness.UNSURE if is_exact else Likeness.DIFFERENT
+
+
+def share_a_record_number(first: Identity, second: Identity) -> bool:
+    numbers = {record_numbers.loosely(each.get("reference") or "") for each in (first, second)}
+    return len(numbers) == 1 and "" not in numbers
 
 
 def has_a_name(identity: Identity) -> bool:

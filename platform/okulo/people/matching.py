@@ -74,7 +74,7 @@ def doubles_of(person: Person, identity: Identity, *, name_is_enough: bool = Tru
         likeness = compare(identity, known)
         is_told_by_more = any(identity.get(name) and known.get(name) for name in BESIDE_THE_NAME)
         if other.campaign_id == campaign_id and likeness != Likeness.DIFFERENT and (name_is_enough or is_told_by_more):
-            doubles[other.merged_into or other] = likeness.value
+            doubles[other.merged_into or other] = likeness
     return sorted((each for each in doubles if each != person), key=doubles.__getitem__)
 
 

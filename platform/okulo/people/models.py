@@ -1,11 +1,12 @@
 """People, and what the register knows of them."""
 
 import uuid
-from typing import Any
+from typing import Any, Self
 
 from django.db import models, transaction
 from django.utils.translation import gettext_lazy as _
 
+from okulo.accounts.models import User
 from okulo.campaigns.models import Campaign, Site
 from okulo.clinical.person_status import PersonStatus
 from okulo.vault.sealed_columns import HasSealedColumns
@@ -129,16 +130,70 @@ class Merge(HasSealedColumns):
         return f"{self.alias_id} into {self.kept_id}"
 
 
+class DraftStage(models.TextChoices):
+    TO_PREVIEW = "to_preview", _("Being read")
+    PREVIEWED = "previewed", _("Not imported yet")
+    TO_IMPORT = "to_import", _("Being imported")
+    IMPORTED = "imported", _("Imported")
+
+
 class RosterDraft(HasSealedColumns):
-    """An uploaded roster, between its preview and its import."""
+    """An uploaded roster, and the report of what happens to its rows. It is kept for a few hours."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="roster_drafts")
     sealed_file = models.BinaryField(null=True)
+    sealed_report = models.BinaryField(null=True)
+    size = models.PositiveIntegerField(default=0)
+    # As `exchange.roster.sheet.Options` describes them.
+    options = models.JSONField(default=dict)
+    stage = models.CharField(max_length=10, choices=DraftStage, default=DraftStage.TO_PREVIEW)
+    # Who last asked for work on it, in which language, and how many times work has been asked for.
+    asked_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    language = models.CharField(max_length=10, default="en")
+    requests = models.PositiveIntegerField(default=0)
+    # Of that work, in hundredths.
+    progress = models.PositiveSmallIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return str(self.id)
+
+
+class HeldRowQuerySet(models.QuerySet["HeldRow"]):
+    def waiting(self) -> Self:
+        return self.filter(settled_at=None).order_by("created_at", "line")
+
+
+class HeldRow(HasSealedColumns):
+    """A roster's row that an import was unsure of. Once it is settled, only its digest and its person are kept."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="held_rows")
+    digest = models.CharField(max_length=24, unique=True)
+    line = models.PositiveIntegerField()
+    # One of `exchange.roster.outcomes.Why`.
+    why = models.CharField(max_length=20)
+    sealed_identity = models.BinaryField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    settled_at = models.DateTimeField(null=True)
+    person = models.ForeignKey(Person, models.PROTECT, null=True, related_name="held_rows")
+
+    objects = HeldRowQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"Row {self.line}"
+
+
+class ImportTurn(models.Model):
+    """Says that an import is writing to a campaign's register."""
+
+    campaign = models.OneToOneField(Campaign, models.CASCADE, primary_key=True, related_name="+")
+    holder = models.UUIDField()
+    renewed_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return str(self.holder)
 
 
 class Withdrawal(models.Model):

@@ -6,7 +6,8 @@ from typing import Any
 
 import phonenumbers
 
-POSSIBLE_DIGITS = range(6, 16)
+MOST_DIGITS = 15
+POSSIBLE_DIGITS = range(6, MOST_DIGITS + 1)
 # The shortest national numbers in wide use have this many, and no country code or leading zero reaches into them.
 LAST_DIGITS = 7
 BETWEEN_NUMBERS = re.compile(
@@ -42,7 +43,18 @@ def is_phone_number(text: str, country: str) -> bool:
 
 def split_phones(text: str) -> list[str]:
     """Takes apart a cell or a field that holds several numbers."""
-    return [part for part in BETWEEN_NUMBERS.split(text) if part]
+    return [number for part in BETWEEN_NUMBERS.split(text) if part for number in _halves(part)]
+
+
+def _halves(text: str) -> list[str]:
+    """Parts two numbers with only a space between them, if the digits are too many for one and divide evenly."""
+    if len(text) > MOST_DIGITS and len(digits_of(text)) > MOST_DIGITS:
+        for space in re.finditer(" ", text[:100]):
+            first = text[: space.start()]
+            second = text[space.end() :]
+            if len(digits_of(first)) == len(digits_of(second)):
+                return [first, second]
+    return [text]
 
 
 def digits_of(text: str) -> str:

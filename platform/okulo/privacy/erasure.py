@@ -15,7 +15,7 @@ from okulo.grading import workflow
 from okulo.grading.models import KnownCase, Reading
 from okulo.people import withdrawals
 from okulo.people.identity import columns_of, lock_person
-from okulo.people.models import Merge, Person, SearchTerm
+from okulo.people.models import HeldRow, Merge, Person, SearchTerm
 from okulo.people.signals import announce_change
 from okulo.privacy.merging import pairs_of, people_in
 from okulo.screening.models import Capture
@@ -70,6 +70,7 @@ def _erase(user: User | None, person: Person, why: str) -> None:
     workflow.close_erased(visits)
     registrations = Person.objects.filter(Q(id=person.id) | Q(merged_into=person))
     registrations.update(sealed_identity=None, erased_at=now, **columns_of(person.campaign_id, {}))
+    HeldRow.objects.filter(person__in=registrations).delete()
     SearchTerm.objects.filter(person__in=registrations).delete()
     Merge.objects.filter(kept__in=registrations).delete()
     log.record(Action.PERSON_ERASED, user or log.SYSTEM, person.campaign_id, person.id, why)

@@ -13,19 +13,16 @@ from okulo.vault.durable import durable_file
 
 def run(options: Namespace) -> int:
     start_django(options.data)
-    from okulo.campaigns.models import Campaign
+    from okulo.cli.campaign_choice import campaign_named
     from okulo.exchange.exports import EXPORTS, start_export
     from okulo.ops import installation
 
     installation.check()
-    campaigns = [each for each in Campaign.objects.all() if options.campaign in {None, each.name, str(each.id)}]
-    if len(campaigns) != 1:
-        known = "; ".join(f"{each} ({each.id})" for each in Campaign.objects.all())
-        raise OperatorError(f"Name one campaign with --campaign: {known or 'there is none'}.")
+    campaign = campaign_named(options.campaign)
     if options.path.exists():
         raise OperatorError(f"{options.path} exists already. Choose another name.")
     export = EXPORTS[options.kind]
-    items = counted(start_export(None, campaigns[0], options.kind), "Exporting")
+    items = counted(start_export(None, campaign, options.kind), "Exporting")
     try:
         if export.file_name.endswith(".zip") and options.path.suffix != ".zip":
             for name, content in items:
