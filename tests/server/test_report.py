@@ -1,5 +1,6 @@
 """The Report and Planner tabs, from real visits to pages and files."""
 
+import csv
 import io
 import json
 
@@ -79,8 +80,10 @@ def test_the_measures_by_period_and_group_and_the_people_behind_them(world, peop
     assert Event.objects.get(action=Action.NAME_LISTED).subject == str(people["lost"].id)
     assert listed(world.admin, world.url("report/coverage/?answer=left_out")) == [people["treated"]]
     assert listed(world.admin, world.url("report/referred/")) == [people["lost"], people["treated"]]
-    codes = content_of(world.admin.post(world.url("report/uptake/"))).decode()
-    assert f'"{people["invited"].code}","{in_days(-100)}"' in codes
+    codes = content_of(world.admin.get(world.url("report/uptake/?copy=csv"))).decode()
+    [_header, row] = csv.reader(io.StringIO(codes))
+    assert (row[0], row[-1]) == (people["invited"].code, str(in_days(-100)))
+    assert "Test 65" in world.admin.get(world.url("report/treated/?copy=print")).text
     assert overview(world.campaign)["funnel"]["invited"] == 2
     assert "Still not seen 90 days" in world.admin.get(world.url("report/full/")).text
 
@@ -127,7 +130,7 @@ def test_a_second_reader_does_not_learn_who_was_referred(world):
     world.grade(visit, first, right=4, left=0)
     url = world.url("report/referred/")
     assert (listed(world.admin, url), listed(signed_in(second), url)) == ([visit.person], [None])
-    assert visit.code.encode() not in content_of(signed_in(second).post(url))
+    assert visit.code.encode() not in content_of(signed_in(second).get(f"{url}?copy=csv"))
 
 
 def test_a_dhis2_data_value_set_has_the_programmes_own_ids_and_counts_each_person_once(world, people):

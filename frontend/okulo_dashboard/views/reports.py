@@ -1,33 +1,31 @@
-"""A campaign's Report tab: its measures, the people behind each, and the files that they leave in."""
+"""A campaign's Report tab: its measures, the people behind each, and the workbook."""
 
-import json
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import date
 from typing import Any
 from uuid import UUID
 
-from django.contrib import messages
 from django.http import Http404, HttpResponse, HttpResponseBase
-from django.shortcuts import redirect, render
-from django.utils import timezone
+from django.shortcuts import render
+from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
-from okulo.audit import log
-from okulo.audit.models import Action
-from okulo.campaigns.access import Ability, may
+from okulo.accounts.models import User
+from okulo.campaigns.access import Ability
 from okulo.campaigns.models import Campaign
-from okulo.common.errors import Refusal, RefusedError
-from okulo.exchange.streams import csv_chunks, workbook_chunks
+from okulo.exchange.streams import Row, workbook_chunks
 from okulo.people.name_lists import open_for_screen
-from okulo.reporting import dhis2
 from okulo.reporting.ledger import Ledger, NotReadyError
-from okulo.reporting.measures import MEASURES, Answer, Measure
-from okulo.reporting.people_behind import code_rows, people_behind
-from okulo.reporting.programme_report import filters_in_words, findings_of, report_sheets
+from okulo.reporting.measures import MEASURES, Answer, Measure, Unit
+from okulo.reporting.people_behind import people_behind
+from okulo.reporting.programme_report import filters_in_words, findings_of, note_export, report_sheets
 from okulo.reporting.snapshots import ledger_of
-from okulo.reporting.tallies import Selection, Tally, entries_behind
-from okulo_dashboard import stale
-from okulo_dashboard.http import SignedInRequest, administered, campaign_for, download, page_of
-from okulo_dashboard.report_forms import Dhis2Form, SelectionForm, usual_periods
+from okulo.reporting.tallies import Entries, Selection, Tally, entries_behind
+from okulo_dashboard.http import SignedInRequest, campaign_for, download, page_of
+from okulo_dashboard.list_copies import Sheet, copy_of, wants_copy
+from okulo_dashboard.listed_people import listed, person_header
+from okulo_dashboard.report_forms import SelectionForm, usual_periods
 
 ALL_MEASURES = list(MEASURES.values())
 
@@ -58,21 +56,15 @@ def report(request: SignedInRequest, campaign_id: UUID, *, in_full: bool = False
             findings = findings_of(campaign, ledger, ALL_MEASURES, selection, broken_down=in_full or wants_file)
             if wants_file:
                 sheets = report_sheets(campaign, ledger, selection, findings)
-                return download(_note_export(request, campaign, "report", selection, "xlsx"), workbook_chunks(sheets))
+                name = note_export(request.user, campaign, "report", selection.period, "xlsx")
+                return download(name, workbook_chunks(sheets))
             template = "dashboard/report_in_full.html" if in_full else "dashboard/report.html"
             return render(request, template, _page_about(campaign, form, ledger) | {"findings": findings})
     return _without_figures(request, campaign, form)
 
 
-def _note_export(request: SignedInRequest, campaign: Campaign, what: str, selection: Selection, suffix: str) -> str:
-    """Records a download, and gives its file's name."""
-    name = f"{what}-{selection.period.first}-to-{selection.period.last}.{suffix}"
-    log.record(Action.EXPORTED, request.user, campaign.id, campaign.id, name)
-    return name
-
-
 def measure(request: SignedInRequest, campaign_id: UUID, name: str) -> HttpResponseBase:
-    """Shows one measure by group, and the people who gave one answer. A POST gives all of those, by code."""
+    """Shows one measure by group, and the people who gave one answer."""
     campaign = campaign_for(request, campaign_id, Ability.coordinate)
     if name not in MEASURES:
         raise Http404
@@ -86,12 +78,11 @@ def measure(request: SignedInRequest, campaign_id: UUID, name: str) -> HttpRespo
 def _measure(request: SignedInRequest, campaign: Campaign, shown: Measure, form: SelectionForm) -> HttpResponseBase:
     ledger = ledger_of(campaign)
     selection = form.selection()
-    answers = {each.name.lower(): each for each in Answer if each}
-    answer = answers.get(request.GET.get("answer", ""), shown.of_concern)
+    by_name = {each.name.lower(): each for each in Answer if each}
+    answer = by_name.get(request.GET.get("answer", ""), shown.of_concern)
     entries = entries_behind(ledger, shown, selection, answer)
-    if request.method == "POST":
-        name = _note_export(request, campaign, f"{shown.name}-{answer.name.lower()}", selection, "csv")
-        return download(name, csv_chunks(code_rows(request.user, campaign, entries)))
+    if wants_copy(request):
+        return copy_of(request, _sheet(request.user, campaign, shown, selection, answer, entries))
     [finding] = findings_of(campaign, ledger, [shown], selection, broken_down=True)
     page = page_of(request, entries)
     counted = people_behind(request.user, campaign, page.rows)
@@ -107,39 +98,24 @@ def _measure(request: SignedInRequest, campaign: Campaign, shown: Measure, form:
 
 
 def _answers(shown: Measure, tally: Tally) -> dict[str, tuple[object, int]]:
-    labels = {"yes": shown.yes, "no": shown.no, "too_early": _("Too early to say"), "left_out": _("Left out")}
-    return {name: (label, getattr(tally, name)) for name, label in labels.items()}
+    return {each.name.lower(): (shown.label_of(each), getattr(tally, each.name.lower())) for each in Answer if each}
 
 
-def to_dhis2(request: SignedInRequest, campaign_id: UUID) -> HttpResponseBase:
-    """Offers a period's counts as a DHIS2 data value set."""
-    campaign = campaign_for(request, campaign_id, Ability.coordinate)
-    ids = dhis2.ids_of(campaign)
-    periods = dhis2.periods_to(timezone.localdate())
-    if request.method == "POST" and ids:
-        code = request.POST.get("period", "")
-        if code not in periods:
-            raise RefusedError(Refusal.invalid)
-        _label, period = periods[code]
-        try:
-            values = dhis2.data_value_set(ids, ledger_of(campaign), code, period)
-        except NotReadyError:
-            messages.warning(request, _("The figures are being worked out. Try again in a few minutes."))
-            return redirect("report-dhis2", campaign.id)
-        name = _note_export(request, campaign, "dhis2", Selection(period), "json")
-        return download(name, [json.dumps(values, indent=1).encode()], "application/json")
-    may_set_up = may(request.user, Ability.administer, campaign.id)
-    context = {"campaign": campaign, "is_set_up": bool(ids), "periods": periods, "may_set_up": may_set_up}
-    return render(request, "dashboard/report_dhis2.html", context)
+def _sheet(
+    user: User, campaign: Campaign, shown: Measure, selection: Selection, answer: Answer, entries: Entries
+) -> Sheet:
+    # The register is counted on one day, so its entries have no date of their own.
+    dated = [] if shown.unit == Unit.PEOPLE else [_("Date")]
+    header = (*person_header(), *dated)
 
+    def rows_of(batch: Sequence[tuple[UUID, date]]) -> Iterator[Row]:
+        counted = people_behind(user, campaign, batch)
+        named = listed(user, [each.person for each in counted if each.person], "report", is_copy=True)
+        for each in counted:
+            cells = (*named[each.person.id].cells(), each.day) if each.person else [None] * len(header)
+            yield cells[: len(header)]
 
-def dhis2_ids(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
-    """Shows and saves the ids that the programme's DHIS2 uses."""
-    campaign = administered(request, campaign_id)
-    with stale.held(request, campaign):
-        form = Dhis2Form(campaign, request.POST or None)
-        if form.is_valid():
-            dhis2.save_ids(request.user, campaign, form.cleaned_data)
-            messages.success(request, _("Saved."))
-            return redirect("report-dhis2", campaign.id)
-    return render(request, "dashboard/report_dhis2_ids.html", {"campaign": campaign, "form": form}, status=form.status)
+    days = " \N{EN DASH} ".join(date_format(day, "j M Y") for day in (selection.period.first, selection.period.last))
+    groups = [group for _by, group in filters_in_words(campaign, selection)]
+    title = " · ".join([f"{shown.label}: {shown.label_of(answer)}", days, *groups])
+    return Sheet(f"{shown.name}-{answer.name.lower()}", title, entries, header, rows_of)

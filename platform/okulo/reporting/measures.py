@@ -43,6 +43,10 @@ class Measure:
     # What the English programme asks, where it has such a standard.
     standard: Promise | str = ""
 
+    def label_of(self, answer: Answer) -> Promise:
+        labels = {Answer.YES: self.yes, Answer.NO: self.no, Answer.TOO_EARLY: _("Too early to say")}
+        return labels.get(answer, _("Left out"))
+
 
 ON_TIME = _("In time")
 LATE = _("Late, or not at all")

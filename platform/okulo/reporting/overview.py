@@ -1,11 +1,13 @@
 """A campaign in numbers."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db import models
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import TruncMonth
 
 from okulo.campaigns.models import Campaign
@@ -19,14 +21,15 @@ from okulo.screening.models import BOTH_EYES, Booking, Eye, Visit, has_photograp
 
 MOST_TIMED = 20_000
 MONTHS_SHOWN = 12
+SOURCES = {"worker": "visit__worker__username", "camera": "visit__camera__name"}
 
 
 def overview(campaign: Campaign) -> Figures:
     screenings = campaign.visits.filter(has_photograph())
     finals = campaign.final_grades.standing().filter(_shows(Eye.values)).order_by()
-    stages = _stages(finals)
+    groups = _grouped(finals)
+    stages = _stages(groups)
     months = screenings.annotate(month=TruncMonth("captured_at")).values_list("month").annotate(Count("id"))
-    ungradable = Count("id", filter=Q(has_ungradable_eye()))
     return {
         "funnel": _funnel(campaign, screenings, finals),
         "visits": sum(count for _, count in months),
@@ -36,13 +39,7 @@ def overview(campaign: Campaign) -> Figures:
         "unstaged": {name: stages[name] for name in ("ungradable", "incomplete")},
         "months": [(f"{month:%Y-%m}", count) for month, count in sorted(months)[-MONTHS_SHOWN:]],
         "turnaround": _turnaround(campaign),
-        "ungradable": {
-            name: sorted(
-                finals.values_list(column).annotate(Count("id"), ungradable=ungradable),
-                key=lambda row: -row[2] / row[1],
-            )
-            for name, column in {"worker": "visit__worker__username", "camera": "visit__camera__name"}.items()
-        },
+        "ungradable": {name: _ungradable_by(column, groups) for name, column in SOURCES.items()},
     }
 
 
@@ -51,21 +48,35 @@ def _shows(sides: Iterable[str]) -> Exists:
     return Exists(EyeGrade.objects.filter(reading=OuterRef("reading"), photographed=True, eye__in=sides))
 
 
-def _stages(finals: QuerySet[FinalGrade]) -> Counter[int | str]:
-    """Counts visits by their worse eye. Short of referable disease, that is unknown unless every eye was seen."""
+def _grouped(finals: QuerySet[FinalGrade]) -> list[Mapping[str, Any]]:
+    """Counts final grades by all that the charts tell apart, in one pass."""
     right, left = (Q(_shows([side])) for side in BOTH_EYES)
-    is_whole = (right & left) | ((right | left) & ~Q(visit__absent_eyes=[]))
-    groups = finals.values_list("stage").annotate(
-        graded=Count("id"),
-        ungradable=Count("id", filter=Q(has_ungradable_eye())),
-        incomplete=Count("id", filter=~is_whole & ~Q(has_ungradable_eye())),
+    is_whole = (right & left) | (~Q(visit__absent_eyes=[]) & (right | left))
+    flaw = models.Case(
+        When(has_ungradable_eye(), then=Value("ungradable")),
+        When(is_whole, then=Value("")),
+        default=Value("incomplete"),
     )
+    return list(finals.annotate(flaw=flaw).values("stage", "flaw", *SOURCES.values()).annotate(count=Count("id")))
+
+
+def _stages(groups: Iterable[Mapping[str, Any]]) -> Counter[int | str]:
+    """Counts visits by their worse eye. Short of referable disease, that is unknown unless every eye was seen."""
     counts: Counter[int | str] = Counter()
-    for stage, graded, ungradable, incomplete in groups:
-        counts[stage] = graded
-        if stage is None or stage < Stage.MODERATE:
-            counts.update({stage: -ungradable - incomplete, "ungradable": ungradable, "incomplete": incomplete})
+    for group in groups:
+        is_known = not group["flaw"] or (group["stage"] or 0) >= Stage.MODERATE
+        counts[group["stage"] if is_known else group["flaw"]] += group["count"]
     return counts
+
+
+def _ungradable_by(column: str, groups: Iterable[Mapping[str, Any]]) -> list[tuple[str | None, int, int]]:
+    """Gives each worker's or camera's graded visits and the ungradable among them, worst first."""
+    graded: Counter[str | None] = Counter()
+    ungradable: Counter[str | None] = Counter()
+    for group in groups:
+        graded[group[column]] += group["count"]
+        ungradable[group[column]] += group["count"] if group["flaw"] == "ungradable" else 0
+    return sorted(((name, graded[name], ungradable[name]) for name in graded), key=lambda row: -row[2] / row[1])
 
 
 def _funnel(campaign: Campaign, screenings: QuerySet[Visit], finals: QuerySet[FinalGrade]) -> dict[str, int]:

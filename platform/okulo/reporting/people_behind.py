@@ -1,6 +1,6 @@
 """The people behind a figure of a report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from uuid import UUID
@@ -9,10 +9,7 @@ from okulo.accounts.models import User
 from okulo.campaigns.access import Ability, require
 from okulo.campaigns.models import Campaign
 from okulo.care.models import NextStep
-from okulo.people.models import Person, code_of
-from okulo.reporting.tallies import Entries
-
-BATCH = 5000
+from okulo.people.models import Person
 
 
 @dataclass(frozen=True)
@@ -26,18 +23,10 @@ class Counted:
 def people_behind(user: User, campaign: Campaign, entries: Sequence[tuple[UUID, date]]) -> list[Counted]:
     """Gives the people of some entries as they are now, with their next steps."""
     require(user, Ability.coordinate, campaign.id)
-    found = Person.objects.select_related("next_step__clinic", "merged_into").in_bulk({each for each, _day in entries})
+    found = Person.objects.select_related("next_step__clinic", "merged_into", "campaign").in_bulk(
+        {each for each, _day in entries}
+    )
     # Someone may have been merged since the ledger was made.
     people = {each: person.merged_into or person for each, person in found.items()}
     hidden = set(NextStep.objects.filter(person__in=people.values()).hidden_from(user).values_list("person", flat=True))
     return [Counted(None if people[each].id in hidden else people[each], day) for each, day in entries]
-
-
-def code_rows(user: User, campaign: Campaign, entries: Entries) -> Iterator[tuple[str | None, date | str]]:
-    """Yields a header, then the code and the day of every entry."""
-    require(user, Ability.coordinate, campaign.id)
-    hidden = set(campaign.next_steps.hidden_from(user).values_list("person", flat=True))
-    yield "participant", "date"
-    for start in range(0, len(entries), BATCH):
-        for person, day in entries[start : start + BATCH]:
-            yield (None, "") if person in hidden else (code_of(person), day)

@@ -106,7 +106,9 @@ def _recent_grades(campaign: Campaign) -> QuerySet[FinalGrade]:
 def _reading(campaign: Campaign) -> Figures:
     """Counts the reads that a visit takes, and how long one lasts. A case that the model cleared would take one."""
     visits = _recent_grades(campaign).values("visit")[:MOST_GRADES]
-    reads = list(Reading.objects.filter(visit__in=visits, amends=None).order_by().values_list("visit", "seconds"))
+    readings = Reading.objects.filter(visit__in=visits).order_by().values_list("visit", "seconds", "amends")
+    # Sifted here, since SQLite would go by the index of amendments, and so through nearly every reading.
+    reads = [(visit, seconds) for visit, seconds, amends in readings if amends is None]
     times = [min(seconds, LONGEST_READ_SECONDS) for _visit, seconds in reads if seconds]
     return {
         "reads_a_screening": ratio(len(reads), len({visit for visit, _seconds in reads})),
@@ -117,9 +119,9 @@ def _reading(campaign: Campaign) -> Figures:
 
 def _model(campaign: Campaign) -> Figures:
     """Judges last year's visits again at each threshold, as if the model had been allowed to clear cases."""
-    reads = Reading.objects.filter(visit=OuterRef("visit"), amends=None).order_by().values("visit")
+    reads = Reading.objects.filter(visit=OuterRef("visit")).order_by().values("visit")
     finals = (_recent_grades(campaign) & comparable_grades(campaign)).annotate(
-        reads=Subquery(reads.annotate(count=Count("id")).values("count"))
+        reads=Subquery(reads.annotate(count=Count("id") - Count("amends")).values("count"))
     )
     scored = list(finals.values(*COLUMNS, "basis", "model_stage", "visit__case__clearance", "reads")[:MOST_GRADES])
     graded = [person_in(row) for row in scored if row["basis"] != Basis.MODEL]

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from okulo.accounts.models import User
+from okulo.audit import log
+from okulo.audit.models import Action
 from okulo.campaigns.models import Campaign
 from okulo.reporting import groups, tallies
 from okulo.reporting.ledger import Ledger
@@ -88,6 +91,13 @@ def filters_in_words(campaign: Campaign, selection: Selection) -> list[tuple[str
     labels = group_labels(campaign)
     chosen = {by: getattr(selection, by) for by in labels}
     return [(breakdown_labels()[by], labels[by][key]) for by, key in chosen.items() if key is not None]
+
+
+def note_export(user: User, campaign: Campaign, kind: str, period: Period, suffix: str) -> str:
+    """Records that a period's figures were downloaded, and gives the file's name."""
+    name = f"{kind}-{period.first}-to-{period.last}.{suffix}"
+    log.record(Action.EXPORTED, user, campaign.id, campaign.id, name)
+    return name
 
 
 def report_sheets(

@@ -71,9 +71,6 @@ class Entries:
     people: NDArray[Any]
     days: NDArray[Any]
 
-    def __len__(self) -> int:
-        return len(self.people)
-
     def __getitem__(self, part: slice) -> list[tuple[UUID, date]]:
         days = map(date.fromordinal, self.days[part].tolist())
         return list(zip(self.ledger.ids_of(self.people[part]), days, strict=True))
