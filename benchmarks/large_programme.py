@@ -24,7 +24,7 @@ WAS_REFERRED = "i % 10 = 1"
 
 
 def fill(system: Any, visits: int, *, all_images: bool) -> None:  # noqa: ANN401
-    """Adds a year's visits. Without `all_images`, only the unread get photographs. Those of graded visits are small."""
+    """Adds a year's visits. Graded ones get one small photograph, which has a result only with `all_images`."""
     graded = _send_visit(system, "graded", 300)
     waiting = _send_visit(system, "waiting", 1600)
     staff = with_token(system, "staff_token")
@@ -44,8 +44,7 @@ def fill(system: Any, visits: int, *, all_images: bool) -> None:  # noqa: ANN401
         copies.add_hospital_findings()
         copies.add_photographs(waiting, IS_UNREAD, "right")
         copies.add_photographs(waiting, IS_UNREAD, "left")
-        if all_images:
-            copies.add_photographs(graded, IS_READ, "right")
+        copies.add_photographs(graded, IS_READ, "right", analysed=all_images)
         add_screening_days(cursor, visits)
         _add_events(cursor, (system.data / "keys/digest.secret").read_bytes(), visits)
         cursor.execute("VACUUM ANALYZE")
@@ -82,6 +81,7 @@ class Copies:
     def add_people(self) -> None:
         keys = {name: f"left(md5('{name}' || i), 24)" for name in ("name_key", "reference_key")}
         own = {"id": _id("person"), "last_visit_at": self.when, "sealed_identity": "NULL"}
+        own |= {"sex": "(ARRAY['female', 'male'])[1 + i % 3 % 2]", "birth_year": "1940 + i % 61"}
         self._copy("people_person", "true", "true", **own, **keys)
 
     def add_unread_visits(self, original: str) -> None:
@@ -188,10 +188,12 @@ class Copies:
             }
             self._insert("referrals_comparison", comparison, "", self.was_treated)
 
-    def add_photographs(self, visit_id: str, which: str, eye: str) -> None:
+    def add_photographs(self, visit_id: str, which: str, eye: str, *, analysed: bool = True) -> None:
         original = f"visit_id = '{visit_id}' AND eye = '{eye}'"
         capture = {"id": _id(eye), "visit_id": _id("visit"), "image_digest": f"md5('{eye}' || i)"}
         self._copy("screening_capture", original, which, **capture)
+        if not analysed:
+            return
         of_original = f"capture_id IN (SELECT id FROM screening_capture WHERE {original})"  # noqa: S608
         self._copy("analysis_result", of_original, which, capture_id=_id(eye), sealed_heat_map="NULL")
 

@@ -26,6 +26,7 @@ from tests.deployment import Deployment
 from tests.services import chromium, eventually, free_port, run_postgres
 
 CASES = 30
+LAST_SNAPSHOT = "SELECT at FROM reporting_snapshot WHERE report = 'ledger'"
 CAMPAIGN_TABS = (
     "",
     "settings/",
@@ -114,6 +115,14 @@ def time_records(administrator: httpx.Client, referred: Waiting) -> None:
         report(f"POST {path} {form}", partial(post, administrator, path, **form), ROUNDS // 2)
 
 
+def time_reports(administrator: httpx.Client, campaign: str) -> None:
+    tab = f"/campaigns/{campaign}/report/"
+    print(f"The first report after a snapshot: {seconds(partial(administrator.get, tab)):.2f} s", flush=True)
+    views = ("", "?sex=1&age=4", "full/", "coverage/?answer=yes", "results/?answer=yes&page=200", "lost/")
+    report_pages(administrator, *(tab + view for view in views), f"/campaigns/{campaign}/planner/?hours=900&places=900")
+    report("POST report/", partial(post, administrator, tab), ROUNDS // 2)
+
+
 def time_hospital(hospital: httpx.Client, doctor: httpx.Client, referred: Waiting) -> None:
     tabs = re.findall(r'href="(\?tab=[\w-]+)', hospital.get("/referrals/").text)
     report_pages(hospital, *(f"/referrals/{tab}" for tab in tabs))
@@ -187,7 +196,7 @@ def main(visits: int) -> None:
         system.kill("beat")
         print(f"Filled in {seconds(partial(fill, system, visits, all_images=False)):.0f} s", flush=True)
         system.spawn("beat", "beat")
-        taken = seconds(lambda: eventually(lambda: system.count("reporting_snapshot") == 3, 900))
+        taken = seconds(lambda: eventually(lambda: system.query(LAST_SNAPSHOT), 1800))
         print(f"First snapshots: {taken:.0f} s", flush=True)
         reader = signed_in(system, "ophthalmologist")
         administrator = signed_in(system, "administrator")
@@ -199,6 +208,7 @@ def main(visits: int) -> None:
         time_next_case(system, reader)
         time_lists(system, administrator)
         time_records(administrator, referred)
+        time_reports(administrator, referred.campaign)
         time_hospital(signed_in(system, "hospital_staff"), reader, referred)
         time_staff_calls(staff, referred)
         time_phone_calls(system, waiting)

@@ -161,6 +161,9 @@ class _History:
             decided_at=self.read_at[reading.id],
         )
         self._add(final)
+        if not is_referable and attendance.graded_on.weekday():
+            # A referral's calls are in its story. Monday's results go untold, to give the report something to find.
+            self._add_episode(person, Episode(what=Happening.REACHED, on=attendance.graded_on))
 
     def _add_reading(self, visit: Visit, attendance: Attendance, reader: str, at: datetime) -> Reading:
         reading = Reading(
@@ -170,6 +173,7 @@ class _History:
             type=ReadingType.READ,
             assisted=False,
             by_doctor=reader == "doctor",
+            seconds=150 if reader == "doctor" else 70,
         )
         self._add(reading)
         self.read_at[reading.id] = at
