@@ -108,6 +108,7 @@ def test_a_letters_image_is_halved_no_further_than_print_can_show(kept, printed)
 
 def test_the_patients_letter_is_in_plain_words_and_the_clinicians_have_the_grades(world):
     context = {"diabetes": "type_2", "diabetes_years": 9, "acuity_right": "6/9", "acuity_left": "6/6", "dilated": True}
+    context |= {"pinhole_right": "6/6", "pinhole_left": "6/6", "symptoms": "none", "pregnant": False}
     person = screened(world, {"stage": 4, "laser": True}, identity=IDENTITY, context=context)
     plain, hospital, doctor = (letter(world, person, to) for to in ("patient", "hospital", "doctor"))
     eyes = "Right eye Fragile new blood vessels. Marks of earlier treatment. Left eye"
@@ -151,6 +152,9 @@ def test_a_letter_suits_the_present_step(world):
     book(world, new)
     says(new, f"appointment on {written(in_days(9))}. Where to go Market hall", "choose a day")
     says(screened(world, 0, captured_at=days_ago(400)), "You were due for photographs", "no damage")
+    in_time = screened(world, 2)
+    record(world.administrator, in_time, "booked", day=in_days(9))
+    says(in_time, "Please come to your appointment", "eye doctor by")
     person = screened(world, 4, captured_at=days_ago(60))
     says(person, "You were due to see an eye doctor", "at the latest")
     record(world.administrator, person, "booked", day=in_days(-3))
@@ -158,7 +162,7 @@ def test_a_letter_suits_the_present_step(world):
     record(world.administrator, person, "missed")
     says(person, "You missed your appointment", "Please come to")
     record(world.administrator, person, "booked", day=in_days(0))
-    says(person, "Please come to", "You missed")
+    says(person, "is too late", "You missed")
     record(world.administrator, person, "attended")
     says(person, "You were seen", "eye doctor by")
     record(world.administrator, person, "treated", day=in_days(90))

@@ -14,8 +14,8 @@
 #let parts = (
   title: part => heading(level: 1, part.text),
   subtitle: part => heading(level: 2, part.text),
-  paragraph: part => par(text(size: part.size * 1pt, weight: if part.bold { 700 } else { 400 }, part.text)),
-  facts: part => grid(columns: (48mm, 1fr), column-gutter: 4mm, row-gutter: 0.95em, ..part.rows.map(label-and-value).flatten()),
+  paragraph: part => par(text(size: if part.at("prominent", default: false) { 1.15em } else { 1em }, weight: if part.bold { 700 } else { 400 }, part.text)),
+  facts: part => grid(columns: (48mm, 1fr), column-gutter: 4mm, row-gutter: 0.85em, ..part.rows.map(label-and-value).flatten()),
   pictures: part => grid(columns: (1fr, 1fr), gutter: 4mm, ..part.pictures.map(picture)),
   qr_code: part => block(breakable: false, grid(
     columns: (30mm, 1fr),
@@ -28,16 +28,16 @@
 
 #set document(title: given.title)
 // The leading leaves room for the marks that Thai, Myanmar and the Indic scripts stack above and below a line.
-#set par(leading: 0.85em, spacing: 1.4em)
+#set par(leading: 0.8em, spacing: 1.3em)
 #show heading: set text(fill: accent)
 #show heading: set block(above: 1.5em, below: 1.1em)
 #show heading.where(level: 1): set text(size: 18pt)
-#show heading.where(level: 2): set text(size: 12pt)
+#show heading.where(level: 2): set text(size: 13pt)
 
 #for letter in given.letters {
   set text(
     font: (..given.fonts, letter.han_font),
-    size: 10.5pt,
+    size: if letter.at("large_print", default: false) { 12pt } else { 10.5pt },
     fill: ink,
     lang: letter.language.split("-").first(),
     dir: if letter.from_right { rtl } else { ltr },

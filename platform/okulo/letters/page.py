@@ -44,15 +44,19 @@ class Letter:
         self.document["heading"] = [self._plain(each) for each in heading]
         self.document["footnote"] = self._plain(footnote)
 
+    def use_large_print(self) -> None:
+        """Sets the letter for someone whose sight may be poor."""
+        self.document["large_print"] = True
+
     def title(self, text: object) -> None:
         self.parts.append({"type": "title", "text": self._plain(text)})
 
     def subtitle(self, text: object) -> None:
         self.parts.append({"type": "subtitle", "text": self._plain(text)})
 
-    def paragraph(self, text: object, *, size: float = 10.5, bold: bool = False) -> None:
+    def paragraph(self, text: object, *, prominent: bool = False, bold: bool = False) -> None:
         if text:
-            self.parts.append({"type": "paragraph", "text": self._plain(text), "size": size, "bold": bold})
+            self.parts.append({"type": "paragraph", "text": self._plain(text), "prominent": prominent, "bold": bold})
 
     def facts(self, rows: Iterable[tuple[object, object]]) -> None:
         """Sets labels beside their values, and leaves out any whose value is empty."""

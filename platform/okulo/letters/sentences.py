@@ -28,6 +28,9 @@ WHAT_TO_DO: dict[str, str] = {
 DOCTOR_OVERDUE = translatable("You were due to see an eye doctor by %(date)s. Please go as soon as you can.")
 SCREENING_OVERDUE = translatable("You were due for photographs by %(date)s. Please come as soon as you can.")
 COME = translatable("Please come to your appointment on %(date)s.")
+TOO_LATE = translatable(
+    "Your appointment on %(date)s is too late. Please contact us for an earlier one, and keep it until then."
+)
 MISSED = translatable("You missed your appointment on %(date)s. Please contact us for a new one.")
 MAY_HAVE_MISSED = translatable("If you did not go to your appointment on %(date)s, please contact us for a new one.")
 SEEN = translatable("You were seen at the hospital on %(date)s. Please follow the advice that you were given there.")
@@ -69,7 +72,7 @@ BOXES = translatable("Some characters could not be printed, and appear as boxes.
 
 NAME = translatable("Name")
 CODE = translatable("Code")
-VILLAGE = translatable("Village")
+VILLAGE = translatable("Village or address")
 DATED = translatable("Date of this letter")
 PHOTOGRAPHED = translatable("Photographed")
 WHERE = translatable("Where to go")
@@ -95,6 +98,7 @@ GROUPS: dict[str, tuple[str, ...]] = {
         DOCTOR_OVERDUE,
         SCREENING_OVERDUE,
         COME,
+        TOO_LATE,
         MISSED,
         MAY_HAVE_MISSED,
         SEEN,

@@ -24,6 +24,7 @@ def summary_of(person: Person) -> bytes:
     with translation.override(book.wording.based_on):
         title = _("Your eye screening record")
         letter = start_letter(title, subject, book)
+        letter.use_large_print()
         letter.facts(identity_rows(subject))
         letter.subtitle(_("Next step"))
         if step.kind in sentences.WHAT_TO_DO:

@@ -1,6 +1,7 @@
 """The letter to a patient. It says in plain words what suits their present step, and what to do by when."""
 
 from collections.abc import Iterator
+from datetime import date
 
 from django.utils import timezone
 
@@ -31,12 +32,13 @@ def patient_letter(subject: Subject, book: Phrasebook) -> Letter:
     step = subject.step
     topic = present_topic(step, subject.booking)
     letter = start_letter(book.say(sentences.TITLES[topic]), subject, book)
+    letter.use_large_print()
     if subject.cancelled:
         news = book.say(TO_PATIENTS[Topic.BOOKING_CANCELLED], date=subject.cancelled.day.date)
-        letter.paragraph(news, size=12, bold=True)
+        letter.paragraph(news, prominent=True, bold=True)
     if topic in ASKING_TO_COME:
         reason = reasons.PREGNANCY if step.ground == reasons.PREGNANCY else reasons.NEVER_SCREENED
-        letter.paragraph(book.say(reason.plain_wording), size=12)
+        letter.paragraph(book.say(reason.plain_wording), prominent=True)
     elif step.status != Status.ATTENDED:
         add_result(letter, subject, subject.visit, step.ground, book)
     add_next_step(letter, subject, book)
@@ -51,7 +53,7 @@ def patient_letter(subject: Subject, book: Phrasebook) -> Letter:
 
 def add_result(letter: Letter, subject: Subject, visit: Visit | None, reason: reasons.Reason, book: Phrasebook) -> None:
     """Says what was found, then what was seen in each eye, unless the hospital has seen them since."""
-    letter.paragraph(book.say(reason.plain_wording), size=12)
+    letter.paragraph(book.say(reason.plain_wording), prominent=True)
     reading = subject.reading(visit) if visit and reason not in {reasons.DISCHARGED, reasons.UNDER_HOSPITAL} else None
     if visit is None or reading is None:
         return
@@ -97,10 +99,10 @@ def add_next_step(letter: Letter, subject: Subject, book: Phrasebook) -> None:
     where: dict[str, str] = {}
     if subject.booking and not step.is_for_hospital:
         day = subject.booking.day
-        letter.paragraph(book.say(sentences.COME, date=day.date), size=12, bold=True)
+        letter.paragraph(book.say(sentences.COME, date=day.date), prominent=True, bold=True)
         where = {sentences.WHERE: day.site.name, sentences.ADDRESS: day.directions, sentences.HOURS: hours_of(day)}
     else:
-        letter.paragraph(" ".join(_what_to_do(step, book)), size=12, bold=True)
+        letter.paragraph(" ".join(_what_to_do(step, book)), prominent=True, bold=True)
     if step.is_for_hospital and step.facility:
         where = {
             sentences.WHERE: step.facility.name,
@@ -118,15 +120,19 @@ def _what_to_do(step: NextStep, book: Phrasebook) -> Iterator[str]:
         yield book.say(sentences.SEEN, date=step.appointment_on)
         return
     if has_appointment(step):
-        yield book.say(sentences.COME, date=step.appointment_on)
-        is_in_time = bool(step.appointment_on and step.due_on and step.appointment_on <= step.due_on)
-        if is_in_time or step.kind != Kind.URGENT:
-            return
-    elif step.appointment_on:
+        is_too_late = step.kind == Kind.URGENT and (step.appointment_on or date.min) > (step.due_on or date.max)
+        if is_too_late:
+            yield _by_when(step, book)
+        yield book.say(sentences.TOO_LATE if is_too_late else sentences.COME, date=step.appointment_on)
+        return
+    if step.appointment_on:
         sentence = sentences.MISSED if step.status == Status.MISSED else sentences.MAY_HAVE_MISSED
         yield book.say(sentence, date=step.appointment_on)
+    yield _by_when(step, book)
+
+
+def _by_when(step: NextStep, book: Phrasebook) -> str:
     if step.overdue and step.kind != Kind.INVITE:
         is_screening = step.kind in {Kind.RETAKE, Kind.RECALL}
-        yield book.say(sentences.SCREENING_OVERDUE if is_screening else sentences.DOCTOR_OVERDUE, date=step.due_on)
-    else:
-        yield book.say(sentences.WHAT_TO_DO[step.kind], date=step.due_on)
+        return book.say(sentences.SCREENING_OVERDUE if is_screening else sentences.DOCTOR_OVERDUE, date=step.due_on)
+    return book.say(sentences.WHAT_TO_DO[step.kind], date=step.due_on)
