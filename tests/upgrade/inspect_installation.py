@@ -23,7 +23,7 @@ start_django()
 
 from okulo.analysis.models import Job, Lane, LesionMap, Result  # noqa: E402
 from okulo.campaigns.models import Campaign  # noqa: E402
-from okulo.care import notices, planning, reminders  # noqa: E402
+from okulo.care import planning, reminders  # noqa: E402
 from okulo.care.models import Fact, NextStep, Notice, VisitStep  # noqa: E402
 from okulo.grading.models import Case, Reading  # noqa: E402
 from okulo.people.models import Person  # noqa: E402
@@ -82,7 +82,7 @@ def after_working_out_again():
     """Gives what the next change to anyone's record, and the next round of reminders, would bring about."""
     known = list(Notice.objects.values_list("id", flat=True))
     planning.refresh(list(Person.objects.values_list("id", flat=True)))
-    notices.server_clock.is_trusted = lambda: True
+    reminders.server_clock.is_trusted = lambda: True
     reminders.queue_recall_reminders()
     queued = list(Notice.objects.exclude(id__in=known).values_list("person", "topic"))
     outcome = {"steps": next_steps(), "queued": queued}
