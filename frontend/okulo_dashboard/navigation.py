@@ -20,7 +20,7 @@ class Destination:
     name: str
     label: Promise
     abilities: set[Ability]
-    # Few need it every day, so a long menu keeps it under "More".
+    # Few need it every day, so a long menu keeps it apart.
     is_occasional: bool = False
 
 
@@ -35,7 +35,7 @@ class Link:
 
 @dataclass(frozen=True)
 class Menu:
-    """The links of the top bar, and those that are one click further."""
+    """The links that are used every day, and the rest."""
 
     first: list[Link]
     more: list[Link]
@@ -46,16 +46,16 @@ CAMPAIGN_TABS = (
     Destination("campaign", _("Overview"), {Ability.coordinate}),
     Destination("report", _("Report"), {Ability.coordinate}),
     Destination("planner", _("Planner"), {Ability.coordinate}),
-    Destination("settings", _("Settings"), {Ability.administer}),
-    Destination("protocol", _("Protocol"), {Ability.set_protocol}),
-    Destination("places", _("Sites and cameras"), {Ability.administer}),
-    Destination("messaging", _("Messages"), {Ability.administer}),
-    Destination("team", _("Team"), {Ability.administer}),
+    Destination("settings", _("Settings"), {Ability.administer}, is_occasional=True),
+    Destination("protocol", _("Protocol"), {Ability.set_protocol}, is_occasional=True),
+    Destination("places", _("Sites and cameras"), {Ability.administer}, is_occasional=True),
+    Destination("messaging", _("Messages"), {Ability.administer}, is_occasional=True),
+    Destination("team", _("Team"), {Ability.administer}, is_occasional=True),
     Destination("imports", _("Import"), {Ability.coordinate}),
     Destination("readers", _("Readers"), {Ability.administer}),
     Destination("hospital-findings", _("Hospital findings"), {Ability.review_grading}),
-    Destination("model", _("Model"), {Ability.administer}),
-    Destination("calibration", _("Calibration"), {Ability.oversee_model}),
+    Destination("model", _("Model"), {Ability.administer}, is_occasional=True),
+    Destination("calibration", _("Calibration"), {Ability.oversee_model}, is_occasional=True),
     Destination("exports", _("Export"), {Ability.administer}),
 )
 CAMPAIGNS = Destination("campaigns", _("Campaigns"), {each for tab in CAMPAIGN_TABS for each in tab.abilities})
@@ -102,6 +102,12 @@ def tabs_for(user: User, campaign: Campaign, path: str = "") -> list[Link]:
     return [Link(tab.label, url, url == current) for url, tab in tabs.items()]
 
 
+def campaign_menu(user: User, campaign: Campaign, path: str) -> Menu:
+    """Gives a campaign's tabs, with those that set it up apart where there are many."""
+    setting_up = {reverse(tab.name, args=[campaign.id]) for tab in CAMPAIGN_TABS if tab.is_occasional}
+    return _split(tabs_for(user, campaign, path), setting_up)
+
+
 def navigation(request: HttpRequest) -> dict[str, object]:
     """Gives every template the links of the top bar."""
     return {"menu": SimpleLazyObject(lambda: _menu(request)), "languages": settings.LANGUAGES}
@@ -110,9 +116,11 @@ def navigation(request: HttpRequest) -> dict[str, object]:
 def _menu(request: HttpRequest) -> Menu:
     user = getattr(request, "user", None)
     sections = sections_for(user) if isinstance(user, User) else []
-    menu = Menu([], [])
-    for section in sections:
-        url = reverse(section.name)
-        links = menu.more if section.is_occasional and len(sections) > LONGEST_MENU else menu.first
-        links.append(Link(section.label, url, request.path.startswith(url)))
-    return menu
+    by_url = {reverse(section.name): section for section in sections}
+    links = [Link(section.label, url, request.path.startswith(url)) for url, section in by_url.items()]
+    return _split(links, {url for url, section in by_url.items() if section.is_occasional})
+
+
+def _split(links: list[Link], occasional: set[str]) -> Menu:
+    more = [link for link in links if link.url in occasional] if len(links) > LONGEST_MENU else []
+    return Menu([link for link in links if link not in more], more)

@@ -1,4 +1,4 @@
-"""What holds on every page: a phone's screen, Back, a change of language, and asking first."""
+"""What holds on every page: a phone's screen, Back, a change of language, asking first, and forms in place."""
 
 import pytest
 from playwright.sync_api import expect
@@ -31,7 +31,7 @@ def test_back_and_language_work_from_a_page_that_answered_a_form(administrator):
     expect(administrator.locator("code.secret")).to_be_visible()
     pages.open_section(administrator, "People")
     administrator.go_back()
-    expect(administrator.get_by_role("cell", name="Upload token", exact=True)).to_have_count(1)
+    expect(administrator.locator("td:text-is('Upload token')")).to_have_count(1)
 
     for _ in range(2):
         administrator.get_by_label("Username").fill("two words")
@@ -50,3 +50,18 @@ def test_a_destructive_button_asks_first(embedded, administrator):
     pages.click_and_confirm(disable)
     administrator.get_by_role("button", name="Enable").click()
     expect(administrator.get_by_role("button", name="Enable")).to_have_count(0)
+
+
+def test_a_call_is_recorded_once_and_undone_without_leaving_the_list(embedded, administrator):
+    pages.open_section(administrator, "People").get_by_role("link", name="Add a person").click()
+    administrator.get_by_label("Name", exact=True).fill("Abena Sample")
+    administrator.keyboard.press("Enter")
+    administrator.get_by_role("link", name="Book a screening day").wait_for()
+    card = pages.open_section(administrator, "Calls").get_by_role("listitem").filter(has_text="Abena Sample")
+    card.get_by_label("Note").fill("Try after five")
+    administrator.keyboard.press("Enter")
+    card.get_by_role("button", name="No answer").dblclick()
+    expect(card).to_contain_text("could not reach them")
+    assert embedded.query("SELECT what FROM referrals_fact") == [("not_reached",)]
+    card.get_by_role("button", name="Undo").click()
+    expect(card).to_contain_text("Not rung before")

@@ -2,7 +2,7 @@
 
 from django import template
 
-from okulo_dashboard.navigation import tabs_for
+from okulo_dashboard.navigation import campaign_menu
 
 register = template.Library()
-register.simple_tag(tabs_for)
+register.simple_tag(campaign_menu)
