@@ -172,6 +172,7 @@ class _History:
             revision=0,
             type=ReadingType.READ,
             assisted=False,
+            seconds=45 + at.day,
             by_doctor=reader == "doctor",
             seconds=150 if reader == "doctor" else 70,
         )
