@@ -62,8 +62,8 @@ def referred(request: SignedInRequest) -> HttpResponse:
     if form.is_valid():
         return redirect(reverse("find-referral", query={"search": _remember(request, form.cleaned_data["text"])}))
     text = form.initial["text"]
-    steps = find_referrals(user, [campaign.id for campaign in campaigns], text) if text else []
-    context = {"form": form, "rows": step_rows(user, steps[:PAGE_SIZE], "search"), "has_more": len(steps) > PAGE_SIZE}
+    ids = find_referrals(user, [campaign.id for campaign in campaigns], text) if text else []
+    context = {"form": form, "rows": step_rows(user, ids[:PAGE_SIZE], "search"), "has_more": len(ids) > PAGE_SIZE}
     return render(request, "dashboard/find_referral.html", context)
 
 

@@ -11,10 +11,10 @@ from okulo.care.models import NextStep
 from okulo.people.search import best_matches
 
 
-def find_referrals(user: User, campaign_ids: Sequence[UUID], text: str) -> list[NextStep]:
-    """Gives the steps of those who fit, best first. Nothing tells of anyone else, not even that they exist."""
+def find_referrals(user: User, campaign_ids: Sequence[UUID], text: str) -> list[UUID]:
+    """Gives the ids of those who fit, best first. Nothing tells of anyone else, not even that they exist."""
     facilities = list(facilities_for(user).values_list("id", flat=True))
     theirs = Q(person__next_step__facility__in=facilities) | Q(person__merged_into__next_step__facility__in=facilities)
     ids = [match.person.id for match in best_matches(campaign_ids, text, theirs)]
-    steps = NextStep.objects.visible_to(user).filter(facility__in=facilities).for_lists().in_bulk(ids)
-    return [steps[each] for each in ids if each in steps]
+    steps = NextStep.objects.visible_to(user).filter(facility__in=facilities, person__in=ids)
+    return sorted(steps.values_list("person", flat=True), key=ids.index)
