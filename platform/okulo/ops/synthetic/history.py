@@ -172,7 +172,6 @@ class _History:
             revision=0,
             type=ReadingType.READ,
             assisted=False,
-            seconds=45 + at.day,
             by_doctor=reader == "doctor",
             seconds=150 if reader == "doctor" else 70,
         )
