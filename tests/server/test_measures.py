@@ -151,3 +151,4 @@ def test_the_interval_moves_only_those_who_were_clear():
 def test_disease_builds_up_over_a_longer_interval():
     rates = Rates(uptake=1, clear=0.8, asked_back={}, referred=0.1, referred_a_day=0.01 / 365)
     assert forecast(Register({700: 1000}, {}, 0), rates, 730, Reading(1), Means()).referrals == pytest.approx(20)
+    assert forecast(Register({730: 1000}, {}, 0), rates, 365, Reading(1), Means()).referrals == pytest.approx(20)

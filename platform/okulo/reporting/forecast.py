@@ -98,14 +98,21 @@ def forecast(register: Register, rates: Rates, interval_days: int, reading: Read
 def _demand(register: Register, rates: Rates, interval_days: int) -> tuple[Floats, Floats]:
     """Gives each week's screenings, and the referable people among them."""
     clear_due_in = {interval_days - since: count for since, count in register.clear_since.items()}
-    clear = _by_week(clear_due_in, catch_up=min(WEEKS, _weeks(interval_days)))
+    # Someone who is overdue has had longer for disease to appear.
+    ill_due_in = {
+        days: count * rates.referred_after(interval_days + max(0, -days)) for days, count in clear_due_in.items()
+    }
+    catch_up = min(WEEKS, _weeks(interval_days))
+    clear = _by_week(clear_due_in, catch_up)
+    ill = _by_week(ill_due_in, catch_up)
     others = _by_week(register.others_due_in, catch_up=WEEKS) + register.never_screened / WEEKS
     for week in range(WEEKS):
         came = (clear[week] + others[week]) * rates.uptake
         _add(clear, week + _weeks(interval_days), came * rates.clear)
+        _add(ill, week + _weeks(interval_days), came * rates.clear * rates.referred_after(interval_days))
         for days, share in rates.asked_back.items():
             _add(others, week + _weeks(days), came * share)
-    referable = clear * rates.referred_after(interval_days) + others * rates.referred
+    referable = ill + others * rates.referred
     return (clear + others) * rates.uptake, referable * rates.uptake
 
 
@@ -113,7 +120,7 @@ def _weeks(days: int) -> int:
     return max(1, days // DAYS_A_WEEK)
 
 
-def _by_week(due_in: Mapping[int, int], catch_up: int) -> Floats:
+def _by_week(due_in: Mapping[int, float], catch_up: int) -> Floats:
     """Puts people in the week that they fall due. Those who are overdue are spread over the weeks of catching up."""
     weeks = np.zeros(WEEKS)
     for days, count in due_in.items():
