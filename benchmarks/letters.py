@@ -15,8 +15,7 @@ import psutil
 from pypdf import PdfReader
 
 from benchmarks.large_programme import fill
-from benchmarks.pages import report_pages
-from benchmarks.timing import peak_megabytes, post, seconds, signed_in
+from benchmarks.timing import peak_megabytes, post, report_pages, seconds, signed_in
 from tests.deployment import ROOT, Deployment
 from tests.services import free_port, run_postgres
 
