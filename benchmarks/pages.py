@@ -17,6 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.call_and_recall import time_lists
 from benchmarks.large_programme import fill
+from benchmarks.register import roster
 from benchmarks.serving import send_visit
 from benchmarks.timing import ROUNDS, post, report, report_pages, seconds, signed_in, spread, with_token
 from okulo.api.client import Client
@@ -158,15 +159,12 @@ def time_phone_calls(system: Any, waiting: list[Waiting]) -> None:  # noqa: ANN4
 
 
 def time_roster(administrator: httpx.Client, path: str) -> None:
-    for count in (100, 50_000):
-        rows = "".join(f"Person {count} {number},020{number:07},1961-03-25\n" for number in range(count))
-        files = {"file": f"Name,Phone,Date of birth\n{rows}".encode()}
-        token = administrator.cookies["csrftoken"]
-        draft = administrator.post(path, data={"csrfmiddlewaretoken": token}, files=files).headers["Location"]
-        preview = seconds(partial(administrator.get, draft))
-        print(
-            f"A roster of {count}: preview {preview:.2f} s, import {seconds(partial(post, administrator, draft)):.2f} s"
-        )
+    """Times a roster that is small enough to be imported within the request. `benchmarks.register` times large ones."""
+    files = {"file": roster(range(100)).encode()}
+    form = {"csrfmiddlewaretoken": administrator.cookies["csrftoken"]}
+    upload = partial(administrator.post, path, data=form, files=files)
+    report("POST a roster of 100", upload)
+    print(f"Importing it: {seconds(partial(post, administrator, upload().headers['Location'])):.2f} s")
 
 
 def time_next_case(system: Any, reader: httpx.Client) -> None:  # noqa: ANN401

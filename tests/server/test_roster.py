@@ -311,6 +311,8 @@ def test_a_large_roster_is_left_to_a_chore_and_waits_for_another_import(world, m
 
 def test_the_command_prints_one_object_for_each_row_that_holds_a_person(world, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(import_people, "start_django", lambda _folder: None)
+    monkeypatch.setattr(import_people, "gc", mock.Mock())
+    monkeypatch.setattr(writing, "WORTH_A_PROCESS", 0)
     path = tmp_path / "roster.csv"
     path.write_text("Jina,Phone\nAma Sample,abc\nTotal: 1,\n")
 

@@ -1,8 +1,9 @@
 """Working out people's next steps from their records, and storing them so that lists are quick."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from datetime import date
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -54,15 +55,18 @@ def refresh(person_ids: Sequence[UUID]) -> None:
         scoring.score(charts)
 
 
-def start(campaign: Campaign, people: Sequence[Person]) -> None:
-    """Gives first steps, quickly, to people who have just been registered together and have nothing on record."""
+def start(campaign: Campaign, people: Sequence[Mapping[str, Any]]) -> None:
+    """Gives first steps, quickly, to newly stored people who have nothing on record. Each is given by their columns."""
     first_steps: dict[date | None, dict[str, object]] = {}
     rows = []
     for person in people:
-        if person.last_screened_on not in first_steps:
-            person.campaign = campaign
-            first_steps[person.last_screened_on] = _columns(work_out(Chart(person), None))
-        rows.append(first_steps[person.last_screened_on] | {"person_id": person.id, "clinic_id": person.home_clinic_id})
+        screened_on = person["last_screened_on"]
+        if screened_on not in first_steps:
+            one = Person(
+                id=person["id"], campaign=campaign, created_at=person["created_at"], last_screened_on=screened_on
+            )
+            first_steps[screened_on] = _columns(work_out(Chart(one), None))
+        rows.append(first_steps[screened_on] | {"person_id": person["id"], "clinic_id": person["home_clinic_id"]})
     insert_whole_rows(NextStep, rows)
 
 

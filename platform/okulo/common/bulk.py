@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import batched, chain
+from operator import itemgetter
 from typing import Any
 
 from django.db import connection
 from django.db.models import Field, Model
 
-# Within what every build of SQLite allows in one statement.
-MOST_VALUES = 30_000
+# SQLite keeps each size of statement that it has compiled, and large ones take megabytes.
+MOST_VALUES = 2000
 TAKEN_AS_THEY_ARE = {str, int, bool, bytes, type(None)}
 
 
@@ -30,7 +31,7 @@ def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Seque
 def insert_whole_rows(model: type[Model], rows: Sequence[Mapping[str, object]]) -> None:
     """Inserts rows that give every column by its attribute's name, as `vars` of an instance does."""
     columns = [field.attname for field in model._meta.concrete_fields]  # noqa: SLF001
-    insert_rows(model, columns, [[row[name] for name in columns] for row in rows])
+    insert_rows(model, columns, list(map(itemgetter(*columns), rows)))
 
 
 def _prepared(field: Field[Any, Any], values: Sequence[Any]) -> Sequence[Any]:

@@ -62,7 +62,8 @@ def _arrangements(parts: list[str]) -> dict[Order, tuple[str, str, str]]:
 
 def _birth_date(year: str, month: str, day: str) -> date | None:
     today = timezone.localdate()
-    named = [number for number, names in enumerate(MONTHS, 1) if any(name.startswith(month) for name in names)]
+    months = () if month.isdecimal() else enumerate(MONTHS, 1)
+    named = [number for number, names in months if any(name.startswith(month) for name in names)]
     try:
         # Of the two centuries that a short year could be in, the later that is not in the future.
         full_year = today.year - (today.year - int(year)) % 100 if len(year) == 2 else int(year)

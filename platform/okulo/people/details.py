@@ -98,7 +98,7 @@ def problem_with(name: str, value: Any, campaign: Campaign) -> str:  # noqa: ANN
             return _("This must be within the last 120 years, and not in the future.")
         case "email" if not _is_email(value):
             return _("This is not an email address.")
-    choices = choices_for(name, campaign)
+    choices = choices_for(name, campaign) if name not in LONGEST else []
     is_listed = str(value) in dict(choices) or not (choices or name == "home_clinic")
     return "" if is_listed else _("This is not one of the choices.")
 

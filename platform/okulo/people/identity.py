@@ -36,16 +36,14 @@ PHONE_DIGITS = 8
 
 
 def match_keys(campaign_id: UUID, identity: Identity) -> dict[str, str]:
-    def words(name: str) -> list[str]:
-        return plain_words(str(identity.get(name) or ""))
-
     plain = {
-        "name_key": " ".join(sorted(words("name"))),
-        "phone_key": "".join(filter(str.isdigit, "".join(words("phone"))))[-PHONE_DIGITS:],
-        "birth_key": "".join(words("date_of_birth")),
-        "reference_key": record_numbers.strictly(str(identity.get("reference") or "")),
+        "name_key": " ".join(sorted(plain_words(identity.get("name") or ""))),
+        "phone_key": "".join(filter(str.isdigit, "".join(plain_words(identity.get("phone") or ""))))[-PHONE_DIGITS:],
+        "birth_key": "".join(plain_words(str(identity.get("date_of_birth") or ""))),
+        "reference_key": record_numbers.strictly(identity.get("reference") or ""),
     }
-    return {key: text and keyed_digest(key, f"{campaign_id} {text}".encode())[:24] for key, text in plain.items()}
+    campaign = str(campaign_id)
+    return {key: text and keyed_digest(key, f"{campaign} {text}".encode())[:24] for key, text in plain.items()}
 
 
 def set_identity(person: Person, identity: Identity) -> None:

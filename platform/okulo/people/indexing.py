@@ -1,6 +1,9 @@
 """Makes people searchable in bulk: those whom an import brings, and those whom an earlier version stored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
+from itertools import repeat
+from operator import itemgetter
+from uuid import UUID
 
 from django.db import transaction
 
@@ -13,11 +16,14 @@ BATCH = 2000
 FILLED_COLUMNS = ("sex", "birth_year", "indexed")
 
 
-def store_terms(people: Sequence[Person]) -> None:
-    """Stores the terms that `set_identity` gave to people who have none stored."""
+def store_terms(terms: Mapping[UUID, Iterable[int]]) -> None:
+    """Stores the terms of people who have none stored."""
+    rows: list[tuple[int, str]] = []
+    for person_id, own in terms.items():
+        rows += zip(own, repeat(person_id.hex))
     # In the index's own order, each of its pages is written once.
-    terms = sorted((term, person.id.hex) for person in people for term in person.unsaved_terms or ())
-    insert_rows(SearchTerm, ("term", "person_id"), terms)
+    rows.sort(key=itemgetter(0))
+    insert_rows(SearchTerm, ("term", "person_id"), rows)
 
 
 def index_everyone() -> None:
@@ -28,7 +34,7 @@ def index_everyone() -> None:
             for person in people:
                 _index(person)
             SearchTerm.objects.filter(person__in=people).delete()
-            store_terms(people)
+            store_terms({person.id: person.unsaved_terms or () for person in people})
             Person.objects.bulk_create(
                 people, update_conflicts=True, unique_fields=["id"], update_fields=FILLED_COLUMNS
             )

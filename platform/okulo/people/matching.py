@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from okulo.people.identity import Identity, match_keys, readable_identity
 from okulo.people.likeness import Likeness, compare
@@ -40,7 +40,7 @@ def same_person(campaign_id: UUID, given: Identity) -> Q:
     """
     keys = match_keys(campaign_id, given)
     terms = Terms(campaign_id)
-    alike = Q(id__in=_holders(Q(term__in=terms.sought_for_matching(given))))
+    alike = Q(id__in=_holders(Q(term__in=terms.of(given).sought)))
     by_phone = _with_phone_of(campaign_id, given) & (with_keys(keys, "name_key") | with_keys(keys, "birth_key"))
     return with_keys(keys, "reference_key") | (alike & with_keys(keys, "name_key", "birth_key")) | by_phone
 
@@ -56,8 +56,9 @@ def _holders(condition: Q) -> list[UUID]:
 
 def people_matching(campaign_id: UUID, condition: Q) -> list[Person]:
     """Returns the people who meet a condition, with anyone who was merged replaced by the record that was kept."""
-    found: QuerySet[Person] = Person.objects.filter(condition, campaign=campaign_id)
-    people = (each.merged_into or each for each in found.select_related("merged_into")[:MOST_MATCHES])
+    found = Person.objects.filter(condition).select_related("merged_into")[:MOST_MATCHES]
+    # Sifted here, since SQLite given the campaign as well may read all its people by that index.
+    people = (each.merged_into or each for each in found if each.campaign_id == campaign_id)
     return list(dict.fromkeys(people))
 
 
@@ -65,7 +66,7 @@ def doubles_of(person: Person, identity: Identity, *, name_is_enough: bool = Tru
     """Gives the others who may be the person with these details, the likeliest first."""
     campaign_id = person.campaign_id
     keys = match_keys(campaign_id, identity)
-    alike = Q(id__in=_holders(Q(term__in=Terms(campaign_id).sought_for_matching(identity))))
+    alike = Q(id__in=_holders(Q(term__in=Terms(campaign_id).of(identity).sought)))
     # Someone who changed their name is known by nothing else.
     renamed = _with_phone_of(campaign_id, identity) & with_keys(keys, "birth_key")
     doubles = {}

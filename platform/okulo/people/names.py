@@ -15,6 +15,7 @@ ARABIC_VARIANTS = str.maketrans("ةى", "هي", "ـ")
 ARABIC_VOWELS = str.maketrans("اع", "aa")
 # Chinese and Korean names have no spaces, and a syllable to each character.
 SYLLABLE = re.compile("[\u3400-\u9fff\uac00-\ud7af]")
+ASCII_WORD = re.compile("[a-z0-9]+")
 FIRST_LETTER_BEYOND_LATIN = "\u0370"
 MOST_WORDS = 10
 TITLES = frozenset(("mr", "mrs", "ms", "miss", "dr", "mme", "mlle"))
@@ -66,7 +67,7 @@ class Word(NamedTuple):
 def plain_words(text: str) -> list[str]:
     """Splits text into words without case, accents, vowel marks or punctuation, and with Western digits."""
     if text.isascii():
-        return re.findall("[a-z0-9]+", text.lower().replace("'", ""))
+        return ASCII_WORD.findall(text.lower().replace("'", ""))
     letters = (
         str(unicodedata.digit(char, char)) if char.isalnum() or unicodedata.category(char)[0] == "M" else " "
         for char in unicodedata.normalize("NFKD", text.casefold().translate(ARABIC_VARIANTS))
@@ -79,14 +80,14 @@ def plain_words(text: str) -> list[str]:
 def words_of(name: str) -> tuple[Word, ...]:
     """Gives the words by which a name is found and compared."""
     text = " ".join(plain_words(name))
-    is_latin = max(text, default="") < FIRST_LETTER_BEYOND_LATIN
+    is_latin = text.isascii() or max(text) < FIRST_LETTER_BEYOND_LATIN
     if not text.isascii():
         spaced = SYLLABLE.sub(r" \g<0> ", unicodedata.normalize("NFC", text))
         text = " ".join(plain_words(anyascii(spaced.translate(ARABIC_VOWELS)).replace("`", "")))
     for pattern, replacement in COMPOUNDS:
         text = pattern.sub(replacement, text)
     spellings = [each for each in text.split() if each not in TITLES or not is_latin] or text.split()
-    return tuple(Word(each, sound_of(each), is_latin) for each in spellings[:MOST_WORDS])
+    return tuple([Word(each, sound_of(each), is_latin) for each in spellings[:MOST_WORDS]])
 
 
 @lru_cache(maxsize=32_768)

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import phonenumbers
 
 MOST_DIGITS = 15
-POSSIBLE_DIGITS = range(6, MOST_DIGITS + 1)
+LEAST_DIGITS = 6
+POSSIBLE_DIGITS = range(LEAST_DIGITS, MOST_DIGITS + 1)
 # The shortest national numbers in wide use have this many, and no country code or leading zero reaches into them.
 LAST_DIGITS = 7
 BETWEEN_NUMBERS = re.compile(
@@ -34,11 +36,19 @@ def international(phone: str, country: str) -> str | None:
 
 def is_phone_number(text: str, country: str) -> bool:
     """Says whether text is one number that could be rung. With no country to go by, only its digits are counted."""
-    if not NUMBER.fullmatch(text) or len(set(digits_of(text))) < 2:
+    digits = digits_of(text)
+    if not NUMBER.fullmatch(text) or len(set(digits)) < 2 or len(digits) < LEAST_DIGITS:
         return False
-    if country or text.startswith("+"):
-        return international(text, country) is not None
-    return len(digits_of(text)) in POSSIBLE_DIGITS
+    prefix = "+" if "+" in text else ""
+    if country or prefix:
+        # Only the length and the first digits bear on it, so a roster's numbers need few look-ups.
+        return _is_possible(prefix + digits[:-LEAST_DIGITS] + "5" * LEAST_DIGITS, country)
+    return len(digits) <= MOST_DIGITS
+
+
+@lru_cache(maxsize=4096)
+def _is_possible(number: str, country: str) -> bool:
+    return international(number, country) is not None
 
 
 def split_phones(text: str) -> list[str]:
@@ -58,12 +68,16 @@ def _halves(text: str) -> list[str]:
 
 
 def digits_of(text: str) -> str:
-    return str(phonenumbers.normalize_digits_only(text)) if not text.isascii() else re.sub("[^0-9]", "", text)
+    if text.isascii():
+        return text if text.isdecimal() else "".join(filter(str.isdecimal, text))
+    return str(phonenumbers.normalize_digits_only(text))
 
 
 def numbers_of(identity: Mapping[str, Any]) -> list[str]:
     """Gives the digits of each number by which a person may be found, even one that failed its check."""
-    typed = [*phones_of(identity), *split_phones(identity.get("unchecked", {}).get("phone", ""))]
+    typed = phones_of(identity)
+    if "unchecked" in identity:
+        typed += split_phones(identity["unchecked"].get("phone", ""))
     return [digits for digits in map(digits_of, typed) if len(digits) in POSSIBLE_DIGITS]
 
 

@@ -1,9 +1,11 @@
 """Compares record numbers as people type them: in any case, and with or without punctuation, zeros or a prefix."""
 
 import re
+from functools import lru_cache
 
 from okulo.people.names import plain_words
 
+NOT_1_TO_9 = re.compile("[^1-9]")
 LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
 
 
@@ -12,6 +14,7 @@ def strictly(number: str) -> str:
     return "".join(number.casefold().split())
 
 
+@lru_cache
 def loosely(number: str) -> str:
     """Gives what MRN-007 and mrn7 have in common."""
     return LEADING_ZEROS.sub("", "".join(plain_words(number)))
@@ -20,7 +23,7 @@ def loosely(number: str) -> str:
 def core_of(number: str) -> str:
     """Gives what is the same in every way of typing a number: its digits other than zeros, if it has any."""
     plain = loosely(number)
-    return re.sub("[^1-9]", "", plain) or plain
+    return NOT_1_TO_9.sub("", plain) or plain
 
 
 def could_mean(typed: str, number: str) -> bool:

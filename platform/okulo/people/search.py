@@ -32,6 +32,7 @@ MOST_CANDIDATES = 120
 MOST_WORDS_SOUGHT = 5
 # Counting further costs more than starting from the rarer word saves.
 MOST_COUNTED = 10_000
+RARE = 5000
 # A code comes first, then a record number as typed, a phone or birthday, a loose record number, and names, near 1.
 BY_CODE = 5
 BY_RECORD_NUMBER = 4
@@ -138,13 +139,20 @@ class _Query:
                 yield _holders([span, *sounds], self.among)
             if self.detail.year:
                 born_then = Q(person__birth_year=self.detail.year)
-                yield from _holders_of_words(terms, self.words_beside_detail, born_then, self.among)
+                yield _holders([broadly(terms.whole_name(self.words_beside_detail))], born_then)
+                yield from _holders_of_words(terms, self.words_beside_detail, born_then)
 
     def looser_candidates(self, terms: Terms) -> Iterator[list[UUID]]:
         """Leaves out each word in turn, since the register may lack a middle name, or the word may be a village."""
-        if len(self.words) > 2 and not self.detail:
-            for place in range(len(self.words)):
-                yield from _holders_of_words(terms, self.words[:place] + self.words[place + 1 :], self.among)
+        if len(self.words) < 3 or self.detail:
+            return
+        rare = [word for word in self.words if _count(broadly(terms.word(word))) < RARE]
+        for place in range(len(self.words)):
+            words = self.words[:place] + self.words[place + 1 :]
+            yield _holders([broadly(terms.whole_name(words))])
+            # With only common words left, it would read much of the index, for people who merely share some of them.
+            if any(word in rare for word in words):
+                yield _holders([broadly(terms.word(word)) for word in words])
 
     def score(self, identity: Identity) -> float:
         """Says how well someone fits. It is 0 for someone who doesn't."""
@@ -211,10 +219,14 @@ def _holders_of_words(terms: Terms, words: Sequence[Word], *conditions: Q) -> It
 def _holders(spans: Sequence[Span], *conditions: Q) -> list[UUID]:
     """Gives some of the people who have a term in every span. It goes through the rarest, and stops at enough."""
     if len(spans) > 1:
-        spans = sorted(spans, key=lambda span: _within(span).values("term")[:MOST_COUNTED].count())
+        spans = sorted(spans, key=_count)
     others = [Exists(_within(span).filter(person=OuterRef("person"))) for span in spans[1:]]
     holders = _within(spans[0]).filter(*others, *conditions)
     return list(holders.values_list("person", flat=True)[:MOST_CANDIDATES])
+
+
+def _count(span: Span) -> int:
+    return _within(span).values("term")[:MOST_COUNTED].count()
 
 
 def _within(span: Span) -> QuerySet[SearchTerm]:

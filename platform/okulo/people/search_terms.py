@@ -6,8 +6,9 @@ something narrower, such as its spelling. So one index finds a spelling by equal
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import combinations_with_replacement
-from typing import Any
+from hashlib import blake2b
+from itertools import combinations
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from okulo.people import record_numbers
@@ -17,7 +18,9 @@ from okulo.vault.keys import keyed_digest
 
 BROAD_BITS = 39
 NARROW_BITS = 24
-DIGEST_BITS = 256
+DIGEST_BITS = 64
+BROAD_SHIFT = DIGEST_BITS - BROAD_BITS
+NARROW_SHIFT = DIGEST_BITS - NARROW_BITS
 # Which of a record number, a phone and a date of birth someone has, as three bits.
 DETAIL_SETS = range(8)
 MOST_WORDS_PAIRED = 5
@@ -25,41 +28,54 @@ MOST_WORDS_PAIRED = 5
 type Span = tuple[int, int]
 
 
+class PersonsTerms(NamedTuple):
+    """The terms of one set of details. The first two kinds are stored."""
+
+    words: list[int]
+    # Those by which another registration of the person is noticed.
+    matched_by: list[int]
+    # Those of anyone who may be this person. Few people have each, however common the name.
+    sought: list[int]
+
+
 class Terms:
     """Makes the terms of one campaign. No two campaigns share any."""
 
     def __init__(self, campaign_id: UUID) -> None:
-        self.campaign = str(campaign_id)
+        self.digester = _digester(campaign_id)
 
     def stored(self, identity: Mapping[str, Any]) -> set[int]:
         """Gives the terms that lead to a person."""
-        return {*map(self.word, words_of(identity.get("name") or "")), *self.stored_for_matching(identity)}
+        found = self.of(identity)
+        return {*found.words, *found.matched_by}
 
-    def stored_for_matching(self, identity: Mapping[str, Any]) -> list[int]:
-        """Gives those of a person's terms by which another registration of them is noticed."""
+    def of(self, identity: Mapping[str, Any]) -> PersonsTerms:
         words = words_of(identity.get("name") or "")
-        ends = _pair(words[0], words[-1]) if words else ""
-        whole = [self.whole_name(words) | _detail_set(identity)] if words else []
-        return [*self._of_details(identity, [ends]), *whole]
-
-    def sought_for_matching(self, identity: Mapping[str, Any]) -> list[int]:
-        """Gives the terms of anyone who may be this person. Few people have each, however common the name."""
-        words = words_of(identity.get("name") or "")
+        reference = identity.get("reference")
+        numbers = numbers_of(identity)
+        born = identity.get("date_of_birth")
+        matched_by = [self.record_number(reference)] if reference else []
+        sought = matched_by.copy()
         if not words:
-            return self._of_details(identity, [])
-        some = words if len(words) <= MOST_WORDS_PAIRED else (*words[: MOST_WORDS_PAIRED - 1], words[-1])
-        places = combinations_with_replacement(range(len(some)), 2)
-        pairs = dict.fromkeys(_pair(some[one], some[other]) for one, other in places if one != other or len(some) == 1)
-        # A namesake counts only where no other detail could tell the two apart.
-        known = _detail_set(identity)
+            matched_by += self._of_details(numbers, born, "")
+            return PersonsTerms([], matched_by, sought)
+        ends, *others = _pairs(words)
+        by_ends = self._of_details(numbers, born, ends)
         whole = self.whole_name(words)
-        return [*self._of_details(identity, list(pairs)), *(whole | each for each in DETAIL_SETS if not each & known)]
+        known = bool(reference) | bool(numbers) << 1 | bool(born) << 2
+        matched_by += [*by_ends, whole | known]
+        sought += by_ends
+        for pair in others:
+            sought += self._of_details(numbers, born, pair)
+        # A namesake counts only where no other detail could tell the two apart.
+        sought += [whole | each for each in DETAIL_SETS if not each & known]
+        return PersonsTerms([self.word(word) for word in words], matched_by, sought)
 
     def word(self, word: Word) -> int:
         return self._term("word", word.sound, word.spelling)
 
     def whole_name(self, words: Sequence[Word]) -> int:
-        return self._broad("name", " ".join(sorted(word.spelling for word in words)))
+        return broadly(self._term("name", " ".join(sorted([word.spelling for word in words])), ""))[0]
 
     def record_number(self, number: str) -> int:
         return self._term("number", record_numbers.core_of(number), record_numbers.loosely(number))
@@ -70,19 +86,17 @@ class Terms:
     def birth(self, day: str, names: str = "") -> int:
         return self._term("birth", day, names)
 
-    def _of_details(self, identity: Mapping[str, Any], pairs: Sequence[str]) -> list[int]:
-        terms = [self.record_number(identity["reference"])] if identity.get("reference") else []
-        terms += [self.phone(digits, pair) for digits in numbers_of(identity) for pair in pairs]
-        if born := identity.get("date_of_birth"):
-            terms += [self.birth(str(born), pair) for pair in pairs]
-        return terms
+    def _of_details(self, numbers: Sequence[str], born: object, pair: str) -> list[int]:
+        terms = [self.phone(digits, pair) for digits in numbers]
+        return [*terms, self.birth(str(born), pair)] if born else terms
 
     def _term(self, kind: str, broad: str, narrow: str) -> int:
+        digester = self.digester.copy()
+        digester.update(f"{kind} {broad}".encode())
+        upper = int.from_bytes(digester.digest()) >> BROAD_SHIFT << NARROW_BITS
         # The narrow part depends on the broad one, so it links no phone or birthday to a name.
-        return self._broad(kind, broad) | _digest(f"{self.campaign} {kind} {broad}/{narrow}", NARROW_BITS)
-
-    def _broad(self, kind: str, text: str) -> int:
-        return _digest(f"{self.campaign} {kind} {text}", BROAD_BITS) << NARROW_BITS
+        digester.update(f"/{narrow}".encode())
+        return upper | int.from_bytes(digester.digest()) >> NARROW_SHIFT
 
 
 def exactly(term: int) -> Span:
@@ -95,14 +109,14 @@ def broadly(term: int) -> Span:
     return first, first + (1 << NARROW_BITS) - 1
 
 
-@lru_cache(maxsize=16_384)
-def _digest(text: str, bits: int) -> int:
-    return int(keyed_digest("search term", text.encode()), 16) >> (DIGEST_BITS - bits)
+@lru_cache
+def _digester(campaign_id: UUID) -> blake2b:
+    """Gives keyed BLAKE2, which is several times quicker than an HMAC for each of an import's millions of terms."""
+    return blake2b(key=bytes.fromhex(keyed_digest("search terms", campaign_id.bytes)), digest_size=DIGEST_BITS // 8)
 
 
-def _pair(first: Word, second: Word) -> str:
-    return " ".join(sorted((first.sound, second.sound)))
-
-
-def _detail_set(identity: Mapping[str, Any]) -> int:
-    return bool(identity.get("reference")) | bool(numbers_of(identity)) << 1 | bool(identity.get("date_of_birth")) << 2
+def _pairs(words: Sequence[Word]) -> list[str]:
+    """Gives the sounds of each two words of a name, beginning with its first and last."""
+    sounds = [word.sound for word in (*words[:-1][: MOST_WORDS_PAIRED - 1], words[-1])]
+    pairs = [(sounds[0], sounds[-1]), *combinations(sounds, 2)]
+    return list(dict.fromkeys(f"{min(pair)} {max(pair)}" for pair in pairs))

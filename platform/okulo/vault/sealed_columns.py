@@ -33,4 +33,9 @@ class HasSealedColumns(models.Model):
         return dict(json.loads(self.unseal(name) or "{}"))
 
     def _context(self, name: str) -> str:
-        return f"{self.sealed_as or self._meta.model_name}-{name}/{self.pk}"
+        return self.sealing_context(name, self.pk)
+
+    @classmethod
+    def sealing_context(cls, name: str, key: object) -> str:
+        """Names a column of one row, as its envelope does."""
+        return f"{cls.sealed_as or cls._meta.model_name}-{name}/{key}"

@@ -1,5 +1,6 @@
 """Runs `okulo import-people`, which brings a roster into a campaign's register while the server goes on running."""
 
+import gc
 import json
 import sys
 import time
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from okulo.exchange.roster.rows import Row
 
 SECONDS_BETWEEN_TRIES = 1
+ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 
 def run(options: Namespace) -> int:
@@ -32,6 +34,8 @@ def run(options: Namespace) -> int:
     from okulo.ops import installation
 
     installation.check()
+    # A roster's rows all live to the end, so looking among them for garbage is time lost.
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     given = Options(
         encoding=options.encoding,
         heading_row=options.heading_row,

@@ -4,6 +4,7 @@ A row joins a person only where `people.likeness` is sure. Any doubt leaves the 
 """
 
 import json
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -22,11 +23,11 @@ from okulo.people.identity import Identity, readable_identity
 from okulo.people.likeness import Likeness, are_identical, compare, has_a_name, share_a_record_number
 from okulo.people.matching import MOST_DUPLICATES, MOST_SHARING
 from okulo.people.models import Person, SearchTerm
-from okulo.people.search_terms import Terms
+from okulo.people.search_terms import PersonsTerms, Terms
 from okulo.people.withdrawals import Withdrawals
 from okulo.vault.keys import keyed_digest
 
-ASKED_AT_ONCE = 10_000
+ASKED_AT_ONCE = 1000
 
 
 @dataclass(slots=True, eq=False)
@@ -39,6 +40,7 @@ class Entry:
     status: str = ""
     # Whether they have been photographed or referred, or have left. A mere list doesn't change such a person's status.
     is_in_care: bool = False
+    terms: Sequence[int] = ()
 
 
 type Candidates = dict[Entry, list[Identity]]
@@ -58,13 +60,15 @@ class Sorter:
         # Those whom the rows so far add or change, by id and by their terms.
         self.entries: dict[UUID, Entry] = {}
         self.by_term: dict[int, tuple[Entry, ...]] = {}
+        self.terms_by_line: dict[int, PersonsTerms] = {}
         self.first_rows: dict[UUID, Row] = {}
         self.flags: list[tuple[UUID, UUID]] = []
 
     def sort(self, rows: Sequence[Row]) -> None:
         """Sorts the next few thousand rows."""
         rows = [row for row in rows if row.why != Why.NOBODY]
-        sought = [self.terms.sought_for_matching(row.identity) for row in rows]
+        self.terms_by_line = {row.line: self.terms.of(row.identity) for row in rows}
+        sought = [each.sought for each in self.terms_by_line.values()]
         registered = self._registered({term for terms in sought for term in terms})
         for row, terms in zip(rows, sought, strict=True):
             candidates: Candidates = defaultdict(list)
@@ -108,6 +112,9 @@ class Sorter:
             row.outcome = Outcome.UNCHANGED
             row.why = Why.WITHDREW
             return
+        if not (candidates or row.why) and withdrawal == Likeness.DIFFERENT:
+            self._add(row, [])
+            return
         judged = {entry: min(compare(row.identity, each) for each in known) for entry, known in candidates.items()}
         alike = sorted((each for each in judged if judged[each] < Likeness.DIFFERENT), key=judged.__getitem__)
         numbered = [each for each in alike if any(share_a_record_number(row.identity, one) for one in candidates[each])]
@@ -139,7 +146,7 @@ class Sorter:
         row.outcome = Outcome.ADDED
         row.person_id = entry.id
         self.first_rows[entry.id] = row
-        self._remember(entry)
+        self._remember(entry, self.terms_by_line[row.line])
         self._flag(row, entry, alike)
 
     def _join(self, row: Row, entry: Entry, alike: list[Entry], *, is_by_number: bool) -> None:
@@ -164,7 +171,7 @@ class Sorter:
             self._flag(row, entry, alike)
         if changed:
             entry.identity = joint
-            self._remember(entry)
+            self._remember(entry, self.terms.of(joint))
 
     def _hold(self, row: Row, why: Why, doubtful: list[Entry]) -> None:
         content = json.dumps(row.identity, sort_keys=True)
@@ -188,10 +195,11 @@ class Sorter:
             self.flags.append((other.id, entry.id))
             row.why = Why.FLAGGED
 
-    def _remember(self, entry: Entry) -> None:
+    def _remember(self, entry: Entry, terms: PersonsTerms) -> None:
         self.entries[entry.id] = entry
+        entry.terms = array("q", {*terms.words, *terms.matched_by})
         alone = (entry,)
-        for term in self.terms.stored_for_matching(entry.identity):
+        for term in terms.matched_by:
             others = self.by_term.get(term, ())
             if len(others) < MOST_SHARING and entry not in others:
                 self.by_term[term] = others + alone

@@ -3,10 +3,11 @@
 Each leaves whole people with their next steps. So an import that is cut short is finished by running it again.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import batched
+from itertools import batched, starmap
 from uuid import UUID
 
 from django.db import transaction
@@ -29,10 +30,12 @@ from okulo.people.filling_in import fill_in
 from okulo.people.identity import columns_of, readable_identity, set_identity
 from okulo.people.indexing import store_terms
 from okulo.people.models import Duplicate, HeldRow, Person, SearchTerm
-from okulo.vault import keys
+from okulo.vault import envelope, keys
+from okulo.vault.bulk_sealing import Batch, seal_ahead, seal_batch
 
 ADDED_AT_ONCE = 5000
 CHANGED_AT_ONCE = 500
+WORTH_A_PROCESS = 10_000
 # Status is read from a person's record, so a status in a roster becomes the fact that gives it.
 FACTS_THAT_GIVE = {
     PersonStatus.HOSPITAL_CARE: Happening.MONITORED,
@@ -44,6 +47,11 @@ FACTS_THAT_GIVE = {
 
 def note_on_status() -> str:
     return _("From a roster, which gave no date.")
+
+
+def _to_seal(entries: Sequence[Entry]) -> tuple[Batch, bytes]:
+    batch = [(json.dumps(entry.identity).encode(), Person.sealing_context("identity", entry.id)) for entry in entries]
+    return batch, envelope.public_bytes(keys.current_public_key())
 
 
 @dataclass
@@ -72,8 +80,12 @@ class Writer:
         self._add_clinics(new_clinics, rows)
         # In the order of their random ids, which keeps each transaction's rows together and hides the file's order.
         new = sorted((each for each in self.sorter.entries.values() if each.is_new), key=lambda each: each.id.int)
-        for entries in batched(new, ADDED_AT_ONCE, strict=False):
-            self._add(entries)
+        batches = list(batched(new, ADDED_AT_ONCE, strict=False))
+        # Sealing is the slow part, and is done outside the transactions so that it holds up nobody.
+        jobs = map(_to_seal, batches)
+        sealed = seal_ahead(jobs) if len(new) > WORTH_A_PROCESS else starmap(seal_batch, jobs)
+        for entries, identities in zip(batches, sealed, strict=True):
+            self._add(entries, identities)
             yield len(entries)
         added = {entry.id for entry in new}
         updates: dict[UUID, list[Row]] = defaultdict(list)
@@ -99,20 +111,18 @@ class Writer:
             if Site.objects.get_or_create(id=site_id, defaults={"campaign": self.campaign, "name": name})[1]:
                 self._record(Action.SETTINGS_CHANGED, site_id, f"name = {name}")
 
-    def _add(self, entries: Sequence[Entry]) -> None:
-        now = timezone.now()
-        common = {"campaign_id": self.campaign.id, "invited": True, "indexed": True, "created_at": now}
-        people = [Person(id=entry.id, **common) for entry in entries]
-        # Sealing is the slow part, and is done before the transaction so that it holds up nobody.
-        with keys.one_key():
-            for person, entry in zip(people, entries, strict=True):
-                set_identity(person, entry.identity)
+    def _add(self, entries: Sequence[Entry], sealed: Sequence[bytes]) -> None:
+        blank = vars(Person(campaign_id=self.campaign.id, invited=True, indexed=True, created_at=timezone.now()))
+        people = [
+            blank | columns_of(self.campaign.id, entry.identity) | {"id": entry.id, "sealed_identity": identity}
+            for entry, identity in zip(entries, sealed, strict=True)
+        ]
         statuses = {entry.id: entry.identity["listed_as"] for entry in entries if "listed_as" in entry.identity}
         with transaction.atomic():
             self.renew_turn()
-            insert_whole_rows(Person, list(map(vars, people)))
-            store_terms(people)
-            planning.start(self.campaign, [person for person in people if person.id not in statuses])
+            insert_whole_rows(Person, people)
+            store_terms({entry.id: entry.terms for entry in entries})
+            planning.start(self.campaign, [person for person in people if person["id"] not in statuses])
             self._record_statuses(statuses)
             planning.refresh(list(statuses))
             self._record(Action.ROSTER_IMPORTED, self.subject, f"{len(people)} new")
@@ -137,7 +147,7 @@ class Writer:
             columns = ["sealed_identity", *columns_of(self.campaign.id, {})]
             Person.objects.bulk_create(people, update_conflicts=True, unique_fields=["id"], update_fields=columns)
             SearchTerm.objects.filter(person__in=people).delete()
-            store_terms(people)
+            store_terms({person.id: person.unsaved_terms or () for person in people})
             self._record_statuses({key: each.new_status for key, each in changes.items() if each.new_status})
             planning.refresh([key for key, each in changes.items() if each.needs_planning or each.new_status])
             subjects = [(self.campaign.id, person.id) for person in people]

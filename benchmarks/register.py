@@ -1,0 +1,69 @@
+"""Times `okulo import-people` and searches on SQLite, with synthetic names of which a few are very common.
+
+Usage: python -m benchmarks.register PEOPLE, which are imported 200,000 at a time
+"""
+
+import random
+import resource
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+
+from benchmarks.timing import seconds, spread
+from okulo.config.data_folder import start_django
+
+ROWS_A_FILE = 200_000
+ROUNDS = 20
+COMMONEST = ("Mohamed", "Ahmed", "Ali", "Fatima", "Mensah")
+SYLLABLES = "ma ko fi a ba se ya wu men sah bo teng o du la mi na ri ke ta do gi za hu"
+SEARCHES = (
+    *("Mohamed", "Muhammad Ahmad", "محمد علي", "Mensah 1961", "Mohamed Ahmed Ali 1961", " ".join(COMMONEST)),
+    *("h 4242", "1961-03-25", "0241234567"),
+)
+
+
+def roster(numbers: range) -> str:
+    """Writes a roster whose words follow Zipf's law, so that a quarter of its people are called Mohamed."""
+    chance = random.Random(numbers.start)  # noqa: S311 - not a secret
+    invented = ("".join(chance.choices(SYLLABLES.split(), k=3)).title() for _ in range(8000))
+    words = [*COMMONEST, *dict.fromkeys(invented)]
+    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+    lines = ["Record number,Name,Date of birth,Phone,Sex,Village"]
+    for number in numbers:
+        name = " ".join(chance.choices(words, cum_weights=weights, k=chance.choice((2, 3))))
+        born = f"{chance.randint(1935, 2000)}-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}"
+        phone = f"024{chance.randrange(10**7):07}"
+        lines.append(f"H-{number:07},{name},{born},{phone},{chance.choice('FM')},Village {chance.randrange(500)}")
+    return "\n".join(lines)
+
+
+def main(people: int, folder: Path) -> None:
+    start_django(folder, create=True)
+    from okulo.accounts.users import create_user  # noqa: PLC0415 - only once Django has started
+    from okulo.campaigns.configuration import create_campaign  # noqa: PLC0415
+    from okulo.ops.installation import upgrade  # noqa: PLC0415
+    from okulo.people.search import search  # noqa: PLC0415
+
+    upgrade()
+    user = create_user("benchmark", "administrator", can_create_campaigns=True)
+    campaign = create_campaign(user, "Synthetic")
+    campaign.country = "GH"
+    campaign.save()
+    file = folder / "roster.csv"
+    command = [sys.executable, "-m", "okulo", "import-people", str(file), "--data", str(folder), "--jsonl"]
+    for start in range(0, people, ROWS_A_FILE):
+        numbers = range(start, min(start + ROWS_A_FILE, people))
+        file.write_text(roster(numbers))
+        taken = seconds(partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL))
+        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
+        print(f"{len(numbers):,} rows into {start:,} people: {taken:.0f} s, {peak} MB", flush=True)
+    for text in SEARCHES:
+        print(text, spread([seconds(partial(search, user, [campaign.id], text)) for _ in range(ROUNDS)]), flush=True)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(int(sys.argv[1]), Path(temporary))
