@@ -122,7 +122,8 @@ def withdraw(user: User, printing: Printing) -> None:
     withdrawn = list(letters.select_related("person"))
     lock_people([each.person_id for each in withdrawn])
     Notice.objects.filter(id__in=[each.id for each in withdrawn]).update(delivery=Delivery.NOT_POSTED)
-    bookings = Booking.objects.filter(id__in=[each.booking_id for each in withdrawn if each.is_current])
+    told_of = [each.booking_id for each in withdrawn if each.is_current and each.booking_id]
+    bookings = Booking.objects.filter(id__in=told_of)
     bookings = bookings.exclude(notices__in=Notice.objects.sent().filter(is_current=True))
     # Whoever had heard of their booking before these letters were made still has.
     bookings.to_come().filter(invited_at__gte=printing.at).update(invited_at=None, must_be_told=True)
