@@ -131,6 +131,7 @@ def test_an_untidy_cell_is_read_or_set_aside_and_holds_up_nothing(world):
         ("MRN", "2.33206E+11", {"unchecked": {"reference": "2.33206E+11"}}),
         ("N° dossier", "D-204", {"reference": "D-204"}),
         ("Language", "Twi", {"unchecked": {"language": "Twi"}}),
+        ("Village", "\x1b[32mAbnub\x1b[0m\0\0", {"village": "Abnub"}),
         ("Sexe", "H", {"sex": "male"}),
         ("SMS consent", "N", {"messages": "no"}),
         ("Diabetes type", "T2DM", {"diabetes": "type_2"}),
@@ -287,7 +288,8 @@ def test_any_column_can_be_mapped_and_only_what_was_previewed_is_imported(world)
     assert "Say which column holds the names" in world.admin.get(url).text
     assert world.admin.post(url).status_code == 400
     form = {"encoding": "utf-8-sig", "heading_row": 1, "1": "name", "2": "date_of_birth"}
-    assert "Does the day or the month come first" in world.admin.post(url, form, follow=True).text
+    preview = world.admin.post(url, form, follow=True).text
+    assert ("Does the day or the month come first" in preview, ">1960<" in preview) == (True, True)
     form["date_order"] = "month_first"
     world.admin.post(url, form)
     assert not Person.objects.exists()

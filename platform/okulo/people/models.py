@@ -62,7 +62,7 @@ class Person(HasSealedColumns):
     def __str__(self) -> str:
         return self.code
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]  # noqa: ANN401 - Django's own
+    def save(self, **options: Any) -> None:  # noqa: ANN401 - Django's own
         """Stores the person and their search terms together, so that nobody is saved who can't be found."""
         terms = self.unsaved_terms
         self.indexed |= terms is not None

@@ -62,7 +62,8 @@ SPREADSHEET_EPOCH = date(1899, 12, 30)
 # Spreadsheets are told to keep a leading zero with an apostrophe or with ="…", and may add ".0" to a number.
 SPREADSHEET_MARKS = re.compile(r"""^'|^="(.*)"$|^(\d+)\.0$""")
 ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+|\d[.,]\d+E\d+", re.IGNORECASE)
-INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
+# A terminal's colour codes, the padding of fixed-width exports, and marks of direction.
+INVISIBLE = re.compile("\x1b\\[[0-9;]*m|\0+$|[\x01-\x1f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 
 
 def is_blank(text: str) -> bool:
@@ -71,7 +72,7 @@ def is_blank(text: str) -> bool:
 
 
 def unmarked(text: str) -> str:
-    return SPREADSHEET_MARKS.sub(r"\1\2", text if text.isascii() else INVISIBLE.sub("", text))
+    return SPREADSHEET_MARKS.sub(r"\1\2", text if text.isprintable() else INVISIBLE.sub("", text))
 
 
 def meaning(column: str, text: str) -> str:

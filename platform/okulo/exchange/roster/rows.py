@@ -125,7 +125,7 @@ class RowReader:
 
     def _add_phones(self, texts: list[str], identity: dict[str, Any], unchecked: dict[str, str]) -> None:
         whole = [each for each in map(cells.unmarked, texts) if not cells.is_blank(each) and each.strip("0")]
-        phones = []
+        phones: list[str] = []
         wrong = []
         for text in whole:
             for part in [text] if cells.ROUNDED.fullmatch(text) else split_phones(text):
@@ -140,7 +140,7 @@ class RowReader:
         if wrong:
             unchecked["phone"] = " / ".join(wrong)[:LONGEST_UNCHECKED]
 
-    def _details_in(self, column: str, cell: str) -> tuple[Mapping[str, Any], Mapping[str, str]]:
+    def _details_in(self, column: str, cell: str) -> tuple[dict[str, Any], dict[str, str]]:
         """Gives the details in a cell, and what of it couldn't be used."""
         text = cells.unmarked(cell)
         if cells.is_blank(text):

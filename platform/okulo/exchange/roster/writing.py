@@ -186,7 +186,9 @@ class Writer:
 
     def _hold(self, rows: Sequence[Row]) -> None:
         for batch in batched(rows, ADDED_AT_ONCE, strict=False):
-            held = [HeldRow(campaign=self.campaign, digest=row.digest, line=row.line, why=row.why) for row in batch]
+            held = [
+                HeldRow(campaign=self.campaign, digest=row.digest, line=row.line, why=str(row.why)) for row in batch
+            ]
             with keys.one_key():
                 for each, row in zip(held, batch, strict=True):
                     each.seal_json("identity", row.identity)
