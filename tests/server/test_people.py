@@ -5,6 +5,7 @@ import zipfile
 from unittest import mock
 
 import pytest
+from django.apps import apps
 
 from okulo.analysis import job_queue, results
 from okulo.audit.log import check_chain
@@ -94,7 +95,7 @@ def test_a_corrected_phone_number_is_what_a_search_finds(world):
 
 
 def sealed_values():
-    models = [model for model in HasSealedColumns.__subclasses__() if model.__name__ != "User"]
+    models = [model for model in apps.get_models() if issubclass(model, HasSealedColumns) and model.__name__ != "User"]
     return [
         (model.__name__, field.name)
         for model in models
