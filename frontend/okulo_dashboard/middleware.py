@@ -8,7 +8,7 @@ from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.views import redirect_to_login
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect, JsonResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.urls import is_valid_path
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
@@ -48,11 +48,11 @@ class DashboardMiddleware(MiddlewareMixin):
             log.record(Action.SIGNED_OUT, user, subject=user, detail="idle")
             auth.logout(request)
             messages.info(request, _("You were signed out because nothing happened for a while."))
-            return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")
+            return redirect_to_login(_way_back(request))
         if idle > ACTIVE_TO_WITHIN_SECONDS and (name not in UNATTENDED or request.method == "POST"):
             request.session["active_at"] = time.time()
         if settings.SECOND_FACTOR_REQUIRED and not user.has_second_factor and name not in BEFORE_SECOND_FACTOR:
-            return redirect("security")
+            return redirect_to_login(_way_back(request), "security")
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
@@ -72,6 +72,10 @@ class DashboardMiddleware(MiddlewareMixin):
             response = HttpResponseRedirect(_page_above(request.path), status=HTTPStatus.SEE_OTHER)
         add_never_cache_headers(response)
         return response
+
+
+def _way_back(request: HttpRequest) -> str:
+    return request.get_full_path() if request.method == "GET" else "/"
 
 
 def _opened_a_buttons_address(request: HttpRequest, response: HttpResponseBase) -> bool:

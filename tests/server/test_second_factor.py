@@ -52,12 +52,20 @@ def test_where_it_is_required_nothing_opens_without_it(world, settings):
     settings.SECOND_FACTOR_REQUIRED = True
     visit, reader = world.visit(), signed_in(world.reader)
     for path in ("/queue/", f"/cases/{visit.id}/", f"/images/{visit.captures.first().id}/"):
-        assert reader.get(path)["Location"] == "/account/"
+        assert reader.get(path)["Location"] == f"/account/?next={path}"
     assert "enrolment code" in enrol("north-worker").json()["message"]
     assert redeem(code).status_code == 201
     _, recovery_codes = turn_on(world.worker)
     assert enrol("north-worker").json()["code"] == "second_factor"
     assert enrol("north-worker", second_factor=recovery_codes[0]).status_code == 201
+
+
+@pytest.mark.parametrize(("wanted", "onward"), [("/queue/recent/", "/queue/recent/"), ("//example.org/", "/")])
+def test_setting_it_up_leads_on_to_the_page_of_ours_that_was_wanted(world, wanted, onward):
+    client = signed_in(world.reader)
+    address = f"/account/?next={wanted}"
+    totp = pyotp.TOTP(re.search(r'class="secret">(\w+)<', client.get(address).text)[1])
+    assert f'href="{onward}">Continue' in client.post(address, {"code": totp.now()}).text
 
 
 @pytest.mark.parametrize(("method", "path", "survives"), [("get", "/queue/rows/", False), ("post", "/session/", True)])

@@ -85,7 +85,7 @@ def test_server_mode_works_behind_the_tls_proxy_with_an_s3_store(tmp_path, postg
         with httpx.Client(base_url=public, verify=trust, headers={"Origin": public}, trust_env=False) as client:
             response = submit(client, "/sign-in/", **system.demo["accounts"]["ophthalmologist"])
             assert "Secure" in response.headers["Set-Cookie"]
-            assert client.get("/queue/").headers["Location"] == "/account/"
+            assert client.get("/queue/").headers["Location"] == "/account/?next=/queue/"
         eventually(lambda: system.count("analysis_job") == 0)
         # The readers' copy, and the file as received.
         stored = [system.bucket.Object(name).get()["Body"].read() for name in system.stored_names()]

@@ -15,7 +15,7 @@ from okulo.accounts.sign_in import GUESSES_ALLOWED, PASSWORD_CHANGE
 from okulo.accounts.throttle import count_attempt
 from okulo.accounts.users import set_password
 from okulo.common.errors import RefusedError
-from okulo_dashboard.http import SignedInRequest, qr_code
+from okulo_dashboard.http import SignedInRequest, onward, qr_code
 from okulo_dashboard.views.account import CodeForm
 
 
@@ -29,7 +29,7 @@ def security(request: SignedInRequest) -> HttpResponse:
         set_password(user, password_form.cleaned_data["new_password1"])
         update_session_auth_hash(request, user)
         messages.success(request, _("Your password is changed."))
-        return redirect("security")
+        return redirect(request.get_full_path())
     context: dict[str, object] = {
         "password_form": password_form,
         "required": settings.SECOND_FACTOR_REQUIRED,
@@ -53,5 +53,5 @@ def _second_factor(request: SignedInRequest) -> dict[str, object]:
         else:
             del request.session["totp_seed"]
             update_session_auth_hash(request, user)
-            return {"recovery_codes": codes}
+            return {"recovery_codes": codes, "onward": onward(request, "/")}
     return {"form": form, "secret": secret, "qr": qr_code(second_factor.provisioning_uri(user, secret))}
