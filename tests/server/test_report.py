@@ -93,6 +93,17 @@ def test_the_measures_by_period_and_group_and_the_people_behind_them(world, peop
     assert ("Sex", "Male") in workbook["Period"].values
 
 
+def test_every_sheet_of_a_workbook_says_when_its_history_is_made_up(world):
+    def marked():
+        workbook = openpyxl.load_workbook(io.BytesIO(content_of(world.admin.post(world.url("report/")))))
+        return {"made up" in str(list(sheet.values)) for sheet in workbook}
+
+    visits = world.visit().person.visits
+    assert marked() == {False}
+    visits.update(synthetic=True)
+    assert marked() == {True}
+
+
 def test_a_large_campaign_has_the_same_figures_from_a_dated_snapshot(world, people, monkeypatch, later):
     live = figures(world)
     monkeypatch.setattr(snapshots, "LARGE", 1)

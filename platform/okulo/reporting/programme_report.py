@@ -15,6 +15,7 @@ from okulo.reporting.ledger import Ledger
 from okulo.reporting.measures import Measure
 from okulo.reporting.periods import Period
 from okulo.reporting.tallies import Selection, Tally
+from okulo.screening.models import Visit
 
 type Row = Sequence[object]
 
@@ -124,7 +125,12 @@ def report_sheets(
         for finding in findings
         for month, tally in finding.trend
     ]
-    return sheets | {_("By month"): [(_("Measure"), _("From"), _("To"), *_headings()), *months], _("Period"): about}
+    sheets |= {_("By month"): [(_("Measure"), _("From"), _("To"), *_headings()), *months], _("Period"): about}
+    if Visit.objects.filter(campaign=campaign, synthetic=True).exists():
+        made_up = _("Demo: people named Synthetic don't exist, and their history is made up. Every figure includes it.")
+        for sheet in sheets.values():
+            sheet.append((made_up, *[""] * (len(sheet[0]) - 1)))
+    return sheets
 
 
 def _summary(findings: Sequence[Finding]) -> Iterator[Row]:
