@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from okulo.accounts.models import User
 from okulo.campaigns.access import Ability, abilities_of
 from okulo.campaigns.models import Campaign
+from okulo.screening.models import ScreeningDay
 
 
 @dataclass(frozen=True)
@@ -89,8 +90,11 @@ def home_of(user: User) -> Destination | None:
     abilities = abilities_of(user)
     if Ability.administer in abilities and Ability.grade not in abilities:
         return CAMPAIGNS
-    # A field worker's work is in the phone app.
-    return next((section for section in sections_for(user) if section is not DAYS), None)
+    sections = sections_for(user)
+    # A field worker's work is in the phone app, which has no way to their screening days. So they start at any.
+    if sections[:1] == [DAYS] and not ScreeningDay.objects.visible_to(user).to_come().exists():
+        sections.remove(DAYS)
+    return next(iter(sections), None)
 
 
 def tabs_for(user: User, campaign: Campaign, path: str = "") -> list[Link]:

@@ -155,7 +155,8 @@ def test_a_field_worker_sees_the_people_of_their_own_days_only(world):
     person = registered(world, "Own Sample")
     book(world.administrator, person, own)
     client = signed_in(world.worker)
-    assert client.get("/")["Location"] == "/capture/"
+    assert client.get("/")["Location"] == "/days/"
+    assert signed_in(world.member("resting", Role.FIELD_WORKER)).get("/")["Location"] == "/capture/"
     assert re.findall(r'href="/days/([^/"]+)/"', client.get("/days/").text) == [str(own.id)]
     assert "Own Sample" in client.get(f"/days/{own.id}/").text
     assert client.get(f"/days/{other.id}/?copy=csv").status_code == 404
