@@ -10,6 +10,7 @@ from okulo.campaigns.models import Facility, Role
 from okulo.care.models import Fact, Notice
 from okulo.privacy.audit_trail import events_about
 from okulo.recall.bookings import book
+from okulo.recall.briefs import briefs_of
 from okulo.recall.calls import undo_call
 from okulo.screening.models import Booking
 from okulo_dashboard import list_copies
@@ -155,3 +156,9 @@ def test_names_go_only_to_those_who_need_them(world):
     nurse = world.member("nurse", Role.GRADER)
     nurse.memberships.update(role=Role.HOSPITAL_STAFF, facility=world.facility)
     assert re.findall(r"(\w+) Sample", signed_in(nurse).get("/referrals/?tab=invited&copy=print").text) == ["Referred"]
+
+
+def test_a_caller_offers_a_day_only_when_the_recall_is_near(world):
+    people = [registered(world, "Near Sample", "recall", 10), registered(world, "Far Sample", "recall", 300)]
+    briefs = briefs_of(world.administrator, [person.id for person in people])
+    assert [brief.errands for brief in briefs] == [["Offer them a screening day."], []]

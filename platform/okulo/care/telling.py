@@ -131,7 +131,10 @@ def _tell_of_appointment(before: NextStep, step: NextStep) -> None:
             step.patient_told = True
     elif step.status == Status.MISSED and before.status != Status.MISSED:
         queue(step, Topic.MISSED, must_arrive=step.kind == Kind.URGENT)
-    elif has_appointment(before) and not _has_been_seen(before, step):
+    elif _has_been_seen(before, step):
+        overtaken = (Topic.APPOINTMENT, Topic.MISSED)
+        _unsent_to(step, None).filter(topic__in=overtaken).update(delivery=Delivery.OUTDATED)
+    elif has_appointment(before):
         queue(step, Topic.CANCELLED, must_arrive=True)
 
 

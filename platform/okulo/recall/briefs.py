@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
 from okulo.care.models import Fact, NextStep, Notice
+from okulo.care.telling import NEAR
 from okulo.clinical.checks import CONTACTS
 from okulo.clinical.progress import Status
 from okulo.clinical.record import Happening
@@ -57,7 +58,9 @@ class Brief:
         if step.kind == Kind.HOSPITAL_CARE and step.appointment_on is None:
             return ""
         if not step.is_for_hospital:
-            return _("Offer them a screening day.") if self.may_be_booked and not self.bookings else ""
+            is_far_off = step.kind == Kind.RECALL and step.due_on and step.due_on > timezone.localdate() + NEAR
+            needs_a_day = self.may_be_booked and not self.bookings and not is_far_off
+            return _("Offer them a screening day.") if needs_a_day else ""
         if step.status in {Status.OPEN, Status.SENT, Status.SET_ASIDE} or step.appointment_on is None:
             return _("Arrange their appointment at the hospital.")
         details = {"date": formats.date_format(step.appointment_on, "j M Y"), "place": step.facility}
