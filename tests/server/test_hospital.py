@@ -107,6 +107,7 @@ def test_a_hospital_reports_on_each_eye_corrects_it_and_books_the_review(world, 
     correction = reverse("change-fact", args=[fact.id])
     assert re.search(r'value="6/36"\s+selected', client.get(correction).text)
     client.post(correction, LASERED | {"what": "treated", "review": in_days(40), "right-acuity": "6/60", "why": "Slip"})
+    assert client.get(correction)["Location"] == address
     right, left = HospitalEye.objects.filter(fact__retracted_at=None)
     assert (right.stage, right.acuity, right.treatments) == (4, "6/60", LASERED["right-treatments"])
     assert left.finding().is_unclear
@@ -119,6 +120,28 @@ def test_a_hospital_reports_on_each_eye_corrects_it_and_books_the_review(world, 
     erasure.withdraw_consent(world.administrator, person)
     assert not HospitalEye.objects.exclude(acuity="").exists()
     assert client.get(scanned(person.id)).status_code == 404
+
+
+@pytest.mark.parametrize("explained", [{"note": "Stable"}, {"right-stage": 1, "right-oedema": "none"}])
+def test_a_discharge_that_leaves_a_grave_eye_ungraded_must_be_explained(world, nurse, explained):
+    person = screened(world, 4)
+    client = signed_in(nurse)
+    address = reverse("next-step", args=[person.id])
+    client.post(address, LASERED | {"what": "treated"})
+    for slip in ({}, {"left-stage": 0, "left-oedema": "none"}, {"right-stage": "unseen"}):
+        assert "say why in the note" in client.post(address, {"what": "seen"} | slip).text
+    client.post(address, {"what": "seen"} | explained)
+    assert step_of(person).kind == "recall"
+
+
+def test_nobody_is_rung_about_an_appointment_once_they_have_been_seen(world, nurse):
+    person = screened(world, 4)
+    record(nurse, person, "booked", day=in_days(3))
+    assert person.notices.undelivered().filter(topic=Topic.APPOINTMENT).exists()
+    report = record(nurse, person, "treated", seen_early=True)
+    assert not person.notices.undelivered().exists()
+    facts.retract_fact(nurse, report, "Wrong patient")
+    assert person.notices.undelivered().filter(topic=Topic.APPOINTMENT).exists()
 
 
 def test_staff_find_only_their_own_patients_and_see_what_each_is_waiting_for(world, nurse):

@@ -88,6 +88,9 @@ def change_fact(request: SignedInRequest, fact_id: UUID) -> HttpResponse:
     """Corrects a fact, or retracts it."""
     fact = get_object_or_404(Fact, id=fact_id)
     step = step_for(request, fact.person_id)
+    if fact.retracted_at and request.method == "GET":
+        # Back leads here after a correction.
+        return redirect("next-step", step.person_id)
     if fact not in facts.retractable_by(request.user, step):
         raise RefusedError(Refusal.stale, _("This was retracted already, or is not yours to retract."))
     form = CorrectionForm(step, fact, request.POST or None)

@@ -124,7 +124,9 @@ def _add(user: User, step: NextStep, entry: Entry, in_place_of: Fact | None = No
     # A correction that keeps the day doesn't ask about it again.
     seen_early = entry.seen_early or (in_place_of is not None and in_place_of.at == fact.at)
     try:
-        checks.check_examination(entry.what, entry.eyes, has_note=has_note)
+        checks.check_examination(entry.what, entry.eyes)
+        if entry.what == Happening.DISCHARGED:
+            checks.check_discharge(entry.eyes, _examinations_before(fact), has_note=has_note)
         checks.check_event(event_of(fact), chart.record(), protocol, timezone.localdate(), seen_early=seen_early)
     except checks.ImpossibleError as error:
         raise RefusedError(Refusal.invalid, _(str(error))) from error
@@ -138,6 +140,13 @@ def _add(user: User, step: NextStep, entry: Entry, in_place_of: Fact | None = No
     _note_consequences(step, entry.what)
     log.record(Action.FACT_RECORDED, user, step.campaign_id, step.person_id, f"fact {fact.id}")
     return fact
+
+
+def _examinations_before(fact: Fact) -> list[Examination]:
+    """Lists what hospitals had found in a person's eyes by the time of a fact, oldest first."""
+    reports = fact.person.facts.filter(what__in=HOSPITAL_REPORTS, retracted_at=None, at__lte=fact.at)
+    in_order = reports.order_by("at", "recorded_at").prefetch_related("eyes")
+    return [{each.eye: each.examined() for each in report.eyes.all()} for report in in_order]
 
 
 def _fact_from(user: User, step: NextStep, entry: Entry, chart: Chart, in_place_of: Fact | None) -> Fact:

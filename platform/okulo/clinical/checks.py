@@ -1,5 +1,6 @@
 """What may be recorded about a person's care, and when. A slip in a date is caught here, before anyone is texted."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -104,7 +105,7 @@ def check_event(event: Event, record: Record, protocol: Protocol, today: date, *
         _check_days(event, plan.step, today, seen_early=seen_early)
 
 
-def check_examination(what: Happening, eyes: Examination, *, has_note: bool) -> None:
+def check_examination(what: Happening, eyes: Examination) -> None:
     """Raises ImpossibleError if what a report says of the eyes is incomplete, or doesn't suit its outcome."""
     if eyes and what not in HOSPITAL_REPORTS:
         raise ImpossibleError(translatable("Only a hospital's report has findings for each eye."))
@@ -113,8 +114,15 @@ def check_examination(what: Happening, eyes: Examination, *, has_note: bool) -> 
             raise ImpossibleError(translatable("Grade the macula of each eye whose retinopathy you grade."))
         if eye.treatments and what != Happening.TREATED:
             raise ImpossibleError(translatable("A treatment is ticked. Choose “Seen and treated”, or untick it."))
-        if what == Happening.DISCHARGED and _threatens_sight(eye.finding) and not has_note:
-            raise ImpossibleError(translatable("These grades threaten sight. To discharge them, say why in the note."))
+
+
+def check_discharge(eyes: Examination, earlier: Sequence[Examination], *, has_note: bool) -> None:
+    """Raises ImpossibleError if an eye leaves unexplained on a hospital's last grade, and that threatens sight."""
+    standing = {side: eye for report in (*earlier, eyes) for side, eye in report.items() if eye.finding.gradable}
+    if not has_note and any(_threatens_sight(eye.finding) for eye in standing.values()):
+        raise ImpossibleError(
+            translatable("The hospital's latest grades threaten sight. To discharge them, say why in the note.")
+        )
 
 
 def _threatens_sight(eye: EyeFinding) -> bool:
