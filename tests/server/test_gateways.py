@@ -90,6 +90,7 @@ def test_a_provider_is_set_up_tried_and_used(world, loopback_allowed, caplog, ac
         )
         page = trial(world, "020 555 0147")
         assert "took the test" in page
+        assert "Choose one to send texts" not in page
         assert inbox == [(account["sender"], "This is a test message from Okulo.")]
 
         Gateway.objects.update(day_starts=time.min, day_ends=time.max)

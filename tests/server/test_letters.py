@@ -269,6 +269,12 @@ def test_a_campaign_adds_a_language_and_edits_the_wording_of_letters_and_texts(w
     assert "Come and be seen" in text_of(letter(world, person))
 
 
+def test_whoever_writes_to_a_list_is_told_if_it_will_give_no_way_to_reply(world):
+    for contact, is_told in (("", True), ("Ring 020 555 0100", False)):
+        world.configure(contact=contact)
+        assert ("how to reach you" in world.admin.get("/referrals/?write=1").text) == is_told
+
+
 def test_a_list_is_texted_once_and_only_with_consent(world, texts):
     willing = registered(world)
     registered(world, messages="no")

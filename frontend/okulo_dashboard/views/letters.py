@@ -59,7 +59,8 @@ def write_to_list(request: SignedInRequest, steps: mailing.Steps, list_name: obj
     form.fields["way"].choices = [(way, f"{labels[way]} ({quick_count(waiting[way])})") for way in waiting]  # type: ignore[attr-defined]
     form.fields["language"].choices = [("", _("Their language")), *languages.items()]  # type: ignore[attr-defined]
     if not form.is_valid():
-        context = {"form": form, "list_name": list_name, "sends": bool(sending)}
+        no_contact = [each.name for each in campaigns if not each.contact]
+        context = {"form": form, "list_name": list_name, "sends": bool(sending), "no_contact": no_contact}
         return render(request, "dashboard/write_to_list.html", context)
     way = form.cleaned_data["way"]
     if way == TEXTS:

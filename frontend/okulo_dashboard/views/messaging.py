@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 from uuid import UUID
 
 from django import forms
-from django.conf import settings
 from django.contrib import messages
 from django.core.validators import RegexValidator
 from django.http import Http404, HttpResponse
@@ -17,6 +16,7 @@ from django.utils.translation import gettext_lazy
 from okulo.campaigns.languages import languages_of
 from okulo.campaigns.models import Campaign, Provider
 from okulo.care import gateway_setup, gateways
+from okulo.care.models import Channel
 from okulo.care.phrasebook import Phrasebook, Phrasebooks
 from okulo.care.providers import Account
 from okulo.common.wording import LANGUAGES
@@ -165,7 +165,7 @@ def messaging(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
         "campaign": campaign,
         "forms": shown,
         "has_secret": has_secret,
-        "has_servers_gateway": bool(settings.SMS_URL),
+        "sends_texts": Channel.SMS in gateways.channels(campaign.id),
         "sends_email": gateways.sends_email(),
         "wordings": [(books[code].wording, len(books[code].wording.sentences)) for code in languages_of(campaign.id)],
         "sentence_count": len(SENTENCES),
