@@ -37,6 +37,8 @@ export function signInAddress(): string {
 
 /** Sends a request. Any error but the two above leaves it unknown whether the server acted on it. */
 export async function send(url: string, body?: FormData, signal?: AbortSignal): Promise<Response> {
+  // Read first, since the refusal itself sets a new cookie.
+  const hadToken = Boolean(presentToken());
   const response = await fetch(url, {
     method: body ? "POST" : "GET",
     body: body ?? null,
@@ -46,7 +48,7 @@ export async function send(url: string, body?: FormData, signal?: AbortSignal): 
   });
   if (response.ok) return response;
   // Only a session that has ended is answered with a redirect. One whose cookies have gone fails the token check first.
-  if (response.type === "opaqueredirect" || (response.status === 403 && !presentToken())) throw new SignedOutError();
+  if (response.type === "opaqueredirect" || (response.status === 403 && !hadToken)) throw new SignedOutError();
   const refusal: { message: string } = await response.json();
   throw new RefusedError(refusal.message, response.status);
 }
