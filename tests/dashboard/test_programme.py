@@ -19,6 +19,7 @@ def test_a_roster_and_a_camera_folder_become_a_treated_patient(system, administr
     expect(administrator.get_by_role("row", name="Abéna Mensah")).to_contain_text("1961-04-03")
     assert not serious_findings(administrator)
     administrator.get_by_role("button", name="Import").click()
+    expect(administrator.get_by_text("People added: 1.")).to_be_visible()
 
     (folder := tmp_path / "card" / "007").mkdir(parents=True)
     files = {
@@ -29,7 +30,7 @@ def test_a_roster_and_a_camera_folder_become_a_treated_patient(system, administr
     }
     for name, content in files.items():
         (folder / name).write_bytes(content)
-    administrator.get_by_label("Folder", exact=True).set_input_files(folder.parent)
+    pages.open_tab(administrator, "Import").get_by_label("Folder", exact=True).set_input_files(folder.parent)
     for box in administrator.get_by_role("checkbox").all():
         box.check()
     administrator.get_by_role("button", name="Upload").click()
@@ -54,11 +55,12 @@ def test_a_roster_and_a_camera_folder_become_a_treated_patient(system, administr
     assert not serious_findings(administrator)
     for step in ("Booked", "Attended", "Seen and treated"):
         administrator.get_by_label(step).check()
-        administrator.get_by_role("button", name="Record").click()
+        administrator.get_by_role("button", name="Record", exact=True).click()
         expect(administrator.locator(".timeline")).to_contain_text(step)
     pages.open_tab(administrator, "Overview")
-    for name in ("On the register", "Referred", "Treated"):
-        expect(administrator.get_by_role("row", name=name)).to_contain_text("1")
+    # The other person on the register is the demo's sample case.
+    for name, count in {"On the register": "2", "Referred": "1", "Treated": "1"}.items():
+        expect(administrator.get_by_role("row", name=name)).to_contain_text(count)
 
     tabs = [each.get_attribute("href") for each in administrator.get_by_role("navigation").get_by_role("link").all()]
     for page, paths in [
