@@ -19,6 +19,7 @@ from okulo.cli.main import build_parser
 from okulo.common.errors import OperatorError
 from okulo.exchange.roster import drafts, writing
 from okulo.exchange.roster.importing import Roster
+from okulo.exchange.roster.report import notes_on
 from okulo.exchange.roster.sheet import Options, read_sheet
 from okulo.exchange.roster.turns import turn_to_import
 from okulo.people.corrections import correct_identity
@@ -210,6 +211,12 @@ def test_clinic_last_screening_and_status_reach_the_next_step_and_nobody_is_text
     quickly = list(NextStep.objects.order_by("person").values())
     planning.refresh(list(Person.objects.values_list("id", flat=True)))
     assert (list(NextStep.objects.order_by("person").values()), Notice.objects.count()) == (quickly, 0)
+
+
+def test_a_preview_says_who_is_listed_as_gone(world):
+    roster = read(world, "Name,Status\nA One,active\nB Two,Deceased\n")
+    list(roster.preview())
+    assert [notes_on(row) for row in roster.rows] == [[], ["The file gives their status as “Died”."]]
 
 
 def test_a_roster_ends_no_referral_unasked_and_an_old_one_does_not_undo_a_return(world):

@@ -11,6 +11,7 @@ from uuid import UUID
 
 from django.utils.translation import gettext as _
 
+from okulo.clinical.person_status import PersonStatus
 from okulo.exchange.roster.outcomes import Outcome, Why
 from okulo.exchange.roster.rows import Row
 from okulo.people.details import LABELS
@@ -63,6 +64,8 @@ def notes_on(row: Row) -> list[str]:
         notes.append(_("See row %(row)s.") % {"row": row.like_line})
     if changed := [str(LABELS[name]) for name in row.changed if name in LABELS]:
         notes.append(_("Taken from the file: %(details)s.") % {"details": ", ".join(changed)})
+    if status := row.identity.get("listed_as"):
+        notes.append(_("The file gives their status as “%(status)s”.") % {"status": PersonStatus(status).label})
     if row.passed_over:
         differing = ", ".join(str(LABELS[name]) for name in row.passed_over)
         notes.append(_("The register differs, and is kept: %(details)s.") % {"details": differing})
