@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
-from okulo.campaigns.access import ROLES, Ability, campaigns_for
+from okulo.campaigns.access import ROLES, Ability, campaigns_for, memberships_by_ability
 from okulo.campaigns.models import Campaign, Membership, ReadingPolicy
 from okulo.campaigns.protocols import protocol_of
 from okulo.clinical.consensus import AwaitedRead as AwaitedRead  # noqa: PLC0414 - taken from here, with `Case`
@@ -68,8 +68,9 @@ class CaseQuerySet(models.QuerySet["Case"]):
 
         Nobody reads a case twice, or adjudicates one that they have read, while a colleague who hasn't could do it.
         """
-        campaigns = _campaign_ids(reader, Ability.grade)
-        as_doctor = _campaign_ids(reader, Ability.adjudicate)
+        held = memberships_by_ability(reader)
+        campaigns = [each.campaign_id for each in held[Ability.grade]]
+        as_doctor = [each.campaign_id for each in held[Ability.adjudicate]]
         is_new_to_them = ~_is_read_by(reader)
         # The columns come before the subqueries, since databases try these conditions in order.
         first = Q(awaited_read=AwaitedRead.FIRST)
