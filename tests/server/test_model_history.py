@@ -29,7 +29,7 @@ def test_the_history_brings_back_an_earlier_threshold(world):
     for threshold in (0.2, 0.3):
         change(world, "activate", grading_model="mobilenet", threshold=threshold)
     history = world.admin.get(world.url("model/")).text.partition("<h2>History")[2]
-    forms = [dict(re.findall(r'name="(\w+)" value="(.*?)"', form)) for form in history.split("<form")[1:]]
+    forms = [dict(re.findall(r'name="(\w+)"\s+value="(.*?)"', form)) for form in history.split("<form")[1:]]
     assert [form["threshold"] for form in forms] == ["0.2", ""]
     change(world, **forms[0])
     assert in_use(world) == ("mobilenet", 0.2)

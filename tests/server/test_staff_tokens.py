@@ -19,7 +19,7 @@ def test_a_token_is_shown_once_stored_hashed_and_revoked_on_team(world):
     address = f"/campaigns/members/{world.reader.memberships.get().id}/token/"
     page = world.admin.post(address, {"name": "Records", "scopes": ["read_people"]})
     secret = re.search(r"okulo_staff_[\w-]+", page.text)[0]
-    assert search(bearer(secret), "nobody").json() == {"results": []}
+    assert search(bearer(secret), "nobody").json() == {"results": [], "more": False}
     kept = [world.admin.get(world.url("team/")).text, list(StaffToken.objects.values()), list(Event.objects.values())]
     assert secret not in str(kept)
 
