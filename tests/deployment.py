@@ -102,15 +102,16 @@ class Deployment(ExitStack):
             self.data.mkdir(mode=0o700)
             shutil.copy(template, self.data)
 
-    def start(self, *extra, under=(), from_nothing=False):
+    def start(self, *extra, under=(), from_nothing=False, web_only=False):
         if not (from_nothing or self.data.exists()):
             self.make_tables()
         web = ["serve"]
         if self.server_mode:
             migrated = self.run(*self._composed("migrate"))
             assert migrated.returncode == 0, migrated.stderr
-            self.spawn("worker", *self._composed("worker"), *self.worker_options)
-            self.spawn("beat", *self._composed("beat"))
+            if not web_only:
+                self.spawn("worker", *self._composed("worker"), *self.worker_options)
+                self.spawn("beat", *self._composed("beat"))
             web = self._composed("web")
         self.spawn(
             "web", *web, "--host=127.0.0.1", f"--port={self.port}", *(extra or ["--demo", "--no-history"]), under=under

@@ -18,14 +18,14 @@ def test_a_gateway_set_up_in_the_dashboard_sends_a_lists_texts_under_beat(either
         return 200, {}
 
     either_mode.env["OKULO_GATEWAY_NETWORKS"] = "127.0.0.1"
-    system = either_mode.start()
+    system = either_mode.start(web_only=True)
     with stand_in(webhook) as port:
         page = pages.sign_in(open_page(), system, "administrator")
         page.goto(pages.open_tab(page, "Messages").url.replace("messages/", "people/add/"))
         page.get_by_label("Name", exact=True).fill("Synthetic Person")
         page.get_by_label("Phone", exact=True).fill("+233205550147")
         page.get_by_label("Phone", exact=True).press("Enter")
-        eventually(lambda: system.count("people_person"))
+        page.get_by_role("link", name="Book a screening day").wait_for()
         pages.open_tab(page, "Messages")
         page.get_by_label("Gateway", exact=True).select_option("webhook")
         page.get_by_label("Web address").fill(f"http://127.0.0.1:{port}/")
@@ -33,7 +33,6 @@ def test_a_gateway_set_up_in_the_dashboard_sends_a_lists_texts_under_beat(either
         page.get_by_label("Send texts from").fill("00:00")
         page.get_by_label("Send texts until").fill("23:59")
         page.locator("button[value=hours]").click()
-        system.kill("beat")
         page.goto(f"{system.url}/referrals/?tab=invited")
         page.get_by_role("link", name="Letters and texts").click()
         page.get_by_label("A text, to those").check()
