@@ -54,6 +54,7 @@ class Analysis:
             "fault": self.quality.fault,
             "advice": verdict.ADVICE.get(self.quality.fault or ""),
             "looks_like": self.quality.looks_like,
+            "shows": list(self.quality.shows),
             "triage": self.triage,
             **(asdict(self.disease) if self.disease else {}),
             **(asdict(self.scan) if self.scan else {}),

@@ -41,13 +41,15 @@ class LesionMap:
         return {"counts": counts, "landmarks": landmarks, "exudate_to_fovea": self._exudate_to_fovea()}
 
     def _exudate_to_fovea(self) -> float | None:
-        """Measures from the fovea to the nearest hard exudate, in disc diameters."""
         if len(self.landmarks) < len(LANDMARKS) or not self.masks["hard_exudate"].any():
             return None
-        exudates = cv2.findNonZero(self.masks["hard_exudate"]).reshape(-1, 2)
-        fovea = self.landmarks["fovea"]
-        diameter = max(float(np.linalg.norm(self.landmarks["disc"] - fovea)), 1) / DISC_DIAMETERS_TO_FOVEA
-        return round(float(np.linalg.norm(exudates - fovea, axis=1).min()) / diameter, 2)
+        return round(distance_to_fovea(self.masks["hard_exudate"], self.landmarks["disc"], self.landmarks["fovea"]), 2)
+
+
+def distance_to_fovea(mask: Pixels, disc: Point, fovea: Point) -> float:
+    """Measures from the fovea to the nearest marked pixel, in disc diameters."""
+    diameter = max(float(np.linalg.norm(disc - fovea)), 1) / DISC_DIAMETERS_TO_FOVEA
+    return float(np.linalg.norm(cv2.findNonZero(mask).reshape(-1, 2) - fovea, axis=1).min()) / diameter
 
 
 def _middles(mask: Pixels) -> NDArray[np.float64]:

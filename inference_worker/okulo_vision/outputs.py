@@ -7,11 +7,14 @@ PROLIFERATIVE = 1 + STAGE_OUTPUTS.index("proliferative")
 # The stage outputs sum to the expected stage. These name the thresholds on that sum.
 STAGE_CUTS = ("stage_1", "stage_2", "stage_3", "stage_4")
 OEDEMA_OUTPUTS = ("oedema", "centre_oedema")
-FINDINGS = ("glaucoma", "amd", "cataract", "myopia")
+FINDINGS = ("glaucoma", "amd", "cataract", "myopia", "laser")
 GRADING_OUTPUTS = STAGE_OUTPUTS + OEDEMA_OUTPUTS + FINDINGS
 
+# Which of these is the worst, given that a photograph is poor.
 FAULTS = ("blurred", "dark", "glare", "off_centre")
-GATE_OUTPUTS = ("fundus", "oct", "gradable", *FAULTS, "left_eye")
+# Whether each is in view, and clear enough to grade.
+PARTS = ("macula", "disc")
+GATE_OUTPUTS = ("fundus", "oct", "gradable", *FAULTS, "left_eye", *PARTS)
 
 # These are maps.
 LESIONS = ("microaneurysm", "haemorrhage", "hard_exudate", "soft_exudate")

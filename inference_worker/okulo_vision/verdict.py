@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from okulo_vision.outputs import FAULTS, FINDINGS, PROLIFERATIVE, REFERABLE, STAGE_CUTS, STAGE_OUTPUTS
+from okulo_vision.outputs import FAULTS, FINDINGS, PARTS, PROLIFERATIVE, REFERABLE, STAGE_CUTS, STAGE_OUTPUTS
 from okulo_vision.photo import Side
 from okulo_vision.wording import translatable
 
@@ -18,8 +18,11 @@ SMALLEST_FIELD = 128
 # The referral threshold is low, to miss little. Noise on a poor image can reach it, so there we ask for more.
 SEEN_DESPITE_POOR_IMAGE = 0.7
 SURE_OF_SIDE = 0.95
+# A good photograph shows the macula and the disc unless the gate thinks not. A poor one shows only what it is sure of.
+SHOWN_IN_GOOD_IMAGE = 0.3
+SHOWN_IN_POOR_IMAGE = 0.8
 # B-scans are so alike that the gate is all but certain of real ones. Less is some other layered picture.
-SURE_OF_OCT = 0.99
+SURE_OF_OCT = 0.9
 # On `val`, bfloat16 moves the odds of a stage by less than this factor 99 times in 100.
 ROUNDING_ODDS = 1.16
 # Any other class of scan but `normal` refers.
@@ -29,6 +32,8 @@ LIMITS = {
     "smallest_field": SMALLEST_FIELD,
     "seen_despite_poor_image": SEEN_DESPITE_POOR_IMAGE,
     "sure_of_side": SURE_OF_SIDE,
+    "shown_in_good_image": SHOWN_IN_GOOD_IMAGE,
+    "shown_in_poor_image": SHOWN_IN_POOR_IMAGE,
     "sure_of_oct": SURE_OF_OCT,
 }
 
@@ -53,6 +58,8 @@ class Quality:
     p_gradable: float
     fault: str | None
     looks_like: Side | None = None
+    # The parts of the retina that are in view and clear.
+    shows: tuple[str, ...] = ()
 
     @property
     def gradable(self) -> bool:
@@ -96,8 +103,14 @@ def _judge_fundus(scores: Scores, thresholds: Scores, field_width: int) -> Quali
         return Quality("fundus", 0.0, "small")
     p_gradable = scores["gradable"] * scores["fundus"]
     if p_gradable < thresholds["gradable"]:
-        return Quality("fundus", p_gradable, max(FAULTS, key=scores.__getitem__))
-    return Quality("fundus", p_gradable, None, _side(scores["left_eye"]))
+        return Quality(
+            "fundus", p_gradable, max(FAULTS, key=scores.__getitem__), None, _shown(scores, SHOWN_IN_POOR_IMAGE)
+        )
+    return Quality("fundus", p_gradable, None, _side(scores["left_eye"]), _shown(scores, SHOWN_IN_GOOD_IMAGE))
+
+
+def _shown(scores: Scores, least: float) -> tuple[str, ...]:
+    return tuple(part for part in PARTS if scores.get(part, scores["gradable"]) >= least)
 
 
 def _side(p_left: float) -> Side | None:

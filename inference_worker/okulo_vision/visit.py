@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, get_args
 
-from okulo_vision.outputs import STAGE_OUTPUTS
+from okulo_vision.outputs import PARTS, STAGE_OUTPUTS
 from okulo_vision.verdict import SEEN_DESPITE_POOR_IMAGE, Scores, Triage
 
 # What `Analysis.summary` gives. That of a failed analysis has only a triage.
@@ -13,7 +13,6 @@ type Summary = Mapping[str, Any]
 
 SIDES = ("right", "left")
 UNKNOWN = "unknown"
-PARTS = ("macula", "disc")
 TRIAGES: tuple[Triage, ...] = get_args(Triage)
 OEDEMAS = (None, "none", "non_centre", "centre")
 SEVERE = 1 + STAGE_OUTPUTS.index("severe")

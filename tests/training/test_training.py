@@ -10,6 +10,7 @@ from okulo.cli.recipes import RECIPES
 from okulo.common.errors import OperatorError
 from okulo_training import calibrate, loop
 from okulo_training.cache import SquareCache
+from okulo_training.distillation import Distillation
 from okulo_training.examples import Example, read_examples
 from okulo_training.explain import Explainer
 from okulo_training.export import check_matches, export
@@ -17,7 +18,7 @@ from okulo_training.gate_task import GateTask
 from okulo_training.grading_task import GradingTask
 from okulo_training.lesions import LesionLibrary
 from okulo_training.network import Network
-from okulo_training.recipes import Phase, adjust_recipe, starting_recipe
+from okulo_training.recipes import Phase, adjust_recipe, starting_recipe, teacher_recipes
 from okulo_training.roles.fundus import Calibrated
 from okulo_vision.bundle import Bundle
 from tests.deployment import json_lines, okulo
@@ -122,3 +123,37 @@ def test_shortening_a_recipe_shortens_the_one_that_it_starts_from():
     first = starting_recipe(recipe)
     assert sum(phase.images for phase in first.phases + recipe.phases) == pytest.approx(1376, abs=4)
     assert (first.enhancement, starting_recipe(RECIPES["mobilenet"])) == ((), RECIPES["mobilenet-base"])
+
+
+def test_a_student_learns_its_teachers_answers_without_labels_and_leaves_them_unchanged():
+    torch.manual_seed(0)
+    recipe = RECIPES["trial"]
+    teacher = Network(recipe, pretrained=False).eval()
+    teacher.head.by_mean.bias.data = torch.linspace(-3, 3, len(recipe.outputs))
+    before = teacher.head.by_mean.weight.clone()
+    lesson = Distillation(Network(recipe, pretrained=False), [teacher])
+    pixels = torch.randint(128, 256, (4, 64, 64, 4), dtype=torch.uint8)
+    unknown = [torch.full(shape, torch.nan) for shape in ((4, len(recipe.outputs)), (4, 4, 2, 2))]
+    optimiser = torch.optim.Adam(lesson.parameters(), 0.003)
+    for _ in range(12):
+        optimiser.zero_grad()
+        lesson.loss(pixels, *unknown).backward()
+        optimiser.step()
+    answers = torch.stack([each(pixels)[0].mean(0) for each in (lesson.student, teacher)])
+    assert torch.corrcoef(answers)[0, 1] > 0.8
+    assert torch.equal(teacher.head.by_mean.weight, before)
+
+
+def test_shortening_a_recipe_shortens_its_teachers():
+    listed = RECIPES["gate-distilled"]
+    [teacher] = teacher_recipes(adjust_recipe(listed, listed.phases[0].images // 10))
+    assert teacher.phases[0].images == pytest.approx(RECIPES["gate-teacher"].phases[0].images / 10, abs=1)
+
+
+def test_a_network_that_continues_a_bundle_starts_with_its_answers(cache):
+    recipe = RECIPES["mobilenet-continued"]
+    image = task_for(recipe, cache).draw(recipe.size, np.random.default_rng(0)).image
+    with torch.no_grad():
+        evidence = Network(recipe, pretrained=True).eval()(torch.tensor(image[None]))[1][0]
+    shipped = Bundle.named("mobilenet", "grader").exact.predict_prepared(image).evidence
+    assert evidence.numpy() == pytest.approx(shipped, abs=0.01)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from okulo_vision.outputs import FINDINGS
+from okulo_vision.outputs import FINDINGS, PARTS
 from okulo_vision.verdict import LIMITS
-from okulo_vision.visit import PARTS, SIDES, TRIAGES, judge_visit
+from okulo_vision.visit import SIDES, TRIAGES, judge_visit
 
 RULES = Path(__file__).parents[2] / "mobile_client/okulo_capture/src/vision/visit.ts"
 SCRIPT = f"""

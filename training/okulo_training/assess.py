@@ -59,7 +59,7 @@ def assess(
     data = _predictions(graded) if graded else None
     figures = metrics.evaluate(data, prevalence) if data else {"n": len(pairs)}
     by_person = person_figures(judge_people(examples, analyses, thresholds))
-    extras = {"by_person": by_person, "triage": _triage(graded), "gate": _gate(pairs), "auc": _other_outputs(pairs)}
+    extras = {"by_person": by_person, "triage": _triage(pairs), "gate": _gate(pairs), "auc": _other_outputs(pairs)}
     figures |= {name: {key: value for key, value in part.items() if value is not None} for name, part in extras.items()}
     # The figures by person come first, since they are what a programme gets.
     return {"name": examples[0].source, "bundle": analyses[0].bundle, "by_person": {}} | figures, data
@@ -93,11 +93,22 @@ def _triage(pairs: Pairs) -> Figures:
     def threatens_sight(example: Example) -> bool:
         return example.number("grade") >= SIGHT_THREATENING or example.number("dme_risk") == 2
 
+    def is_moderate_without_maculopathy(example: Example) -> bool:
+        return example.number("grade") == REFERABLE and example.number("dme_risk") < 2
+
+    def reports_laser(analysis: Analysis) -> bool:
+        return analysis.disease is not None and "laser" in analysis.disease.findings
+
     return {
         "referable_not_routine": _share(pairs, lambda each: each.number("grade") >= REFERABLE, held),
         "sight_threatening_not_routine": _share(pairs, threatens_sight, held),
         "healthy_routine": _share(pairs, lambda each: each.number("grade") == 0, lambda each: not held(each)),
-        "retake": _share(pairs, lambda _: True, lambda each: each.triage == "retake"),
+        "retake": _share(pairs, lambda each: each.number("grade") >= 0, lambda each: each.triage == "retake"),
+        "moderate_not_urgent": _share(pairs, is_moderate_without_maculopathy, lambda each: each.triage != "urgent"),
+        "maculopathy_urgent": _share(
+            pairs, lambda each: each.number("dme_risk") == 2, lambda each: each.triage == "urgent"
+        ),
+        "laser_reported": _share(pairs, lambda each: each.number("laser") == 1, reports_laser),
     }
 
 
@@ -105,6 +116,7 @@ def _gate(pairs: Pairs) -> Figures:
     def marked(name: str, value: float) -> Callable[[Example], bool]:
         return lambda example: gate_targets(example).get(name) == value
 
+    reasons = [each.quality.fault == ex.labels["fault"] for ex, each in pairs if ex.labels.get("fault")]
     wrong = []
     for example, analysis in pairs:
         is_left = gate_targets(example).get("left_eye")
@@ -115,6 +127,7 @@ def _gate(pairs: Pairs) -> Figures:
         "taken_for_oct": _share(pairs, lambda _: True, lambda each: each.quality.modality == "oct"),
         "good_passed": _share(pairs, marked("gradable", 1), lambda each: each.quality.gradable),
         "rejects_caught": _share(pairs, marked("gradable", 0), lambda each: not each.quality.gradable),
+        "right_reason": metrics.ratio(sum(reasons), len(reasons)),
         "false_side_warnings": metrics.ratio(sum(wrong), len(wrong)),
     }
 

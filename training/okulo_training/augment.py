@@ -12,18 +12,20 @@ from okulo_vision.field import keep_inside, resize
 from okulo_vision.photo import Pixels
 
 # Chance, and the greatest strength at which a reader could still grade the image.
-MILD: tuple[tuple[degrade.Degradation, float, float], ...] = (
+type Faults = tuple[tuple[degrade.Degradation, float, float], ...]
+EVEN: Faults = (
     (degrade.colour_cast, 0.8, 0.7),
     (degrade.dust, 0.15, 1.0),
+    (degrade.sensor_dust, 0.15, 1.0),
     (degrade.haze, 0.15, 0.45),
-    (degrade.glare, 0.12, 0.25),
-    (degrade.shadow, 0.15, 0.3),
     (degrade.darkness, 0.12, 0.25),
     (degrade.blur, 0.15, 0.14),
-    (degrade.sharpening, 0.2, 0.7),
+    (degrade.sharpening, 0.25, 0.7),
     (degrade.noise, 0.2, 0.25),
-    (degrade.jpeg, 0.3, 0.7),
+    (degrade.jpeg, 0.25, 0.7),
 )
+# Each of these may hide the macula.
+PATCHY: Faults = ((degrade.glare, 0.08, 0.25), (degrade.flare, 0.1, 0.4), (degrade.shadow, 0.15, 0.3))
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Pose:
         stretch = np.exp(rng.uniform(-0.1, 0.1)) ** np.array([1, -1])
         scale = stretch * rng.uniform(*zoom) * (-1 if mirror else 1, 1)
         return cls(turn * scale, rng.uniform(-0.03, 0.03, 2))
+
+    def move(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Returns where points come to lie, as fractions of the side."""
+        return (points - 0.5) @ self.linear.T + 0.5 + self.shift
 
     def apply(self, image: Pixels, size: int) -> Pixels:
         if image.shape[0] > 1.3 * size:
@@ -70,9 +76,9 @@ def roughen(rgb: Pixels, rng: Generator) -> Pixels:
     return resize(degrade.jpeg(resize(rgb, side, side), rng.uniform(0.5, 1), rng), size, size)
 
 
-def degrade_mildly(rgb: Pixels, mask: Pixels, rng: Generator, share: float = 1.0) -> Pixels:
-    """Applies a random few of the faults in `MILD`. `share` scales the chance of each."""
-    for degradation, chance, most in MILD:
-        if rng.random() < chance * share:
+def degrade_mildly(rgb: Pixels, mask: Pixels, rng: Generator, faults: Faults = PATCHY + EVEN) -> Pixels:
+    """Applies a random few of the faults."""
+    for degradation, chance, most in faults:
+        if rng.random() < chance:
             rgb = degradation(rgb, rng.uniform(0, most), rng)
     return keep_inside(rgb, mask)

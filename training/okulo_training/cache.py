@@ -2,9 +2,12 @@
 
 import hashlib
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
+from numpy.typing import NDArray
 
+from okulo_training.examples import Example
 from okulo_vision.decode import decode, read_file
 from okulo_vision.field import find_field, resize
 from okulo_vision.photo import Pixels
@@ -27,15 +30,28 @@ class SquareCache:
 
     def load(self, path: Path) -> Pixels:
         """Returns the image's field as a square of RGB, with the field's mask as a fourth channel."""
+        return np.asarray(np.load(self._prepare(path)))
+
+    def landmarks(self, example: Example) -> NDArray[np.float64]:
+        """Returns the disc and the fovea as fractions of the square's side, or NaN where they are unknown."""
+        low, high = np.load(self._prepare(example.path).with_suffix(".box.npy"))
+        return np.asarray((example.landmarks - low) / (high - low))
+
+    def _prepare(self, path: Path) -> Path:
         status = path.stat()
         key = hashlib.sha256(f"{path.resolve()} {status.st_size} {status.st_mtime_ns}".encode()).hexdigest()
         stored = self.folder / f"{key[:32]}.npy"
-        if stored.exists():
-            return np.asarray(np.load(stored))
-        rgb = decode(read_file(path), LARGEST).rgb
-        field = find_field(rgb)
-        square = np.dstack(field.square(rgb, min(LARGEST, field.width_in(rgb))))
-        partial = stored.with_suffix(f".{np.random.default_rng().integers(2**62)}.npy")
-        np.save(partial, square)
-        partial.replace(stored)
-        return square
+        box = stored.with_suffix(".box.npy")
+        if not box.exists():
+            rgb = decode(read_file(path), LARGEST).rgb
+            field = find_field(rgb)
+            _save(stored, np.dstack(field.square(rgb, min(LARGEST, field.width_in(rgb)))))
+            _save(box, np.reshape(field.box(rgb), (2, 2)) / rgb.shape[1::-1])
+        return stored
+
+
+def _save(path: Path, values: NDArray[np.generic]) -> None:
+    """Writes a file whole or not at all, since several processes fill the cache."""
+    partial = path.with_suffix(f".{uuid4().hex}.npy")
+    np.save(partial, values)
+    partial.replace(path)

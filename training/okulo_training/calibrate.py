@@ -12,14 +12,18 @@ from okulo.reporting.metrics import Floats, auc, confusion, quadratic_kappa
 from okulo_vision.outputs import FINDINGS, OEDEMA_OUTPUTS, STAGE_CUTS, STAGE_OUTPUTS
 
 REFERABLE_CAUGHT = 0.95
-# The aim is 85%. Rejects are few, so a threshold that just met it on them would miss it on half of all new sets.
-REJECTS_CAUGHT = 0.95
+# The aim is 85%, with a margin since rejects are few. Each point more costs many good photographs a retake.
+REJECTS_CAUGHT = 0.9
 STRICTEST_GATE = 0.8
 LEAST_OEDEMA_AUC = 0.7
 OEDEMA_THRESHOLD = 0.5
+# Of moderate eyes with no exudate near the fovea, this share may be called urgent for it.
+FALSELY_URGENT = 0.05
 LEAST_FINDING_AUC = 0.9
 # Other findings are far rarer in screening than in the set they are learnt from, so they need more than even odds.
 FINDING_THRESHOLD = 0.7
+# Each refers a person, so each may be reported in only this share of the eyes that are taken to be healthy.
+FALSE_FINDINGS = 0.005
 # Pulls the scale towards 1 and the shift towards 0, as hard as this many images would.
 PRIOR_IMAGES = 3
 PLATT_SCALE_BOUNDS = (0.05, 20)
@@ -98,6 +102,11 @@ def grading_thresholds(columns: Mapping[str, Column]) -> dict[str, float]:
     thresholds |= {name: OEDEMA_THRESHOLD for name in OEDEMA_OUTPUTS if reaches(name, LEAST_OEDEMA_AUC)}
     thresholds |= {name: FINDING_THRESHOLD for name in FINDINGS if reaches(name, LEAST_FINDING_AUC)}
     return thresholds
+
+
+def sparing(threshold: float, innocent: Floats, share: float) -> float:
+    """Raises a threshold until only the given share of the innocent images' chances reach it."""
+    return max(threshold, float(np.quantile(innocent, 1 - share))) if len(innocent) else threshold
 
 
 def _stage_thresholds(columns: Sequence[Column]) -> dict[str, float]:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from okulo.reporting.figure_table import show
 from okulo.reporting.metrics import Figures
 from okulo_training.examples import Example
-from okulo_training.recipes import Recipe, starting_recipe
-from okulo_vision.manifest import Manifest
+from okulo_training.recipes import Recipe, starting_recipe, teacher_recipes
+from okulo_vision.manifest import Manifest, shipped_manifest
 from okulo_vision.outputs import LANDMARKS, LESIONS
 
 GRADING_ROWS: dict[str, tuple[str, ...]] = {
@@ -37,12 +37,17 @@ GRADING_ROWS: dict[str, tuple[str, ...]] = {
     "Macular degeneration, AUC": ("auc", "amd"),
     "Cataract, AUC": ("auc", "cataract"),
     "Myopia, AUC": ("auc", "myopia"),
+    "Laser scars, AUC": ("auc", "laser"),
+    "Laser scars reported": ("triage", "laser_reported"),
+    "Moderate eyes without maculopathy that aren't `urgent`": ("triage", "moderate_not_urgent"),
+    "Eyes with maculopathy called `urgent`": ("triage", "maculopathy_urgent"),
 }
 GATE_ROWS: dict[str, tuple[str, ...]] = {
     "Taken for a fundus photograph": ("gate", "taken_for_fundus"),
     "Taken for an OCT scan": ("gate", "taken_for_oct"),
     "Labelled good, and passed": ("gate", "good_passed"),
     "Labelled reject, and caught": ("gate", "rejects_caught"),
+    "Rejects given the right reason": ("gate", "right_reason"),
     "Taken for the other eye": ("gate", "false_side_warnings"),
 }
 MAP_ROWS: dict[str, tuple[str, ...]] = {
@@ -66,6 +71,7 @@ def _rows(manifest: Manifest) -> Mapping[str, tuple[str, ...]]:
             for figure in ("sensitivity", "ppv", "auc")
         },
         "Triage sensitivity, diseased scans": ("diseased_not_routine",),
+        "Diseased scans referred": ("diseased_referred",),
         "Normal scans called `routine`": ("normal_routine",),
     }
 
@@ -84,6 +90,10 @@ def write_card(
     thresholds = ", ".join(f"`{name}` {value:g}" for name, value in manifest.thresholds.items())
     backbones = ", ".join(each.backbone for each in recipe.members or [recipe])
     built = f"Built on `{backbones}`, from ImageNet weights."
+    if recipe.continues:
+        built = f"Built on `{backbones}`. It goes on from the weights of `{shipped_manifest(recipe.continues).id}`."
+    for teacher in teacher_recipes(recipe):
+        built += f" Taught by `{teacher.backbone}`, which drew {sum(each.images for each in teacher.phases):,} images."
     if recipe.is_hybrid:
         built = "Two small networks on image measures, trained and tested on a simulated narrow field."
     return f"""# {manifest.id}

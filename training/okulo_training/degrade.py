@@ -5,8 +5,9 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
+from okulo_training import veils
+from okulo_training.veils import Veil
 from okulo_vision.photo import Pixels
 
 Degradation = Callable[[Pixels, float, Generator], Pixels]
@@ -34,7 +35,7 @@ def haze(rgb: Pixels, strength: float, rng: Generator) -> Pixels:
     middle = rgb[rgb.shape[0] // 4 : -rgb.shape[0] // 4, rgb.shape[1] // 4 : -rgb.shape[1] // 4]
     own = np.array(cv2.mean(middle)[:3])
     veil = own + rng.uniform(0, 0.8) * (rng.uniform(90, 220) - own)
-    return _blend(rgb, veil, np.full(rgb.shape[:2], 0.93 * strength, np.float32))
+    return Veil(veil, np.full(rgb.shape[:2], 0.93 * strength, np.float32)).over(rgb)
 
 
 def darkness(rgb: Pixels, strength: float, rng: Generator) -> Pixels:
@@ -46,12 +47,15 @@ def overexposure(rgb: Pixels, strength: float, _rng: Generator) -> Pixels:
 
 
 def glare(rgb: Pixels, strength: float, rng: Generator) -> Pixels:
-    colour = rng.uniform(215, 255, 3)
-    return _blend(rgb, colour, _patch(rgb, strength, rng))
+    return veils.bright_spot(rgb, strength, rng).over(rgb)
+
+
+def flare(rgb: Pixels, strength: float, rng: Generator) -> Pixels:
+    return veils.flare(rgb, strength, rng).over(rgb)
 
 
 def shadow(rgb: Pixels, strength: float, rng: Generator) -> Pixels:
-    return _blend(rgb, rng.uniform(4, 18) * rng.uniform(0.7, 1.3, 3), _patch(rgb, strength, rng))
+    return veils.shadow(rgb, strength, rng).over(rgb)
 
 
 def colour_cast(rgb: Pixels, strength: float, rng: Generator) -> Pixels:
@@ -81,20 +85,13 @@ def dust(rgb: Pixels, strength: float, rng: Generator) -> Pixels:
     for x, y in rng.integers(0, size, (1 + int(8 * strength), 2)):
         cv2.circle(cover, (int(x), int(y)), int(size * rng.uniform(0.005, 0.025)), (rng.uniform(0.04, 0.18),), -1)
     soft = np.asarray(cv2.GaussianBlur(cover, (0, 0), size * rng.uniform(0.002, 0.006)), dtype=np.float32)
-    return _blend(rgb, np.array([190, 200, 220]) * rng.integers(2), soft)
+    return Veil(np.array([190, 200, 220]) * rng.integers(2), soft).over(rgb)
 
 
-def _patch(rgb: Pixels, strength: float, rng: Generator) -> NDArray[np.float32]:
-    """Returns the cover of a soft-edged spot that grows, and moves towards the centre, with strength."""
-    y, x = np.mgrid[-1:1:32j, -1:1:32j]
-    angle = rng.uniform(0, 2 * np.pi)
-    offset = rng.uniform(0, 1.1 - 0.55 * strength)
-    stretch = np.exp(rng.uniform(-0.3, 0.3))
-    distance = np.hypot((x - offset * np.cos(angle)) * stretch, (y - offset * np.sin(angle)) / stretch)
-    cover = min(1.0, 0.3 + 1.1 * strength) * np.exp(-((distance / (0.12 + strength)) ** rng.uniform(2.5, 5)))
-    return np.asarray(cv2.resize(cover.astype(np.float32), rgb.shape[1::-1], interpolation=cv2.INTER_CUBIC)).clip(0, 1)
-
-
-def _blend(rgb: Pixels, colour: NDArray[np.floating], cover: NDArray[np.float32]) -> Pixels:
-    flat = np.tile(colour.astype(np.uint8), (rgb.shape[1], 1))[None].repeat(rgb.shape[0], axis=0)
-    return np.asarray(cv2.blendLinear(rgb, flat, 1 - cover, cover))
+def sensor_dust(rgb: Pixels, strength: float, rng: Generator) -> Pixels:
+    """Adds dots the size of a microaneurysm, which dim all colours alike where blood dims green the most."""
+    size = rgb.shape[0]
+    cover = np.zeros(rgb.shape[:2], np.float32)
+    for x, y in rng.integers(size // 8, size - size // 8, (1 + int(6 * strength), 2)):
+        cv2.circle(cover, (int(x), int(y)), round(size * rng.uniform(0.002, 0.007)), (rng.uniform(0.04, 0.2),), -1)
+    return Veil(np.zeros(3), np.asarray(cv2.GaussianBlur(cover, (0, 0), rng.uniform(0.7, 1.6)), np.float32)).over(rgb)

@@ -1,14 +1,18 @@
 """Reads labelled images from the layouts that people have them in."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from okulo.clinical.stages import parse_stage
 from okulo.common.errors import OperatorError
 from okulo.common.image_files import find_files, walk
 from okulo.common.tables import TableRow, parse_number, read_table
+from okulo_vision.outputs import FAULTS, LANDMARKS
 
 # Ours, then Kaggle's APTOS and EyePACS.
 LABEL_FILES = ("labels.csv", "train.csv", "trainLabels.csv")
@@ -24,6 +28,9 @@ NUMBERS = (
     "amd",
     "cataract",
     "myopia",
+    "laser",
+    "exudates",
+    "exudate_to_fovea",
     "good_quality",
     "clarity",
     "field_definition",
@@ -33,7 +40,12 @@ NUMBERS = (
     "fovea_x",
     "fovea_y",
 )
-WORDS = {"eye": ("left", "right"), "quality": ("good", "usable", "reject"), "split": tuple(SPLITS)}
+WORDS = {
+    "eye": ("left", "right"),
+    "quality": ("good", "usable", "borderline", "reject"),
+    "fault": FAULTS,
+    "split": tuple(SPLITS),
+}
 # The class folder of pictures that the gate must refuse.
 NO_EYE = "not-eyes"
 PATIENT_AND_EYE = re.compile(r"(.+)_(left|right)", re.IGNORECASE)
@@ -54,6 +66,11 @@ class Example:
         return float(self.labels.get(column) or "nan")
 
     @property
+    def landmarks(self) -> NDArray[np.float64]:
+        """Gives the disc and the fovea as fractions of the photograph's width and height, or NaN where unknown."""
+        return np.array([[self.number(f"{name}_{axis}") for axis in "xy"] for name in LANDMARKS])
+
+    @property
     def shows_no_eye(self) -> bool:
         return self.path.parent.name.lower() == NO_EYE
 
@@ -65,6 +82,23 @@ def read_examples(path: Path) -> list[Example]:
     if not examples:
         raise OperatorError(f"{path} lists no images.")
     return examples
+
+
+def add_labels(examples: Sequence[Example], table: Path) -> list[Example]:
+    """Fills in what the data sets leave unknown, from a table with a row for each `source` and `file`."""
+    rows = {
+        (row.cells["source"], row.cells["file"]): _labels(row) for row in read_table(table, ["source", "file"], ALIASES)
+    }
+    if not any((each.source, each.path.name) in rows for each in examples):
+        raise OperatorError(f"{table} names none of these images. Its source column holds a data set's folder name.")
+    return [_filled_in(each, rows.get((each.source, each.path.name), {})) for each in examples]
+
+
+def _filled_in(example: Example, labels: Mapping[str, str]) -> Example:
+    added = {column: value for column, value in labels.items() if value and not example.labels.get(column)}
+    return replace(
+        example, split=example.split or SPLITS.get(added.get("split", ""), ""), labels={**example.labels, **added}
+    )
 
 
 def _example(image: Path, folder: Path, labels: dict[str, str]) -> Example:

@@ -4,7 +4,8 @@ A pasted eye differs from its healthy self only by a few small lesions, so the n
 camera, and learns to look for exactly what early disease looks like.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from okulo_training.examples import Example
 from okulo_vision.decode import decode, read_file
 from okulo_vision.field import Field, find_field
 from okulo_vision.outputs import LESIONS
@@ -30,8 +32,15 @@ def mask_paths(image: Path) -> list[Path]:
     return [image.parent.parent / "masks" / f"{image.stem}_{kind}.png" for kind in LESIONS]
 
 
-def is_outlined(image: Path) -> bool:
-    return any(path.exists() for path in mask_paths(image))
+def outlined_kinds(example: Example) -> tuple[str, ...]:
+    """Returns the kinds of lesion that were drawn on an image. Without an `outlined` column, that is all or none."""
+    if listed := example.labels.get("outlined"):
+        return tuple(kind for kind in LESIONS if kind in listed.split())
+    return LESIONS if any(path.exists() for path in mask_paths(example.path)) else ()
+
+
+def is_fully_outlined(example: Example) -> bool:
+    return outlined_kinds(example) == LESIONS
 
 
 def read_outlines(image: Path, field: Field, size: int) -> Pixels:
@@ -52,13 +61,19 @@ class LesionLibrary:
     def __init__(self, images: Sequence[Path]) -> None:
         self.patches: dict[str, list[Patch]] = {kind: [] for kind in LESIONS}
         self.outlines: dict[Path, Pixels] = {}
-        for image in images:
-            rgb = decode(read_file(image)).rgb
-            field = find_field(rgb)
-            self.outlines[image] = read_outlines(image, field, LIFT_SIZE)
-            self._lift(*field.square(rgb, LIFT_SIZE), self.outlines[image])
+        with ThreadPoolExecutor() as pool:
+            for image, (outlines, patches) in zip(images, pool.map(self._read, images), strict=True):
+                self.outlines[image] = outlines
+                for kind, patch in patches:
+                    self.patches[kind].append(patch)
 
-    def _lift(self, rgb: Pixels, mask: Pixels, outlines: Pixels) -> None:
+    def _read(self, image: Path) -> tuple[Pixels, list[tuple[str, Patch]]]:
+        rgb = decode(read_file(image)).rgb
+        field = find_field(rgb)
+        outlines = read_outlines(image, field, LIFT_SIZE)
+        return outlines, list(self._lift(*field.square(rgb, LIFT_SIZE), outlines))
+
+    def _lift(self, rgb: Pixels, mask: Pixels, outlines: Pixels) -> Iterator[tuple[str, Patch]]:
         grow = np.ones((5, 5), np.uint8)
         healthy = ((cv2.dilate(outlines.max(axis=2), grow) == 0) & (mask > 0)).astype(np.float32)[..., None]
         near, far = (cv2.GaussianBlur(np.dstack([rgb * healthy, healthy]), (0, 0), sigma) for sigma in (4, 16))
@@ -72,15 +87,18 @@ class LesionLibrary:
             for label, (x, y, width, height, _area) in enumerate(boxes[1:], 1):
                 box = np.s_[y : y + height, x : x + width]
                 patch = ratio[box] * (soft[box] * (labels[box] == label))[..., None]
-                if max(width, height) < LIFT_SIZE / 7 and np.abs(patch[..., 1]).max() > FAINTEST:
-                    self.patches[kind].append(patch.astype(np.float32))
+                contrast = np.abs(patch[..., 1])
+                # A loose outline takes in healthy retina and its vessels, which would look wrong on another eye.
+                is_tight = contrast[lesion[box] > 0].mean() > FAINTEST / 2
+                if max(width, height) < LIFT_SIZE / 7 and contrast.max() > FAINTEST and is_tight:
+                    yield kind, patch.astype(np.float32)
 
     def paste(self, square: Pixels, kinds: Sequence[str], rng: Generator) -> tuple[Pixels, Pixels]:
         """Returns the changed image, and the outlines of those lesions that show in it."""
         size = square.shape[0]
         square = square.copy()
         outlines = np.zeros((size, size, len(LESIONS)), np.uint8)
-        for kind in kinds:
+        for kind in filter(self.patches.get, kinds):
             patch = self.patches[kind][rng.integers(len(self.patches[kind]))]
             patch = np.ascontiguousarray(np.rot90(patch, int(rng.integers(4))))
             scale = size / LIFT_SIZE * rng.uniform(0.9, 1.5)

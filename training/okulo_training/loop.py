@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from timm.utils.model_ema import ModelEmaV3
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from okulo_training.distillation import Distillation
 from okulo_training.network import Network
 from okulo_training.recipes import Recipe
 from okulo_training.segmenter import Segmenter
@@ -69,7 +71,8 @@ class Batches(Dataset[tuple[Tensor, Tensor, Tensor]]):
         if self.recipe.makes_maps:
             return torch.from_numpy(sample.outlines).permute(2, 0, 1) / 255
         by_cell = sample.outlines.reshape(cells, STRIDE, -1).max(axis=1).reshape(cells, cells, STRIDE, -1).max(axis=2)
-        return torch.from_numpy(by_cell > OUTLINE_THRESHOLD).permute(2, 0, 1).float()
+        holds = np.where(np.isin(LESIONS, sample.outlined), by_cell > OUTLINE_THRESHOLD, math.nan)
+        return torch.from_numpy(holds).permute(2, 0, 1).float()
 
 
 def _rate_factor(schedule: str, done: float) -> float:
@@ -102,6 +105,26 @@ def build_optimiser(recipe: Recipe, network: torch.nn.Module) -> torch.optim.Opt
     return torch.optim.AdamW(groups, recipe.learning_rate, fused=True)
 
 
+def save_whole(state: object, path: Path) -> None:
+    """Saves so that a run that is stopped meanwhile leaves no broken file."""
+    partial = path.with_suffix(".partial")
+    torch.save(state, partial)
+    partial.replace(path)
+
+
+def _loader(batches: Batches, steps: range) -> DataLoader[tuple[Tensor, Tensor, Tensor]]:
+    on_gpu = DEVICE.type == "cuda"
+    return DataLoader(
+        batches,
+        batch_size=None,
+        sampler=steps,
+        num_workers=min(MOST_LOADER_PROCESSES, max(1, (os.cpu_count() or 1) - 1)) if on_gpu else 1,
+        pin_memory=on_gpu,
+        # Forked processes share the task's images. Any other kind gets a copy.
+        multiprocessing_context="fork" if sys.platform == "linux" else None,
+    )
+
+
 @contextmanager
 def _flushing_denormals() -> Iterator[None]:
     """Treats denormal numbers as zero, since they slow a CPU greatly.
@@ -116,7 +139,7 @@ def _flushing_denormals() -> Iterator[None]:
 
 
 @_flushing_denormals()
-def fit[Trained: (Network, Segmenter)](
+def fit[Trained: (Network, Segmenter, Distillation)](
     network: Trained, recipe: Recipe, task: Task, checkpoint: Path, report: Callable[[int, int, float], None]
 ) -> Trained:
     """Trains the network, or goes on from the checkpoint, and returns it with the moving average of its weights."""
@@ -137,14 +160,13 @@ def fit[Trained: (Network, Segmenter)](
         for name, part in parts.items():
             part.load_state_dict(saved[name])
 
-    loaders = min(MOST_LOADER_PROCESSES, (os.cpu_count() or 1) - 1) if DEVICE.type == "cuda" else 1
-    loader = DataLoader(batches, batch_size=None, sampler=range(first, steps), num_workers=loaders)
+    loader = _loader(batches, range(first, steps))
     saved_at = time.monotonic()
     for step, batch in enumerate(loader, first + 1):
         for group in optimiser.param_groups:
             group["lr"] = recipe.learning_rate * _rate_factor(recipe.schedule, step / steps)
         with autocast():
-            loss = network.loss(*(each.to(DEVICE) for each in batch))
+            loss = network.loss(*(each.to(DEVICE, non_blocking=True) for each in batch))
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
         optimiser.step()
@@ -152,9 +174,7 @@ def fit[Trained: (Network, Segmenter)](
         average.update(network)
         report(step, steps, loss.item())
         if step == steps or time.monotonic() - saved_at > SAVE_EVERY_SECONDS:
-            partial = checkpoint.with_suffix(".partial")
-            torch.save({"step": step} | {name: part.state_dict() for name, part in parts.items()}, partial)
-            partial.replace(checkpoint)
+            save_whole({"step": step} | {name: part.state_dict() for name, part in parts.items()}, checkpoint)
             saved_at = time.monotonic()
     network.load_state_dict(average.module.state_dict())
     return network.eval()

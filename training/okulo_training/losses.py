@@ -9,6 +9,7 @@ from okulo_vision.outputs import FINDINGS, OEDEMA_OUTPUTS, STAGE_OUTPUTS
 WEIGHTS = {
     **dict.fromkeys(STAGE_OUTPUTS, 1.0),
     **dict.fromkeys(OEDEMA_OUTPUTS + FINDINGS, 0.4),
+    "centre_oedema": 0.8,
     "gradable": 2.0,
     "fundus": 1.0,
 }
@@ -26,10 +27,10 @@ def _known(logits: Tensor, targets: Tensor) -> Tensor:
     return each * ~targets.isnan()
 
 
-def for_outputs(recipe: Recipe, logits: Tensor, targets: Tensor) -> Tensor:
+def for_outputs(recipe: Recipe, logits: Tensor, targets: Tensor, smoothing: float = LABEL_SMOOTHING) -> Tensor:
     """Gives a classifier's loss on its outputs."""
     if recipe.role == "oct":
-        return functional.cross_entropy(logits, targets, label_smoothing=LABEL_SMOOTHING)
+        return functional.cross_entropy(logits, targets, label_smoothing=smoothing)
     if recipe.head == "softmax":
         return _over_stages(logits, targets).mean()
     weights = logits.new_tensor([WEIGHTS.get(name, OTHER_WEIGHT) for name in recipe.outputs])

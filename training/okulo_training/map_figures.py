@@ -20,11 +20,6 @@ Segment = Callable[[Pixels, Field], Mapping[str, Pixels]]
 Locate = Callable[[Pixels, Field], Mapping[str, Point]]
 
 
-def landmarks_of(example: Example) -> np.ndarray:
-    """Returns the marked disc and fovea as fractions of the photograph's width and height, or NaN where unknown."""
-    return np.array([[example.number(f"{name}_{axis}") for axis in "xy"] for name in LANDMARKS])
-
-
 def _photographs(examples: Iterable[Example]) -> Iterable[tuple[Example, Pixels, Field]]:
     for example in examples:
         rgb = decode(read_file(example.path)).rgb
@@ -80,7 +75,7 @@ def landmark_figures(locate: Locate, marked: Sequence[Example]) -> Figures:
     """Measures how often each landmark is found within half a disc diameter of its mark."""
     hits: dict[str, list[bool]] = {name: [] for name in LANDMARKS}
     for example, rgb, field in _photographs(marked):
-        truth = landmarks_of(example) * rgb.shape[1::-1]
+        truth = example.landmarks * rgb.shape[1::-1]
         found = locate(rgb, field)
         reach = np.linalg.norm(truth[0] - truth[1]) / DISC_DIAMETERS_TO_FOVEA / 2
         for name, point in zip(LANDMARKS, truth, strict=True):

@@ -13,8 +13,7 @@ from okulo_training import degrade
 from okulo_training.augment import Pose, degrade_mildly, reframe
 from okulo_training.cache import SquareCache
 from okulo_training.examples import Example
-from okulo_training.lesions import is_outlined, read_outlines
-from okulo_training.map_figures import landmarks_of
+from okulo_training.lesions import is_fully_outlined, read_outlines
 from okulo_training.preparation import local_mean
 from okulo_training.task import Sample
 from okulo_vision.decode import decode, read_file
@@ -52,7 +51,7 @@ class LesionTask:
         self.healthy: list[list[Pixels]] = []
         rng = np.random.default_rng(0)
         for example in examples:
-            outlined = is_outlined(example.path)
+            outlined = is_fully_outlined(example)
             if outlined or (example.number("grade") == 0 and len(self.healthy) < MOST_HEALTHY):
                 rgb, field = _open(example.path)
                 versions = [rgb, *(_as_a_cheap_camera(rgb, rng) for _ in range(POOR_VERSIONS))]
@@ -126,13 +125,7 @@ class LandmarkTask:
 
     def __init__(self, examples: Sequence[Example], cache: SquareCache) -> None:
         self.cache = cache
-        self.marked = []
-        for example in examples:
-            points = landmarks_of(example)
-            if not np.isnan(points).any():
-                rgb, field = _open(example.path)
-                low, high = np.reshape(field.box(rgb), (2, 2))
-                self.marked.append((example.path, (points * rgb.shape[1::-1] - low) / (high - low)))
+        self.marked = [(each.path, cache.landmarks(each)) for each in examples if not np.isnan(each.landmarks).any()]
         if not self.marked:
             raise OperatorError("No training image has the columns disc_x, disc_y, fovea_x and fovea_y.")
 
@@ -142,7 +135,7 @@ class LandmarkTask:
         # Far enough to put the disc in the middle, or out of view.
         pose = Pose(pose.linear * (1, math.exp(rng.uniform(-0.2, 0.05))), rng.normal(0, (0.12, 0.04)))
         rgb, mask = reframe(pose.apply(self.cache.load(path), size), rng)
-        moved = ((points - 0.5) @ pose.linear.T + 0.5 + pose.shift) * size - 0.5
+        moved = pose.move(points) * size - 0.5
         y, x = np.ogrid[:size, :size]
         spots = [np.exp(-((x - at_x) ** 2 + (y - at_y) ** 2) / (2 * (SPOT_WIDTH * size) ** 2)) for at_x, at_y in moved]
         maps = (np.dstack(spots) * mask[..., None]).astype(np.uint8)

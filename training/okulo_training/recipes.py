@@ -48,6 +48,14 @@ class Recipe:
     rough_share: float = 0
     # Another recipe, which is trained first, and which this one goes on from. The two are then averaged.
     starts_from: str = ""
+    # A shipped bundle whose weights this one starts with, in place of ImageNet's.
+    continues: str = ""
+    # Other recipes, which are trained first, and whose answers this one learns to give.
+    teachers: tuple[str, ...] = ()
+    # The chance that the backbone's last block is skipped in training (Huang et al., 2016).
+    stochastic_depth: float = 0
+    # For a backbone whose last features have no scale of their own.
+    normalises_features: bool = False
     # The networks of an ensemble.
     members: tuple[Recipe, ...] = ()
     # For a network that trains on crops.
@@ -88,6 +96,65 @@ OCT = Recipe(
     degrees=12,
     use_lesions=False,
 )
+GATE = Recipe(
+    "gate",
+    "mobilenetv3_small_100.lamb_in1k",
+    (Phase(224, 64_000),),
+    role="gate",
+    outputs=GATE_OUTPUTS,
+    enhancement=(),
+    learning_rate=1e-3,
+    batch=32,
+    use_lesions=False,
+)
+CONVNEXT: dict[str, Any] = {
+    "backbone": "convnext_tiny.fb_in22k",
+    "learning_rate": 2e-4,
+    "stochastic_depth": 0.2,
+    "normalises_features": True,
+}
+# These train the shipped models, and need a GPU.
+DISTILLED = (
+    Recipe("convnext-teacher", phases=(Phase(512, 120_000),), batch=32, rough_share=0.15, **CONVNEXT),
+    Recipe(
+        "efficientnet-teacher",
+        "tf_efficientnetv2_s.in21k",
+        (Phase(512, 120_000),),
+        learning_rate=5e-4,
+        batch=48,
+        rough_share=0.15,
+        stochastic_depth=0.15,
+    ),
+    Recipe(
+        "mobilenet-distilled",
+        "mobilenetv3_large_100.ra_in1k",
+        (Phase(512, 560_000),),
+        learning_rate=1.5e-3,
+        batch=64,
+        dropout=0.1,
+        rough_share=0.15,
+        teachers=("convnext-teacher", "efficientnet-teacher"),
+    ),
+    replace(GATE, name="gate-teacher", phases=(Phase(224, 100_000),), batch=96, **CONVNEXT),
+    replace(
+        GATE,
+        name="gate-distilled",
+        phases=(Phase(224, 320_000),),
+        learning_rate=2e-3,
+        batch=128,
+        dropout=0.1,
+        teachers=("gate-teacher",),
+    ),
+    replace(OCT, name="oct-teacher", phases=(Phase(352, 40_000),), batch=48, **CONVNEXT),
+    replace(
+        OCT,
+        name="oct-distilled",
+        phases=(Phase(352, 100_000),),
+        learning_rate=1.5e-3,
+        batch=64,
+        teachers=("oct-teacher",),
+    ),
+)
 RECIPES = {
     recipe.name: recipe
     for recipe in (
@@ -104,16 +171,7 @@ RECIPES = {
             rough_share=0.2,
             starts_from="mobilenet-base",
         ),
-        Recipe(
-            "gate",
-            "mobilenetv3_small_100.lamb_in1k",
-            (Phase(224, 64_000),),
-            role="gate",
-            outputs=GATE_OUTPUTS,
-            enhancement=(),
-            learning_rate=1e-3,
-            batch=32,
-        ),
+        GATE,
         Recipe(
             "densenet",
             "densenet121.ra_in1k",
@@ -122,6 +180,26 @@ RECIPES = {
             rough_share=0.1,
         ),
         OCT,
+        Recipe(
+            "mobilenet-continued",
+            "mobilenetv3_large_100.ra_in1k",
+            (Phase(512, 14_400),),
+            learning_rate=1.5e-4,
+            # All but the last stage.
+            frozen_share=0.755,
+            rough_share=0.15,
+            continues="mobilenet",
+        ),
+        replace(
+            OCT,
+            name="oct-continued",
+            phases=(Phase(352, 9_600),),
+            learning_rate=1e-4,
+            frozen_share=0.16,
+            continues="oct",
+        ),
+        replace(GATE, name="gate-continued", phases=(Phase(224, 9_600),), learning_rate=1.5e-4, continues="gate"),
+        *DISTILLED,
         Recipe(
             "lesions",
             "mobilenetv3_large_100.ra_in1k",
@@ -157,6 +235,13 @@ def starting_recipe(recipe: Recipe) -> Recipe:
     shared = {name: getattr(recipe, name) for name in ("enhancement", "head_width", "dropout")}
     rate = first.learning_rate * (recipe.learning_rate / listed.learning_rate)
     return replace(_scaled(first, _images(recipe) / _images(listed)), learning_rate=rate, **shared)
+
+
+def teacher_recipes(recipe: Recipe) -> list[Recipe]:
+    """Returns the recipes of this one's teachers, with its outputs and input, and shortened as much as it was."""
+    scale = _images(recipe) / _images(RECIPES[recipe.name]) if recipe.teachers else 1
+    shared = {name: getattr(recipe, name) for name in ("outputs", "enhancement")}
+    return [replace(_scaled(RECIPES[name], scale), **shared) for name in recipe.teachers]
 
 
 def _images(recipe: Recipe) -> int:

@@ -49,6 +49,7 @@ def scan_figures(classifier: Bundle, examples: Sequence[Example]) -> Figures:
         "macro_auc": ratio(sum(areas), len(areas)),
         "classes": by_class,
         "diseased_not_routine": ratio((~routine & ~well).sum(), (~well).sum()),
+        "diseased_referred": ratio(((said != "normal") & ~well).sum(), (~well).sum()),
         "normal_routine": ratio((routine & well).sum(), well.sum()),
         "milliseconds": round(float(np.median(seconds)) * 1000),
         # Counted in patients, since one person's scans are alike.

@@ -18,7 +18,8 @@ UNFAMILIAR_SHARE = 0.03
 # The threshold for `normal` lies this far above the most normal-looking diseased scan, within these bounds.
 NORMAL_MARGIN = 0.01
 LEAST_SURE_OF_NORMAL = 0.8
-MOST_SURE_OF_NORMAL = 0.97
+# Label smoothing keeps even the plainest scan near 0.97, so a higher bound would doubt them all.
+MOST_SURE_OF_NORMAL = 0.95
 INVERSE_TEMPERATURE_BOUNDS = (0.3, 2)
 
 

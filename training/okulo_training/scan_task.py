@@ -9,10 +9,9 @@ import numpy as np
 from numpy.random import Generator
 
 from okulo.common.errors import OperatorError
-from okulo_training import degrade
-from okulo_training.augment import Pose
 from okulo_training.examples import Example
 from okulo_training.recipes import Recipe
+from okulo_training.scanners import as_another_scanner
 from okulo_training.task import Sample, tempered_chances
 from okulo_vision.decode import decode, read_file
 from okulo_vision.photo import Pixels
@@ -33,7 +32,7 @@ def _prepared(path: Path, size: int) -> Pixels:
 
 
 class ScanTask:
-    """Draws B-scans with a random pose, tone curve, blur and noise."""
+    """Draws B-scans as scanners of many makes would show them."""
 
     def __init__(self, recipe: Recipe, examples: Sequence[Example]) -> None:
         self.recipe = recipe
@@ -42,13 +41,7 @@ class ScanTask:
 
     def draw(self, size: int, rng: Generator) -> Sample:
         sample = self.plain(self.examples[rng.choice(len(self.examples), p=self.chances)], self.recipe.size)
-        pose = Pose.random(rng, self.recipe.degrees, (0.9, 1.25), mirror=rng.random() < 0.5)
-        grey = Pose(pose.linear, rng.uniform(-1, 1, 2) * (0.06, 0.1)).apply(sample.image[..., 0].copy(), size)
-        curve = np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.35, 0.35)) * rng.uniform(210, 300)
-        grey = np.asarray(cv2.LUT(grey, curve.clip(0, 255).astype(np.uint8)))
-        for degradation, most in ((degrade.blur, 0.2), (degrade.noise, 1.0)):
-            if rng.random() < 0.2:
-                grey = degradation(grey, rng.uniform(0, most), rng)
+        grey = as_another_scanner(sample.image[..., 0].copy(), size, self.recipe.degrees, rng)
         return Sample(np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGBA)), sample.targets)
 
     def plain(self, example: Example, size: int) -> Sample:

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from okulo_training.examples import Example
+from okulo_vision.outputs import LESIONS
 from okulo_vision.photo import Pixels
 
 
@@ -23,6 +24,8 @@ class Sample:
     image: Pixels
     targets: Mapping[str, float]
     outlines: Pixels | None = None
+    # The kinds of lesion that `outlines` speaks for.
+    outlined: tuple[str, ...] = LESIONS
 
 
 class Task(Protocol):

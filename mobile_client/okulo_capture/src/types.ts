@@ -17,7 +17,15 @@ export interface Manifest {
 export interface Models {
   gate: Manifest;
   grader: Manifest;
-  limits: Record<"smallest_field" | "seen_despite_poor_image" | "sure_of_side" | "sure_of_oct", number>;
+  limits: Record<
+    | "smallest_field"
+    | "seen_despite_poor_image"
+    | "sure_of_side"
+    | "shown_in_good_image"
+    | "shown_in_poor_image"
+    | "sure_of_oct",
+    number
+  >;
 }
 
 export interface Session {

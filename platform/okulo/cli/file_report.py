@@ -23,6 +23,7 @@ KEYS = (
     "fault",
     "advice",
     "looks_like",
+    "shows",
     "triage",
     "grade",
     "p_any",

@@ -135,6 +135,9 @@ def _add_training_commands(commands: Any, jsonl: argparse.ArgumentParser, paths:
     train.add_argument("--head-width", type=count, metavar="N", help="end in a dense layer of this width")
     train.add_argument("--dropout", type=lambda text: 0.0 if text == "0" else fraction(text), metavar="SHARE")
     train.add_argument("--folds", type=int, choices=range(2, 21), metavar="K", help="cross-validate by patient")
+    train.add_argument(
+        "--labels", action="append", default=[], type=Path, metavar="FILE", help="a table of more labels"
+    )
     train.add_argument("--notes", type=Path, metavar="FILE", help="Markdown for the card: credits, terms and limits")
 
     search = commands.add_parser("search", parents=[run], help="search for a recipe's settings (needs the train extra)")

@@ -1,29 +1,33 @@
 """Trains grading models and the quality gate."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor, nn
 
 from okulo.common.errors import OperatorError
-from okulo.reporting.metrics import Figures
+from okulo.reporting.metrics import Figures, Floats
 from okulo_training import calibrate
 from okulo_training.assess import analyse_all, assess
 from okulo_training.examples import Example
 from okulo_training.export import export, spread
 from okulo_training.loop import DEVICE
+from okulo_training.people import judge_people
 from okulo_training.recipes import Recipe
 from okulo_training.roles import Finished
 from okulo_training.splits import Splits
+from okulo_training.targets import MAP_TARGETS, grading_targets
 from okulo_training.trainer import Trainer
+from okulo_training.visit_thresholds import visit_thresholds
 from okulo_vision.analyser import Analyser
 from okulo_vision.bundle import Bundle
 from okulo_vision.manifest import DEFAULT_MODEL
-from okulo_vision.outputs import FINDINGS, STAGE_OUTPUTS
+from okulo_vision.outputs import FINDINGS, REFERABLE, STAGE_OUTPUTS
 
 
 class Calibrated(nn.Module):
@@ -57,11 +61,18 @@ def train(trainer: Trainer, recipe: Recipe, data: Splits) -> Finished:
     fits, thresholds = set_on_validation(recipe, np.array(rows), np.array(truths), data.val)
     images = [task.plain(example, recipe.size).image for example in spread(data.val)]
     manifest, weights = export(Calibrated(network, recipe, fits), recipe, thresholds, images)
-    results = measure(trainer, Bundle(manifest, weights), data.test)
-    # Nothing is tuned here: a finding is only withheld when its test figure doesn't bear it out.
-    weak = {name for each in results for name in FINDINGS if each["auc"].get(name, 1) < calibrate.LEAST_FINDING_AUC}
-    kept = {name: threshold for name, threshold in manifest.thresholds.items() if name not in weak}
-    return replace(manifest, thresholds=kept), weights, results
+    if recipe.role == "grader":
+        manifest = replace(
+            manifest, thresholds=manifest.thresholds | _for_visits(trainer, Bundle(manifest, weights), data.val)
+        )
+    return manifest, weights, measure(trainer, Bundle(manifest, weights), data.test)
+
+
+def _for_visits(trainer: Trainer, bundle: Bundle, examples: Sequence[Example]) -> dict[str, float]:
+    """Sets how a visit's score is calibrated and cut, from the served pipeline's results."""
+    analyser = Analyser(Bundle.named("gate", "gate"), bundle)
+    analyses = trainer.progress.track(analyse_all(analyser, examples), len(examples), description="Judging visits")
+    return visit_thresholds(judge_people(examples, analyses, bundle.manifest.thresholds))
 
 
 def set_on_validation(
@@ -77,8 +88,31 @@ def set_on_validation(
         raise OperatorError("The val split needs both healthy and diseased eyes, to set thresholds on.")
     fits = {name: calibrate.platt(column) for name, column in logits.items()}
     columns = {name: calibrate.calibrated(column, fits[name]) for name, column in logits.items()}
-    choose = calibrate.gate_thresholds if recipe.role == "gate" else calibrate.grading_thresholds
-    return list(fits.values()), choose(columns)
+    if recipe.role == "gate":
+        return list(fits.values()), calibrate.gate_thresholds(columns)
+    scales, shifts = np.transpose(list(fits.values()))
+    chances = dict(zip(recipe.outputs, expit(rows * scales + shifts).T, strict=True))
+    return list(fits.values()), _with_few_false_alarms(calibrate.grading_thresholds(columns), chances, examples)
+
+
+def _with_few_false_alarms(
+    thresholds: dict[str, float], chances: Mapping[str, Floats], examples: Sequence[Example]
+) -> dict[str, float]:
+    """Raises the thresholds of the outputs that few sets label, by how they behave on the eyes of all sets."""
+    is_healthy = [
+        each.number("grade") == 0 and not any(each.number(name) == 1 for name in FINDINGS) for each in examples
+    ]
+    is_moderate_without_maculopathy = [
+        each.number("grade") == REFERABLE and grading_targets(each).get("centre_oedema", 1) <= MAP_TARGETS[0]
+        for each in examples
+    ]
+    innocent = dict.fromkeys(FINDINGS, (is_healthy, calibrate.FALSE_FINDINGS))
+    innocent["centre_oedema"] = (is_moderate_without_maculopathy, calibrate.FALSELY_URGENT)
+    return thresholds | {
+        name: calibrate.sparing(thresholds[name], chances[name][chosen], share)
+        for name, (chosen, share) in innocent.items()
+        if name in thresholds
+    }
 
 
 def measure(
@@ -95,4 +129,8 @@ def measure(
             analyse_all(analyser, chosen, condition), len(chosen), description=f"Testing {source}"
         )
         results.append(assess(chosen, list(analyses), analyser.grading_model.manifest.thresholds)[0])
-    return [figures for figures in results if figures["gate"] and (figures["by_person"] or is_gate)]
+    return [
+        figures
+        for figures in results
+        if figures["gate"] and (figures["by_person"] or figures["triage"] or figures["auc"] or is_gate)
+    ]

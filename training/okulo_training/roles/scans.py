@@ -1,6 +1,7 @@
 """Trains OCT classifiers, alone or as an ensemble."""
 
 from dataclasses import replace
+from itertools import groupby
 
 from okulo_training.export import export, spread
 from okulo_training.recipes import Recipe, with_settings
@@ -21,4 +22,6 @@ def train(trainer: Trainer, recipe: Recipe, data: Splits) -> Finished:
     thresholds = calibrate_scans(model, task, known)
     images = [task.plain(example, recipe.size).image for example in spread(known)]
     manifest, weights = export(model, replace(recipe, outputs=(*recipe.outputs, "familiar")), thresholds, images)
-    return manifest, weights, [scan_figures(Bundle(manifest, weights), data.test)] if data.test else []
+    bundle = Bundle(manifest, weights)
+    by_source = groupby(data.test, lambda example: example.source)
+    return manifest, weights, [scan_figures(bundle, list(scans)) for _, scans in by_source]

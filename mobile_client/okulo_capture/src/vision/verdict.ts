@@ -1,8 +1,9 @@
 /** The rules of the server's `verdict.py`, with its numbers. A test holds the two to the same answers. */
-import type { Fault, Models, Triage, Verdict } from "../types";
+import type { Fault, Models, Part, Triage, Verdict } from "../types";
 import type { Scores } from "./networks";
 
 const FAULTS: Fault[] = ["blurred", "dark", "glare", "off_centre"];
+export const PARTS: Part[] = ["macula", "disc"];
 const STAGES = ["any", "referable", "severe", "proliferative"];
 const FINDINGS = ["glaucoma", "amd", "cataract", "myopia", "laser"];
 
@@ -10,19 +11,21 @@ export type Quality = Omit<Verdict, "triage">;
 
 export function judgeQuality(scores: Scores, { gate, limits }: Models, fieldWidth: number): Quality {
   const score = (name: string) => scores[name] ?? 0;
-  const failed = { p_gradable: 0, looks_like: null };
+  const failed = { p_gradable: 0, looks_like: null, shows: [] };
   if (score("fundus") < 0.5) {
     const isScan = score("oct") >= limits.sure_of_oct;
     return { ...failed, modality: isScan ? "oct" : "other", fault: isScan ? null : "no_retina" };
   }
   if (fieldWidth < limits.smallest_field) return { ...failed, modality: "fundus", fault: "small" };
   const p_gradable = score("gradable") * score("fundus");
+  const shown = (least: number) => PARTS.filter((part) => (scores[part] ?? score("gradable")) >= least);
   if (p_gradable < (gate.thresholds.gradable ?? 1)) {
-    return { ...failed, modality: "fundus", p_gradable, fault: FAULTS.reduce((a, b) => (score(b) > score(a) ? b : a)) };
+    const fault = FAULTS.reduce((a, b) => (score(b) > score(a) ? b : a));
+    return { ...failed, modality: "fundus", p_gradable, fault, shows: shown(limits.shown_in_poor_image) };
   }
   const left = score("left_eye");
   const looks_like = left > limits.sure_of_side ? "left" : left < 1 - limits.sure_of_side ? "right" : null;
-  return { modality: "fundus", p_gradable, fault: null, looks_like };
+  return { modality: "fundus", p_gradable, fault: null, looks_like, shows: shown(limits.shown_in_good_image) };
 }
 
 export function judge(

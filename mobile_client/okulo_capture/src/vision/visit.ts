@@ -1,7 +1,8 @@
 /** The rules of the server's `visit.py`, which judge a person from all their pictures. A test holds the two together. */
 import type { Eye, Models, Part, Triage, Verdict } from "../types";
 
-const PARTS: Part[] = ["macula", "disc"];
+import { PARTS } from "./verdict";
+
 const TRIAGES: Triage[] = ["urgent", "refer", "retake", "routine"];
 const SEVERE = 3;
 const LEAST_CHANCE = 0.001;

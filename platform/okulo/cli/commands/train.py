@@ -16,7 +16,7 @@ from rich.progress import Progress
 from okulo.cli.commands.evaluate import print_figures
 from okulo.cli.recipes import find_recipe, own_method
 from okulo.common.errors import OperatorError
-from okulo_training.examples import read_examples
+from okulo_training.examples import add_labels, read_examples
 from okulo_training.recipes import adjust_recipe
 
 if TYPE_CHECKING:
@@ -53,6 +53,8 @@ def run(options: Namespace) -> int:
     settings = {name: getattr(options, name) for name in ("learning_rate", "head_width", "dropout")}
     recipe = adjust_recipe(find_recipe(options.recipe), options.images, options.enhancement, **settings)
     examples = [example for path in options.data_sets for example in read_examples(path)]
+    for table in options.labels:
+        examples = add_labels(examples, table)
     try:
         notes = options.notes.read_text("utf-8") if options.notes else ""
         options.out.mkdir(parents=True, exist_ok=True)
