@@ -1,4 +1,4 @@
-"""Names the recipes that train the shipped models. The published methods are in `okulo_research.recipes`."""
+"""Names our own recipes. The published methods are in `okulo_research.recipes`."""
 
 from dataclasses import dataclass, fields, replace
 from math import ceil
@@ -113,7 +113,7 @@ CONVNEXT: dict[str, Any] = {
     "stochastic_depth": 0.2,
     "normalises_features": True,
 }
-# These train the shipped models, and need a GPU.
+# These need a GPU.
 DISTILLED = (
     Recipe("convnext-teacher", phases=(Phase(512, 120_000),), batch=32, rough_share=0.15, **CONVNEXT),
     Recipe(
