@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import onnx
 import torch
 from onnx import numpy_helper
-from timm.layers import BatchNormAct2d
+from timm.layers.norm_act import BatchNormAct2d
 from torch import Tensor, nn
 
 from okulo_training.heads import MeanAndPeak

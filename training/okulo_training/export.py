@@ -44,7 +44,7 @@ def export(
     weights = _compact(program.model_proto)
     manifest = Manifest(
         format=FORMAT,
-        name=recipe.name,
+        name=recipe.continues or recipe.name,
         role=recipe.role,
         backbone=recipe.backbone,
         size=recipe.size,
