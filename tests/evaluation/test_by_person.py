@@ -7,6 +7,7 @@ from okulo_training.assess import assess
 from okulo_training.examples import Example
 from okulo_training.people import Truth
 from okulo_vision.analyser import Analysis
+from okulo_vision.outputs import PARTS
 from okulo_vision.verdict import Disease, Quality
 
 
@@ -16,7 +17,7 @@ def image(patient="1", **labels):
 
 def analysis(p_referable, fault=None):
     disease = Disease(0, p_referable, p_referable, referable=False)
-    return Analysis(Quality("fundus", 1, fault), disease, "bundle", {})
+    return Analysis(Quality("fundus", 1, fault, shows=() if fault else PARTS), disease, "bundle", {})
 
 
 @pytest.mark.parametrize(
