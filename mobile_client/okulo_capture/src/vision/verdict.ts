@@ -1,9 +1,9 @@
 /** The rules of the server's `verdict.py`, with its numbers. A test holds the two to the same answers. */
-import type { Fault, Models, Part, Triage, Verdict } from "../types";
+import type { Fault, Models, Triage, Verdict } from "../types";
 import type { Scores } from "./networks";
+import { PARTS } from "./visit";
 
 const FAULTS: Fault[] = ["blurred", "dark", "glare", "off_centre"];
-export const PARTS: Part[] = ["macula", "disc"];
 const STAGES = ["any", "referable", "severe", "proliferative"];
 const FINDINGS = ["glaucoma", "amd", "cataract", "myopia", "laser"];
 

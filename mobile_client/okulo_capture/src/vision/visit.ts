@@ -1,7 +1,7 @@
 /** The rules of the server's `visit.py`, which judge a person from all their pictures. A test holds the two together. */
 import type { Eye, Models, Part, Triage, Verdict } from "../types";
 
-import { PARTS } from "./verdict";
+export const PARTS: Part[] = ["macula", "disc"];
 
 const TRIAGES: Triage[] = ["urgent", "refer", "retake", "routine"];
 const SEVERE = 3;
