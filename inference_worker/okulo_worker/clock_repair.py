@@ -29,6 +29,7 @@ from okulo.vault.store import COMMIT_WITHIN
 STAMPS: tuple[tuple[Any, str, str], ...] = (
     (Person, "created_at", "id"),
     (Person, "erased_at", "id"),
+    (Visit, "moved_at", "person"),
     (Capture, "received_at", "visit__person"),
     (Result, "created_at", "capture__visit__person"),
     (Reading, "created_at", "visit__person"),

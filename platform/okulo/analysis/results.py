@@ -13,7 +13,7 @@ from okulo.analysis.models import ANALYSIS_LANES, LESIONS_AFTER, Job, Lane, Lesi
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.clinical.model_results import Modality, ModelResult, Triage
-from okulo.screening.locks import lock_visit
+from okulo.screening.locks import lock_capture, lock_visit
 from okulo.screening.models import Capture, Visit
 from okulo.screening.signals import Change, announce_visit_change
 from okulo.vault import keys, store
@@ -70,8 +70,8 @@ def _further_page(holder: Capture, page: int) -> Capture:
 
 def _lock_if_kept(capture: Capture) -> Visit | None:
     """Locks a capture's visit. Returns None if its file has been erased or deleted meanwhile."""
-    visit = lock_visit(capture.visit)
-    is_kept = not visit.erased and Capture.objects.filter(id=capture.id, upload=capture.upload).exists()
+    visit = lock_capture(capture)
+    is_kept = visit and not visit.erased and Capture.objects.filter(id=capture.id, upload=capture.upload).exists()
     return visit if is_kept else None
 
 
@@ -154,7 +154,7 @@ def _end(job: Job) -> bool:
 @transaction.atomic
 def save_lesion_map(capture: Capture, summary: dict[str, Any], layers: bytes) -> None:
     """Stores a lesion map, unless its photograph has been erased or deleted meanwhile."""
-    if not lock_visit(capture.visit).erased and Capture.objects.contains(capture):
+    if (visit := lock_capture(capture)) and not visit.erased:
         lesion_map = LesionMap(capture=capture, summary=summary)
         lesion_map.seal("layers", layers)
         lesion_map.save()
@@ -175,5 +175,5 @@ def flag_repeats(capture: Capture) -> None:
 @transaction.atomic
 def close_job(job: Job) -> None:
     """Ends a job that has no result to store."""
-    lock_visit(job.capture.visit)
+    lock_capture(job.capture)
     _end(job)

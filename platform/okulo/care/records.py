@@ -51,8 +51,8 @@ class Chart:
         return case.unread and any(reading.revision == case.revision for reading in self.readings[visit_id])
 
     def _unseen_by(self, fact: Fact) -> frozenset[UUID]:
-        """Gives the visits that were on the other side of a merge when a fact was recorded."""
-        apart: list[str] = []
+        """Gives the visits that were someone else's, or on the other side of a merge, when a fact was recorded."""
+        apart = [str(each.id) for each in self.visits.values() if each.moved_at and each.moved_at > fact.recorded_at]
         for merge in self.merges:
             if str(fact.id) in merge.had:
                 apart += merge.brought

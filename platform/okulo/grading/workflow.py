@@ -25,7 +25,7 @@ from okulo.clinical.consensus import is_less_urgent, step_for
 from okulo.clinical.findings import Findings
 from okulo.common.errors import Refusal, RefusedError
 from okulo.grading import consensus, priority, queue, readings
-from okulo.grading.models import AwaitedRead, Case, Clearance, Lease, Priority, Reading, ReadingType
+from okulo.grading.models import AwaitedRead, Case, Clearance, EyeGrade, Lease, Priority, Reading, ReadingType
 from okulo.grading.readings import Submission as Submission  # noqa: PLC0414 - callers take it from here
 from okulo.grading.second_look import SecondLookError as SecondLookError  # noqa: PLC0414
 from okulo.people.signals import announce_change
@@ -293,6 +293,20 @@ def close_erased(visits: Iterable[Visit]) -> None:
     """Takes erased visits out of the queue. The caller has the person locked, and announces the erasure."""
     Case.objects.filter(visit__in=visits).update(unread=False)
     Lease.objects.filter(visit__in=visits).delete()
+
+
+def carry_urgency(source: Visit, target: Visit) -> None:
+    """Has a case that gains pictures from another keep what readers found there. The caller announces the change."""
+    target.case.reader_priority = min(target.case.reader_priority, source.case.reader_priority)
+
+
+def discard_case(visit: Visit) -> None:
+    """Deletes the readings of a visit that is being deleted. Call with the visit locked."""
+    visit.final_grades.all().delete()
+    EyeGrade.objects.filter(reading__visit=visit).delete()
+    # The newest first, since an amendment holds on to what it amends.
+    for reading in visit.readings.order_by("-created_at"):
+        reading.delete()
 
 
 def shift_dates(visits: QuerySet[Visit], shift: timedelta) -> None:

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from okulo.analysis.results import enqueue_again
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.screening.locks import lock_visit
+from okulo.screening.locks import lock_capture
 from okulo.screening.models import Capture, Damage
 from okulo.vault import store
 from okulo.vault.envelope import UnopenableError
@@ -70,7 +70,7 @@ def check_files(capture: Capture) -> list[str]:
         read_stored(capture, which)
     if was_never_opened and not capture.upload_damage:
         with transaction.atomic():
-            if not lock_visit(capture.visit).erased:
+            if (visit := lock_capture(capture)) and not visit.erased:
                 enqueue_again(capture)
     found = {"file as received": capture.upload_damage, "image": capture.image_damage}
     return [f"The {what} of capture {capture.id} is {damage}." for what, damage in found.items() if damage]

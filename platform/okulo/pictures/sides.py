@@ -39,6 +39,11 @@ def confirm_sides(reader: User, visit: Visit, sides: Mapping[UUID, str]) -> None
     Any move voids the visit's reads, and a final grade too. Moving the pictures back restores them.
     """
     require(reader, Ability.grade, visit.campaign_id)
+    set_sides(reader, visit, sides)
+
+
+def set_sides(user: User, visit: Visit, sides: Mapping[UUID, str]) -> None:
+    """Does the work of `confirm_sides` in a transaction, for a caller that has checked the user's right to."""
     if not set(sides.values()) <= set(Eye.values):
         raise RefusedError(Refusal.invalid)
     visit = lock_visit(visit)
@@ -49,6 +54,6 @@ def confirm_sides(reader: User, visit: Visit, sides: Mapping[UUID, str]) -> None
     for capture_id, eye in moves.items():
         Capture.objects.filter(id=capture_id).update(eye=eye)
         detail = f"capture {capture_id} from {before[capture_id]} to {eye}"
-        log.record(Action.SIDE_CORRECTED, reader, visit.campaign_id, visit.id, detail)
+        log.record(Action.SIDE_CORRECTED, user, visit.campaign_id, visit.id, detail)
     if moves:
         sides_changed.send(Visit, visit=visit, before=before, after=before | moves)

@@ -66,16 +66,21 @@ def delete_picture(reader: User, capture: Capture) -> None:
         raise RefusedError(
             Refusal.conflict, _("The model or a reader has graded this picture, so it can't be deleted.")
         )
+    tombstone = DeletedCapture.objects.create(id=capture.id)
+    discard_picture(capture)
+    announce_visit_change(visit, Change.STRAY_DELETED)
+    log.record(Action.PICTURE_DELETED, reader, visit.campaign_id, visit.id, f"capture {tombstone.id}")
+
+
+def discard_picture(capture: Capture) -> None:
+    """Deletes a picture, its file and all that the models said of it. The caller has locked it, and announces this."""
     discard_original(capture.file_holder)
     store.delete_after_commit([capture.image_name])
     capture.further_pages.update(page_of=None)
     capture.trials.all().delete()
     LesionMap.objects.filter(capture=capture).delete()
     Result.objects.filter(capture=capture).delete()
-    tombstone = DeletedCapture.objects.create(id=capture.id)
     capture.delete()
-    announce_visit_change(visit, Change.STRAY_DELETED)
-    log.record(Action.PICTURE_DELETED, reader, visit.campaign_id, visit.id, f"capture {tombstone.id}")
 
 
 def _lock_once_seen(reader: User, capture: Capture) -> tuple[Visit, Capture]:

@@ -83,6 +83,12 @@ def match_again(person: Person) -> None:
         _close_open_booking(visits[-1])
 
 
+def forget_visit(visit: Visit) -> None:
+    """Takes back the attendance that a visit showed, when the visit is deleted."""
+    for booking in Booking.objects.filter(person=visit.person_id, visit=visit):
+        _reopen(booking)
+
+
 def _match_visit(visit: Visit) -> None:
     on = timezone.localdate(visit.captured_at)
     that_date = list(Booking.objects.filter(person=visit.person_id, day__date=on).select_related("day"))

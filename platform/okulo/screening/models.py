@@ -70,6 +70,8 @@ class Visit(models.Model):
     absent_eyes = models.JSONField(default=list)
     skipped_eyes = models.JSONField(default=dict)
     erased = models.BooleanField(default=False)
+    # When it was last given to another person. Whatever was recorded of them before then took no account of it.
+    moved_at = models.DateTimeField(null=True)
     # Made up for the demo, grades and all.
     synthetic = models.BooleanField(default=False, db_default=False)
 

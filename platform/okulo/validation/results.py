@@ -8,7 +8,7 @@ import numpy as np
 from django.db import transaction
 
 from okulo.clinical.model_results import Triage
-from okulo.screening.locks import lock_visit
+from okulo.screening.locks import lock_capture
 from okulo.screening.models import Capture
 from okulo.validation import studies, task_queue
 from okulo.validation.models import CaptureFeatures, Measured, Progress, StudyFile, Task
@@ -59,8 +59,8 @@ def ask_for_file_again(task: Task, file: StudyFile) -> None:
 @transaction.atomic
 def save_capture_result(task: Task, capture: Capture, found: Measurement | None) -> None:
     """Stores a capture's features, unless it has been erased or deleted meanwhile."""
-    is_erased = lock_visit(capture.visit).erased
-    if task_queue.end(task) and found and task.adaptation and not is_erased:
+    visit = lock_capture(capture)
+    if task_queue.end(task) and found and task.adaptation and visit and not visit.erased:
         row = CaptureFeatures(adaptation=task.adaptation, capture=capture)
         found.write_to(row)
         row.save()

@@ -1,0 +1,1 @@
+"""Files photographs under the right person: camera imports, the tray, and putting mistakes right."""
