@@ -28,7 +28,7 @@ def sentences() -> list[str]:
         elif path.suffix == ".html":
             calls = re.findall(r"""(?:_|gettext)\(u?(?:"[^"]+"|'[^']+')\)""", templatize(path.read_text()))
             found += _in_python("\n".join(calls))
-        elif path.suffix == ".ts":
+        elif path.suffix in {".ts", ".tsx"}:
             found += map(json.loads, re.findall(r'\bt\(\s*("[^"]+")', path.read_text()))
     return list(dict.fromkeys(found))
 
