@@ -1,3 +1,5 @@
+from itertools import count
+
 from playwright.sync_api import expect
 
 from tests import images, pages
@@ -16,12 +18,15 @@ def test_a_folder_survives_a_lost_connection_and_a_reload_on_its_way_to_a_report
         administrator.get_by_label("Choose a folder").set_input_files(folder)
         administrator.get_by_role("button", name="Upload").click()
 
-    administrator.route("**/file/", lambda route: route.abort(), times=1)
+    # The connection is lost after the first file, and stays so until the reload.
+    attempts = count()
+    administrator.route("**/file/", lambda route: route.abort() if next(attempts) else route.continue_())
     with administrator.expect_response("**/file/"):
         upload()
     expect(administrator.get_by_text("Waiting for the server")).to_be_visible()
     administrator.on("dialog", lambda dialog: dialog.accept())
     administrator.reload()
+    administrator.unroute("**/file/")
     expect(administrator.locator("summary", has_text="Not received")).to_contain_text("1")
 
     sent = []
