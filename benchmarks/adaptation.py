@@ -11,10 +11,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from okulo.config.data_folder import start_django
+from okulo_research.dust import with_dust
 from okulo_training.examples import Example, read_examples
 from okulo_training.people import Truth
 from okulo_vision.analyser import Analyser, Analysis
@@ -25,21 +23,11 @@ from okulo_vision.last_layer import LastLayer, features_in
 from okulo_vision.manifest import DEFAULT_MODEL, find_bundle, read_bundle
 from okulo_vision.photo import Photo
 
-# Each is a centre and a radius, as fractions of the field's width.
-SPECKS = ((0.38, 0.33, 0.008), (0.62, 0.58, 0.011), (0.45, 0.7, 0.006), (0.7, 0.4, 0.007), (0.3, 0.55, 0.009))
-
 
 def analyse(analyser: Analyser, example: Example, *, dusty: bool) -> Analysis:
     rgb = decode(example.path.read_bytes()).rgb
     field = find_field(rgb)
-    if dusty:
-        left, top, right, bottom = field.box(rgb)
-        shade = np.ones(rgb.shape[:2], np.float32)
-        for x, y, radius in SPECKS:
-            centre = (round(left + x * (right - left)), round(top + y * (bottom - top)))
-            cv2.circle(shade, centre, round(radius * (right - left)), (0.7,), -1)
-        rgb = (rgb * cv2.GaussianBlur(shade, (0, 0), (right - left) / 400)[..., None]).astype(np.uint8)
-    return analyser.analyse(Photo(rgb), field)
+    return analyser.analyse(Photo(with_dust(rgb, field.box(rgb)) if dusty else rgb), field)
 
 
 def measure(examples: Sequence[Example], *, dusty: bool) -> str:

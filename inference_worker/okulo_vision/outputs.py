@@ -7,7 +7,8 @@ PROLIFERATIVE = 1 + STAGE_OUTPUTS.index("proliferative")
 # The stage outputs sum to the expected stage. These name the thresholds on that sum.
 STAGE_CUTS = ("stage_1", "stage_2", "stage_3", "stage_4")
 OEDEMA_OUTPUTS = ("oedema", "centre_oedema")
-FINDINGS = ("glaucoma", "amd", "cataract", "myopia", "laser")
+LASER = "laser"
+FINDINGS = ("glaucoma", "amd", "cataract", "myopia", LASER)
 GRADING_OUTPUTS = STAGE_OUTPUTS + OEDEMA_OUTPUTS + FINDINGS
 
 # Which of these is the worst, given that a photograph is poor.

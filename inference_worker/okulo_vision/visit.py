@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, get_args
 
-from okulo_vision.outputs import PARTS, STAGE_OUTPUTS
+from okulo_vision.outputs import LASER, PARTS, STAGE_OUTPUTS
 from okulo_vision.verdict import SEEN_DESPITE_POOR_IMAGE, Scores, Triage
 
 # What `Analysis.summary` gives. That of a failed analysis has only a triage.
@@ -16,7 +16,6 @@ UNKNOWN = "unknown"
 TRIAGES: tuple[Triage, ...] = get_args(Triage)
 OEDEMAS = (None, "none", "non_centre", "centre")
 SEVERE = 1 + STAGE_OUTPUTS.index("severe")
-LASER = "laser"
 # The model is never taken to be surer than this, so one very healthy image can't cancel a diseased one.
 LEAST_CHANCE = 0.001
 

@@ -38,6 +38,7 @@ def grading_targets(example: Example, *, infer: bool = True) -> dict[str, float]
         targets |= {"oedema": float(risk >= 1), "centre_oedema": float(risk >= 2)}
     if example.number("exudates") == 1:
         targets["oedema"] = 1.0
+    # Certain enough to measure against. Training also takes moderate eyes to have no scars, which is only likely.
     if math.isnan(targets["laser"]) and stage < REFERABLE:
         targets["laser"] = 0.0
     if not infer:

@@ -6,12 +6,12 @@ from enum import StrEnum
 from typing import Any, Self
 
 from okulo.clinical.findings import EyeFinding, Scan, Stage
+from okulo_vision.outputs import LASER
 
 # The probability from which the model counts as confident of referable disease.
 CONFIDENT = 0.9
 # Any other class of scan is another condition to refer.
 SCAN_FINDINGS = {"normal": Scan.NORMAL, "dme": Scan.NON_CENTRE, "cnv": Scan.NEW_VESSELS}
-LASER = "laser"
 
 
 class Triage(StrEnum):
