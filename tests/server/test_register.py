@@ -100,6 +100,27 @@ def test_a_person_is_found_by_whatever_is_typed_and_nobody_else_is(world, elsewh
         assert names(world, text) == []
 
 
+def test_the_first_letters_of_words_find_a_name_after_any_that_they_spell_whole(world):
+    add(world, **AMA)
+    for name in ("Amadu Menson", "محمد أحمد", "Muhammad Konstantinou"):
+        add(world, name=name)
+    found = {
+        "Ama": [AMA["name"], "Amadu Menson"],
+        "serw": [AMA["name"]],
+        "mens serwa": [AMA["name"]],
+        "S Mensah": [AMA["name"]],
+        "Serw 1961": [AMA["name"]],
+        "Serw 0244550001": [AMA["name"]],
+        "أحم": ["محمد أحمد"],
+        "Mohamed Konstanti": ["Muhammad Konstantinou"],
+        "Konstable": [],
+        "Konstap": [],
+        "K Mensah": [],
+        "erwaa": [],
+    }
+    assert {text: names(world, text) for text in found} == found
+
+
 def test_the_closest_name_is_first_and_a_long_list_says_that_there_are_more(world):
     for name in ("Muhammad Ahmad", "Mohamed Ahmed", "Ahmed Mohamed", "Mohamed Ahmed Ali"):
         add(world, name=name)

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from okulo.accounts.models import User
 from okulo.campaigns.models import Campaign, Site
 from okulo.clinical.person_status import PersonStatus
+from okulo.people.search_terms import signature_of
 from okulo.vault.sealed_columns import HasSealedColumns
 
 
@@ -70,7 +71,10 @@ class Person(HasSealedColumns):
             super().save(**options)
             if terms is not None:
                 self.search_terms.all().delete()
-                SearchTerm.objects.bulk_create(SearchTerm(person=self, term=term) for term in terms)
+                signature = signature_of(terms, self.birth_year)
+                SearchTerm.objects.bulk_create(
+                    SearchTerm(person=self, term=each, signature=signature) for each in terms
+                )
         self.unsaved_terms = None
 
     @property
@@ -87,9 +91,11 @@ class SearchTerm(models.Model):
         Person, models.DO_NOTHING, db_index=False, db_constraint=False, related_name="search_terms"
     )
     term = models.BigIntegerField()
+    # Of all the person's terms. With it, a search for several common words reads one word's part of the index.
+    signature = models.BigIntegerField(default=0)
 
     class Meta:
-        indexes = (models.Index(fields=("term", "person"), name="people_by_term"),)
+        indexes = (models.Index(fields=("term", "person", "signature"), name="people_by_term"),)
 
     def __str__(self) -> str:
         return str(self.term)

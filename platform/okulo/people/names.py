@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
@@ -52,6 +52,7 @@ NEAR_LETTERS = str.maketrans("eyowcqzjv", "iiuukksgf", "h")
 LEAST_RESEMBLANCE = 0.65
 ACROSS_SCRIPTS = 0.8
 ANOTHER_SPELLING = 0.95
+FIRST_LETTERS_ONLY = 0.6
 
 
 class Word(NamedTuple):
@@ -114,12 +115,19 @@ def word_resemblance(first: Word, second: Word) -> float:
     return share * ANOTHER_SPELLING if share >= LEAST_RESEMBLANCE else 0
 
 
-def resemblances(sought: Sequence[Word], name: Sequence[Word]) -> list[float]:
+def typed_resemblance(typed: Word, word: Word) -> float:
+    """Does the same for a word that someone searches for, which may be only the first letters of another."""
+    return word_resemblance(typed, word) or (FIRST_LETTERS_ONLY if word.spelling.startswith(typed.spelling) else 0)
+
+
+def resemblances(
+    sought: Sequence[Word], name: Sequence[Word], compare: Callable[[Word, Word], float] = word_resemblance
+) -> list[float]:
     """Says how well a name holds each of some words. Each word of the name answers for only one."""
     left = list(name)
     found = []
-    for word in sorted(sought, key=lambda word: word not in name):
-        best, place = max(((word_resemblance(word, each), place) for place, each in enumerate(left)), default=(0, 0))
+    for word in sorted(sought, key=lambda word: (word not in name, -len(word.spelling))):
+        best, place = max(((compare(word, each), place) for place, each in enumerate(left)), default=(0, 0))
         if best:
             del left[place]
         found.append(best)

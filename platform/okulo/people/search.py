@@ -1,4 +1,4 @@
-"""Finds people by whatever staff type: words of a name, a code, a record number, a phone or a date of birth.
+"""Finds people by whatever staff type: parts of a name, a code, a record number, a phone or a date of birth.
 
 Digests only point to candidates. Each is then opened and held against the text, so that a chance match is never shown.
 """
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import date
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, prefetch_related_objects
+from django.db.models import Q, prefetch_related_objects
 
 from okulo.accounts.models import User
 from okulo.audit import log
@@ -20,18 +20,15 @@ from okulo.people import record_numbers
 from okulo.people.birth_dates import readings_of
 from okulo.people.identity import EARLIEST_BIRTH_YEAR, Identity, birth_year_of, readable_identity
 from okulo.people.matching import people_matching, with_code
-from okulo.people.models import Person, SearchTerm
-from okulo.people.names import Word, plain_words, resemblances, words_of
+from okulo.people.models import Person
+from okulo.people.names import Word, plain_words, resemblances, typed_resemblance, words_of
 from okulo.people.phones import NUMBER, POSSIBLE_DIGITS, digits_of, numbers_of, same_number
-from okulo.people.search_terms import Span, Terms, broadly, exactly
+from okulo.people.search_terms import FIRST_LETTERS, Span, Terms, broadly, exactly
+from okulo.people.term_index import TermIndex
 
 PAGE_SIZE = 20
 MOST_PAGES = 5
-# How many candidates each way of looking gives. More than all the pages hold, so that "there are more" is true.
-MOST_CANDIDATES = 120
 MOST_WORDS_SOUGHT = 5
-# Counting further costs more than starting from the rarer word saves.
-MOST_COUNTED = 10_000
 RARE = 5000
 # A code comes first, then a record number as typed, a phone or birthday, a loose record number, and names, near 1.
 BY_CODE = 5
@@ -80,7 +77,8 @@ def best_matches(campaign_ids: Sequence[UUID], text: str, among: Q = ANYONE) -> 
     `among` is a condition on `person`. It keeps others from filling the few places that each way of looking has, and
     some of them may still be listed.
     """
-    matches = [match for campaign_id in campaign_ids for match in _matches_in(campaign_id, _Query(text, among))]
+    query = _Query(text)
+    matches = [match for campaign_id in campaign_ids for match in _matches_in(TermIndex(campaign_id, among), query)]
     return sorted(matches, key=lambda match: match.rank)
 
 
@@ -116,8 +114,7 @@ class _Detail:
 class _Query:
     """The ways of reading a search: as one detail, as a name, or as a name with a detail."""
 
-    def __init__(self, text: str, among: Q) -> None:
-        self.among = among
+    def __init__(self, text: str) -> None:
         # Text copied from a right-to-left page brings marks of direction with it.
         text = re.sub("[\u200e\u200f\u202a-\u202e\u2066-\u2069]", "", text).strip()
         self.whole = _Detail(text)
@@ -126,33 +123,37 @@ class _Query:
         self.words_beside_detail = words_of(name)[:MOST_WORDS_SOUGHT]
         self.detail = _Detail(detail) if self.words_beside_detail and detail else None
 
-    def candidates(self, terms: Terms) -> Iterator[list[UUID]]:
-        """Yields the ids that each way of looking gives."""
+    def candidates(self, index: TermIndex) -> Iterator[list[UUID]]:
+        """Yields the ids that each way of looking gives, the likeliest way first."""
+        terms = index.terms
         for span in self.whole.spans(terms):
-            yield _holders([span], self.among)
+            yield index.holders([span])
         if self.words:
-            yield _holders([broadly(terms.whole_name(self.words))], self.among)
-            yield from _holders_of_words(terms, self.words, self.among)
+            for spans in _spans_of_name(terms, self.words):
+                yield index.holders(spans)
         if self.detail:
             sounds = [broadly(terms.word(word)) for word in self.words_beside_detail]
             for span in self.detail.spans(terms):
-                yield _holders([span, *sounds], self.among)
+                for words in (sounds, *_spans_of_beginnings(terms, self.words_beside_detail)):
+                    yield index.holders([span, *words])
             if self.detail.year:
-                born_then = Q(person__birth_year=self.detail.year)
-                yield _holders([broadly(terms.whole_name(self.words_beside_detail))], born_then)
-                yield from _holders_of_words(terms, self.words_beside_detail, born_then)
+                for spans in _spans_of_name(terms, self.words_beside_detail):
+                    yield index.holders(spans, self.detail.year)
+        else:
+            yield from self._looser_candidates(index)
 
-    def looser_candidates(self, terms: Terms) -> Iterator[list[UUID]]:
+    def _looser_candidates(self, index: TermIndex) -> Iterator[list[UUID]]:
         """Leaves out each word in turn, since the register may lack a middle name, or the word may be a village."""
-        if len(self.words) < 3 or self.detail:
+        if len(self.words) < 3:
             return
-        rare = [word for word in self.words if _count(broadly(terms.word(word))) < RARE]
+        terms = index.terms
+        rare = [word for word in self.words if index.count(broadly(terms.word(word))) < RARE]
         for place in range(len(self.words)):
             words = self.words[:place] + self.words[place + 1 :]
-            yield _holders([broadly(terms.whole_name(words))])
+            yield index.holders([broadly(terms.whole_name(words))])
             # With only common words left, it would read much of the index, for people who merely share some of them.
             if any(word in rare for word in words):
-                yield _holders([broadly(terms.word(word)) for word in words])
+                yield index.holders([broadly(terms.word(word)) for word in words])
 
     def score(self, identity: Identity) -> float:
         """Says how well someone fits. It is 0 for someone who doesn't."""
@@ -174,7 +175,7 @@ def _name_and_detail(text: str) -> tuple[str, str]:
 
 def _name_score(sought: Sequence[Word], identity: Identity, *, may_lack_one: bool) -> float:
     name = words_of(identity.get("name") or "")
-    found = resemblances(sought, name)
+    found = resemblances(sought, name, typed_resemblance)
     lacking = found.count(0)
     if not sought or lacking > (may_lack_one and len(sought) > 2):
         return 0
@@ -186,19 +187,35 @@ def _name_score(sought: Sequence[Word], identity: Identity, *, may_lack_one: boo
     return (sum(found) + lacking * names_the_village) / len(sought) + closeness / 1000
 
 
-def _matches_in(campaign_id: UUID, query: _Query) -> list[Match]:
-    terms = Terms(campaign_id)
-    by_code = people_matching(campaign_id, with_code(query.whole.text))
+def _spans_of_name(terms: Terms, words: Sequence[Word]) -> Iterator[list[Span]]:
+    """Yields the ways of taking some words: as a whole name, as they are spelt, as they sound, and as beginnings."""
+    yield [broadly(terms.whole_name(words))]
+    for width in (exactly, broadly):
+        yield [width(terms.word(word)) for word in words]
+    yield from _spans_of_beginnings(terms, words)
+
+
+def _spans_of_beginnings(terms: Terms, words: Sequence[Word]) -> Iterator[list[Span]]:
+    """Takes all the words as beginnings, and then only the last. An initial is left for the score to check."""
+    long_enough = [word for word in words if len(word.spelling) >= FIRST_LETTERS]
+    beginnings = [terms.beginning(word.spelling) for word in long_enough]
+    if beginnings:
+        yield beginnings
+    if len(beginnings) > 1:
+        yield [*(broadly(terms.word(word)) for word in long_enough[:-1]), beginnings[-1]]
+
+
+def _matches_in(index: TermIndex, query: _Query) -> list[Match]:
+    by_code = people_matching(index.campaign_id, with_code(query.whole.text))
     found = {person.id: Match(person, readable_identity(person), BY_CODE) for person in by_code}
     opened: set[UUID] = set()
-    for ways in (query.candidates(terms), query.looser_candidates(terms)):
-        for ids in ways:
-            for match in _open(campaign_id, set(ids) - opened, query):
-                if match.person.id not in found or found[match.person.id].score < match.score:
-                    found[match.person.id] = match
-            opened.update(ids)
-            if len(found) > PAGE_SIZE * MOST_PAGES:
-                return list(found.values())
+    for ids in query.candidates(index):
+        for match in _open(index.campaign_id, set(ids) - opened, query):
+            if match.person.id not in found or found[match.person.id].score < match.score:
+                found[match.person.id] = match
+        opened.update(ids)
+        if len(found) > PAGE_SIZE * MOST_PAGES:
+            break
     return list(found.values())
 
 
@@ -209,26 +226,3 @@ def _open(campaign_id: UUID, ids: set[UUID], query: _Query) -> Iterator[Match]:
         if person.campaign_id == campaign_id and (score := query.score(identity)):
             kept = person.merged_into
             yield Match(kept, readable_identity(kept), score) if kept else Match(person, identity, score)
-
-
-def _holders_of_words(terms: Terms, words: Sequence[Word], *conditions: Q) -> Iterator[list[UUID]]:
-    for width in (exactly, broadly):
-        yield _holders([width(terms.word(word)) for word in words], *conditions)
-
-
-def _holders(spans: Sequence[Span], *conditions: Q) -> list[UUID]:
-    """Gives some of the people who have a term in every span. It goes through the rarest, and stops at enough."""
-    if len(spans) > 1:
-        spans = sorted(spans, key=_count)
-    others = [Exists(_within(span).filter(person=OuterRef("person"))) for span in spans[1:]]
-    holders = _within(spans[0]).filter(*others, *conditions)
-    return list(holders.values_list("person", flat=True)[:MOST_CANDIDATES])
-
-
-def _count(span: Span) -> int:
-    return _within(span).values("term")[:MOST_COUNTED].count()
-
-
-def _within(span: Span) -> QuerySet[SearchTerm]:
-    # In the index's order, which keeps PostgreSQL from scanning the table for a common word.
-    return SearchTerm.objects.filter(term__range=span).order_by("term", "person_id")

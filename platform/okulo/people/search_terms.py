@@ -4,7 +4,7 @@ A term is one number in two parts. The upper part digests something broad, such 
 something narrower, such as its spelling. So one index finds a spelling by equality, and a sound by a range.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import combinations
@@ -24,6 +24,11 @@ NARROW_SHIFT = DIGEST_BITS - NARROW_BITS
 # Which of a record number, a phone and a date of birth someone has, as three bits.
 DETAIL_SETS = range(8)
 MOST_WORDS_PAIRED = 5
+WORDS_REMEMBERED = 16_384
+# The first letters of a word make the upper part of a term, and each of the next few adds a byte to the lower part.
+FIRST_LETTERS = 3
+LETTER_BITS = 8
+FURTHER_LETTERS = NARROW_BITS // LETTER_BITS
 
 type Span = tuple[int, int]
 
@@ -43,6 +48,8 @@ class Terms:
 
     def __init__(self, campaign_id: UUID) -> None:
         self.digester = _digester(campaign_id)
+        # A roster's words come again and again.
+        self._of_word = lru_cache(maxsize=WORDS_REMEMBERED)(self._terms_of_word)
 
     def stored(self, identity: Mapping[str, Any]) -> set[int]:
         """Gives the terms that lead to a person."""
@@ -69,10 +76,19 @@ class Terms:
             sought += self._of_details(numbers, born, pair)
         # A namesake counts only where no other detail could tell the two apart.
         sought += [whole | each for each in DETAIL_SETS if not each & known]
-        return PersonsTerms([self.word(word) for word in words], matched_by, sought)
+        return PersonsTerms([term for word in words for term in self._of_word(word)], matched_by, sought)
 
     def word(self, word: Word) -> int:
         return self._term("word", word.sound, word.spelling)
+
+    def beginning(self, letters: str) -> Span:
+        """Gives the range of the terms of every word that begins with these letters, of which there are enough."""
+        first = broadly(self._term("start", letters[:FIRST_LETTERS], ""))[0]
+        spare = NARROW_BITS
+        for count in range(FIRST_LETTERS, min(len(letters), FIRST_LETTERS + FURTHER_LETTERS)):
+            spare -= LETTER_BITS
+            first |= self._term("start", letters[: count + 1], "") % (1 << LETTER_BITS) << spare
+        return first, first + (1 << spare) - 1
 
     def whole_name(self, words: Sequence[Word]) -> int:
         return broadly(self._term("name", " ".join(sorted([word.spelling for word in words])), ""))[0]
@@ -85,6 +101,11 @@ class Terms:
 
     def birth(self, day: str, names: str = "") -> int:
         return self._term("birth", day, names)
+
+    def _terms_of_word(self, word: Word) -> list[int]:
+        if len(word.spelling) < FIRST_LETTERS:
+            return [self.word(word)]
+        return [self.word(word), self.beginning(word.spelling)[0]]
 
     def _of_details(self, numbers: Sequence[str], born: object, pair: str) -> list[int]:
         terms = [self.phone(digits, pair) for digits in numbers]
@@ -107,6 +128,18 @@ def broadly(term: int) -> Span:
     """Gives the range of the terms that share this one's upper part."""
     first = term >> NARROW_BITS << NARROW_BITS
     return first, first + (1 << NARROW_BITS) - 1
+
+
+def signature_of(terms: Iterable[int], birth_year: int | None) -> int:
+    """Gives a Bloom filter of some terms' upper parts and a year, with two of 63 bits for each.
+
+    Someone who has them all has each of these bits in their own signature.
+    """
+    signature = 0
+    for number in {birth_year, *[term >> NARROW_BITS for term in terms]}:
+        if number is not None:
+            signature |= 1 << number % 63 | 1 << number % 61
+    return signature
 
 
 @lru_cache

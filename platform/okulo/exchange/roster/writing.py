@@ -27,9 +27,9 @@ from okulo.exchange.roster.outcomes import Outcome, Why
 from okulo.exchange.roster.rows import Row
 from okulo.exchange.roster.sorting import Entry, Sorter
 from okulo.people.filling_in import fill_in
-from okulo.people.identity import columns_of, readable_identity, set_identity
-from okulo.people.indexing import store_terms
-from okulo.people.models import Duplicate, HeldRow, Person, SearchTerm
+from okulo.people.identity import birth_year_of, columns_of, readable_identity, set_identity
+from okulo.people.indexing import replace_terms, store_terms
+from okulo.people.models import Duplicate, HeldRow, Person
 from okulo.vault import envelope, keys
 from okulo.vault.bulk_sealing import Batch, seal_ahead, seal_batch
 
@@ -121,7 +121,7 @@ class Writer:
         with transaction.atomic():
             self.renew_turn()
             insert_whole_rows(Person, people)
-            store_terms({entry.id: entry.terms for entry in entries})
+            store_terms((entry.id, entry.terms, birth_year_of(entry.identity)) for entry in entries)
             planning.start(self.campaign, [person for person in people if person["id"] not in statuses])
             self._record_statuses(statuses)
             planning.refresh(list(statuses))
@@ -146,8 +146,7 @@ class Writer:
             people = [change.person for change in changes.values()]
             columns = ["sealed_identity", *columns_of(self.campaign.id, {})]
             Person.objects.bulk_create(people, update_conflicts=True, unique_fields=["id"], update_fields=columns)
-            SearchTerm.objects.filter(person__in=people).delete()
-            store_terms({person.id: person.unsaved_terms or () for person in people})
+            replace_terms(people)
             self._record_statuses({key: each.new_status for key, each in changes.items() if each.new_status})
             planning.refresh([key for key, each in changes.items() if each.needs_planning or each.new_status])
             subjects = [(self.campaign.id, person.id) for person in people]

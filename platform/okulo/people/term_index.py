@@ -1,0 +1,50 @@
+"""Reads the stored search terms, to find who has several of them at once."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.lookups import Exact
+
+from okulo.people.models import SearchTerm
+from okulo.people.search_terms import Span, Terms, signature_of
+
+# More than all the pages of a search hold, so that "there are more" is true.
+MOST_HOLDERS = 120
+# Counting further costs more than starting from the rarer word saves.
+MOST_COUNTED = 10_000
+
+
+class TermIndex:
+    """One search's view of a campaign's terms. `among` is a condition on `person`, which every holder must meet."""
+
+    def __init__(self, campaign_id: UUID, among: Q) -> None:
+        self.campaign_id = campaign_id
+        self.terms = Terms(campaign_id)
+        self.among = among
+        self.counts: dict[Span, int] = {}
+
+    def holders(self, spans: Sequence[Span], birth_year: int | None = None) -> list[UUID]:
+        """Gives some of the people who have a term in every span. It goes through the rarest, and stops at enough."""
+        if len(spans) > 1:
+            if not all(map(self.count, spans)):
+                return []
+            spans = sorted(spans, key=self.count)
+        holders = _within(spans[0])
+        if signature := signature_of([first for first, _last in spans[1:]], birth_year):
+            holders = holders.filter(Exact(F("signature").bitand(signature), signature))
+        if birth_year:
+            holders = holders.filter(person__birth_year=birth_year)
+        others = [Exists(_within(span).filter(person=OuterRef("person"))) for span in spans[1:]]
+        return list(holders.filter(*others, self.among).values_list("person", flat=True)[:MOST_HOLDERS])
+
+    def count(self, span: Span) -> int:
+        """Counts the terms in a span, as far as `MOST_COUNTED`."""
+        if span not in self.counts:
+            self.counts[span] = _within(span).values("term")[:MOST_COUNTED].count()
+        return self.counts[span]
+
+
+def _within(span: Span) -> QuerySet[SearchTerm]:
+    # In the index's order, which keeps PostgreSQL from scanning the table for a common word.
+    return SearchTerm.objects.filter(term__range=span).order_by("term", "person_id")
