@@ -1,7 +1,6 @@
 """Gives a large programme its clinics, screening days and calls, and times the lists that read them."""
 
 import re
-import sys
 from functools import partial
 from typing import Any
 from uuid import uuid4
@@ -9,7 +8,6 @@ from uuid import uuid4
 import httpx
 
 from benchmarks.timing import post, report, report_pages
-from tests.deployment import ROOT, okulo
 
 CLINICS = 50
 PLACES = 40
@@ -42,12 +40,6 @@ SELECT md5('call' || i)::uuid, md5('person' || i)::uuid, 'not_reached', now() - 
   false, '', '', '{}', ''
 FROM generate_series(7, %(people)s, 7) i;
 """
-GIVE_NAMES = """
-from okulo.people.models import Person
-for person in Person.objects.filter(id__in=open({path!r}).read().split(), sealed_identity=None):
-    person.seal_json("identity", {{"name": f"Sample {{person.code}}", "phone": "+233205550147", "village": "Sample"}})
-    person.save(update_fields=["sealed_identity"])
-"""
 
 
 def add_screening_days(cursor: Any, people: int) -> None:  # noqa: ANN401
@@ -68,13 +60,6 @@ def time_lists(system: Any, administrator: httpx.Client) -> None:  # noqa: ANN40
     paths = list(
         dict.fromkeys([*paths, f"/calls/?day={day}", "/referrals/?tab=recalls&write=1", "/referrals/letters/"])
     )
-    # Sealing a million identities would take minutes, so only those whom these pages list are given one.
-    ids = {each for path in paths for each in re.findall(ID, administrator.get(path).text)}
-    (system.folder / "listed").write_text("\n".join(ids))
-    code = GIVE_NAMES.format(path=str(system.folder / "listed"))
-    named = okulo(ROOT / "manage.py", "shell", "-c", code, env=system.env, program=sys.executable)
-    if named.returncode:
-        sys.exit(named.stderr)
     report_pages(administrator, *paths)
     person = re.findall(f'action="/calls/({ID})/"', administrator.get("/calls/").text)[0]
     report("POST a call", lambda: post(administrator, f"/calls/{person}/", call=uuid4(), result="not_reached"))

@@ -5,22 +5,68 @@ Each copy has a number, `i`, from which SQL works out its ids, its dates and its
 
 import hmac
 import json
+import subprocess
+import sys
 import uuid
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import psycopg2
 from psycopg2.extras import execute_values
 
 from benchmarks.call_and_recall import add_screening_days
-from benchmarks.timing import with_token
+from benchmarks.timing import seconds, with_token
 from tests import images
-from tests.services import eventually
+from tests.deployment import ROOT, Deployment
+from tests.services import eventually, free_port, run_postgres
 
 IS_UNREAD = "i % 20 = 0"
 IS_READ = f"NOT {IS_UNREAD}"
 WAS_REFERRED = "i % 10 = 1"
+POSTGRES_OPTIONS = "-c shared_buffers=1GB -c maintenance_work_mem=512MB -c max_wal_size=4GB"
+# How to drop and make each, with those that depend on others first. Foreign keys come back without being checked.
+KEYS_AND_INDEXES = """
+SELECT drop_it, make_it FROM (
+  SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname),
+    format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname, pg_get_constraintdef(oid))
+      || CASE WHEN contype = 'f' THEN ' NOT VALID' ELSE '' END,
+    contype != 'f'
+  FROM pg_constraint WHERE contype IN ('f', 'p', 'u') AND connamespace = 'public'::regnamespace
+  UNION ALL
+  SELECT format('DROP INDEX %I', indexname), indexdef, true FROM pg_indexes
+  WHERE schemaname = 'public' AND indexname NOT IN (SELECT conname FROM pg_constraint)
+) AS statements (drop_it, make_it, is_needed_by_others) ORDER BY is_needed_by_others
+"""
+
+
+@contextmanager
+def large_programme(visits: int, folder: Path) -> Iterator[Any]:
+    """Runs the web server of a filled deployment. One that an earlier run left in the folder is migrated and used."""
+    cluster = folder / "postgres"
+    cluster.mkdir(parents=True, exist_ok=True)
+    # PostgreSQL may run as another user.
+    folder.chmod(0o755)
+    filled = folder / f"{visits}-visits"
+    if (folder / "data").exists() and not filled.exists():
+        sys.exit(f"{folder} holds a programme that is unfinished, or of another size. Choose an empty folder.")
+    with (
+        run_postgres(free_port(), POSTGRES_OPTIONS, kept_in=cluster) as url,
+        Deployment(folder, url, database="large_programme") as system,
+    ):
+        system.env["OKULO_IDLE_MINUTES"] = "60"
+        # Texts are only queued, since nothing that sends them is left running.
+        system.env["OKULO_SMS_URL"] = f"http://127.0.0.1:{free_port()}/"
+        system.start(web_only=filled.exists())
+        if not filled.exists():
+            system.kill("beat")
+            print(f"Filled in {seconds(partial(fill, system, visits, all_images=False)):.0f} s", flush=True)
+            system.kill("worker")
+            filled.touch()
+        yield system
 
 
 def fill(system: Any, visits: int, *, all_images: bool) -> None:  # noqa: ANN401
@@ -35,19 +81,33 @@ def fill(system: Any, visits: int, *, all_images: bool) -> None:  # noqa: ANN401
         connection.autocommit = True
         cursor = connection.cursor()
         cursor.execute("SET session_replication_role = replica; SET synchronous_commit = off")
-        copies = Copies(cursor, visits)
-        copies.add_people()
-        copies.add_unread_visits(waiting)
-        copies.add_graded_visits(graded)
-        copies.add_next_steps(graded)
-        copies.add_histories()
-        copies.add_hospital_findings()
-        copies.add_photographs(waiting, IS_UNREAD, "right")
-        copies.add_photographs(waiting, IS_UNREAD, "left")
-        copies.add_photographs(graded, IS_READ, "right", analysed=all_images)
-        add_screening_days(cursor, visits)
-        _add_events(cursor, (system.data / "keys/digest.secret").read_bytes(), visits)
+        with _without_indexes(cursor):
+            register = [sys.executable, "-m", "benchmarks.large_register", str(visits)]
+            subprocess.run(register, env=system.env, cwd=ROOT, check=True)
+            copies = Copies(cursor, visits)
+            copies.add_unread_visits(waiting)
+            copies.add_graded_visits(graded)
+            copies.add_next_steps(graded)
+            copies.add_histories()
+            copies.add_hospital_findings()
+            copies.add_photographs(waiting, IS_UNREAD, "right")
+            copies.add_photographs(waiting, IS_UNREAD, "left")
+            copies.add_photographs(graded, IS_READ, "right", analysed=all_images)
+            add_screening_days(cursor, visits)
+            _add_events(cursor, (system.data / "keys/digest.secret").read_bytes(), visits)
         cursor.execute("VACUUM ANALYZE")
+
+
+@contextmanager
+def _without_indexes(cursor: Any) -> Iterator[None]:  # noqa: ANN401
+    """Makes the keys and indexes again afterwards, since sorting once is far quicker than keeping them row by row."""
+    cursor.execute(KEYS_AND_INDEXES)
+    statements = cursor.fetchall()
+    for drop, _create in statements:
+        cursor.execute(drop)
+    yield
+    for _drop, create in reversed(statements):
+        cursor.execute(create)
 
 
 def _send_visit(system: Any, name: str, size: int) -> str:  # noqa: ANN401
@@ -77,12 +137,6 @@ class Copies:
         self.was_treated = f"({WAS_REFERRED} AND i < {0.7 * count})"
         self.is_booked = f"(i % 20 = 1 AND NOT {self.was_treated})"
         self.appointment = f"({self.when} + interval '4 months')"
-
-    def add_people(self) -> None:
-        keys = {name: f"left(md5('{name}' || i), 24)" for name in ("name_key", "reference_key")}
-        own = {"id": _id("person"), "last_visit_at": self.when, "sealed_identity": "NULL"}
-        own |= {"sex": "(ARRAY['female', 'male'])[1 + i % 3 % 2]", "birth_year": "1940 + i % 61"}
-        self._copy("people_person", "true", "true", **own, **keys)
 
     def add_unread_visits(self, original: str) -> None:
         self._add_visits(original, IS_UNREAD, self.lately, priority="(ARRAY[1, 2, 3, 3, 3, 3, 3])[1 + i % 7]")

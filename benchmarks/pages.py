@@ -1,11 +1,12 @@
 """Times every page and list call on PostgreSQL, and the step from one case to the next in Chromium.
 
-Usage: python -m benchmarks.pages VISITS, with 10,000 visits or more
+Usage: python -m benchmarks.pages VISITS [--keep FOLDER] [--only PART...]
 """
 
+import argparse
 import re
-import sys
 import tempfile
+from collections.abc import Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
@@ -13,18 +14,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import httpx
+import psutil
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.call_and_recall import time_lists
-from benchmarks.large_programme import fill
-from benchmarks.register import roster
+from benchmarks.large_programme import large_programme
+from benchmarks.register import SEARCHES, roster
 from benchmarks.serving import send_visit
-from benchmarks.timing import ROUNDS, post, report, report_pages, seconds, signed_in, spread, with_token
+from benchmarks.timing import ROUNDS, peak_megabytes, post, report, report_pages, seconds, signed_in, spread, with_token
 from okulo.api.client import Client
 from okulo.common.file_uploads import CameraFile, plan_upload
 from tests import images
-from tests.deployment import Deployment
-from tests.services import chromium, eventually, free_port, run_postgres
+from tests.services import chromium, eventually
 
 CASES = 30
 LAST_SNAPSHOT = "SELECT at FROM reporting_snapshot WHERE report = 'ledger'"
@@ -116,6 +117,15 @@ def time_records(administrator: httpx.Client, referred: Waiting) -> None:
         report(f"POST {path} {form}", partial(post, administrator, path, **form), ROUNDS // 2)
 
 
+def time_searches(user: httpx.Client, path: str = "/people/") -> None:
+    def look_for(text: str) -> httpx.Response:
+        answer = post(user, path, text=text)
+        return user.get(answer.headers["Location"]) if answer.is_redirect else answer
+
+    for text in SEARCHES:
+        report(f"{path} {text}", partial(look_for, text))
+
+
 def time_reports(administrator: httpx.Client, campaign: str) -> None:
     tab = f"/campaigns/{campaign}/report/"
     print(f"The first report after a snapshot: {seconds(partial(administrator.get, tab)):.2f} s", flush=True)
@@ -183,35 +193,52 @@ def time_next_case(system: Any, reader: httpx.Client) -> None:  # noqa: ANN401
     print("From saving to the next case on screen:", spread(taken))
 
 
-def main(visits: int) -> None:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        run_postgres(free_port(), "-c shared_buffers=1GB") as url,
-        Deployment(Path(folder), url) as system,
-    ):
-        system.env["OKULO_IDLE_MINUTES"] = "60"
-        system.start()
-        system.kill("beat")
-        print(f"Filled in {seconds(partial(fill, system, visits, all_images=False)):.0f} s", flush=True)
-        system.spawn("beat", "beat")
-        taken = seconds(lambda: eventually(lambda: system.query(LAST_SNAPSHOT), 1800))
-        print(f"First snapshots: {taken:.0f} s", flush=True)
+def take_snapshots(system: Any) -> None:  # noqa: ANN401
+    """Has `beat` make the reports' snapshots, unless an earlier run left them."""
+    if system.query(LAST_SNAPSHOT):
+        return
+    system.spawn("beat", "beat")
+    taken = seconds(lambda: eventually(lambda: system.query(LAST_SNAPSHOT), 3600))
+    beat = system.processes["beat"].pid
+    computed = sum(psutil.Process(beat).cpu_times()[:2])
+    print(f"First snapshots: {taken:.0f} s, {computed:.0f} s of processor time, {peak_megabytes(beat)} MB", flush=True)
+    system.kill("beat")
+
+
+def main(visits: int, folder: Path, parts: Sequence[str]) -> None:
+    with large_programme(visits, folder) as system:
+        take_snapshots(system)
         reader = signed_in(system, "ophthalmologist")
         administrator = signed_in(system, "administrator")
         staff = with_token(system, "staff_token")
         waiting = waiting_visits(system)
         referred = waiting[0]
         time_grading(reader, staff, waiting)
-        time_reading_room(reader, referred)
-        time_next_case(system, reader)
-        time_lists(system, administrator)
-        time_records(administrator, referred)
-        time_reports(administrator, referred.campaign)
-        time_hospital(signed_in(system, "hospital_staff"), reader, referred)
-        time_staff_calls(staff, referred)
-        time_phone_calls(system, waiting)
-        time_roster(administrator, f"/campaigns/{referred.campaign}/import/")
+        timings = {
+            "reading": partial(time_reading_room, reader, referred),
+            "browser": partial(time_next_case, system, reader),
+            "lists": partial(time_lists, system, administrator),
+            "search": partial(time_searches, administrator),
+            "records": partial(time_records, administrator, referred),
+            "reports": partial(time_reports, administrator, referred.campaign),
+            "hospital": partial(time_hospital, signed_in(system, "hospital_staff"), reader, referred),
+            "staff": partial(time_staff_calls, staff, referred),
+            "phone": partial(time_phone_calls, system, waiting),
+            "roster": partial(time_roster, administrator, f"/campaigns/{referred.campaign}/import/"),
+        }
+        for part in parts or timings:
+            timings[part]()
+        server = psutil.Process(system.processes["web"].pid)
+        print(
+            f"The largest web process: {max(peak_megabytes(each.pid) for each in server.children(recursive=True))} MB"
+        )
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("visits", type=int, help="10,000 or more")
+    parser.add_argument("--keep", type=Path, help="a folder in which the programme is made once, and used again")
+    parser.add_argument("--only", nargs="+", default=(), help="parts to time, such as lists, search or reports")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        main(given.visits, given.keep or Path(temporary), given.only)

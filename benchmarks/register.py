@@ -8,6 +8,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -21,23 +22,30 @@ COMMONEST = ("Mohamed", "Ahmed", "Ali", "Fatima", "Mensah")
 SYLLABLES = "ma ko fi a ba se ya wu men sah bo teng o du la mi na ri ke ta do gi za hu"
 SEARCHES = (
     *("Mohamed", "Muhammad Ahmad", "محمد علي", "Mensah 1961", "Mohamed Ahmed Ali 1961", " ".join(COMMONEST)),
-    *("h 4242", "1961-03-25", "0241234567"),
+    *("Moh", "Fatima Mens", "moh ahm ali", "Mensah 1901", "h 4242", "1961-03-25", "0241234567"),
 )
 
 
-def roster(numbers: range) -> str:
-    """Writes a roster whose words follow Zipf's law, so that a quarter of its people are called Mohamed."""
+def synthetic_people(numbers: range) -> Iterator[dict[str, str]]:
+    """Yields identities whose words follow Zipf's law, so that a quarter of the people are called Mohamed."""
     chance = random.Random(numbers.start)  # noqa: S311 - not a secret
     invented = ("".join(chance.choices(SYLLABLES.split(), k=3)).title() for _ in range(8000))
     words = [*COMMONEST, *dict.fromkeys(invented)]
     weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
-    lines = ["Record number,Name,Date of birth,Phone,Sex,Village"]
     for number in numbers:
-        name = " ".join(chance.choices(words, cum_weights=weights, k=chance.choice((2, 3))))
-        born = f"{chance.randint(1935, 2000)}-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}"
-        phone = f"024{chance.randrange(10**7):07}"
-        lines.append(f"H-{number:07},{name},{born},{phone},{chance.choice('FM')},Village {chance.randrange(500)}")
-    return "\n".join(lines)
+        yield {
+            "reference": f"H-{number:07}",
+            "name": " ".join(chance.choices(words, cum_weights=weights, k=chance.choice((2, 3)))),
+            "date_of_birth": f"{chance.randint(1935, 2000)}-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}",
+            "phone": f"024{chance.randrange(10**7):07}",
+            "sex": chance.choice(("female", "male")),
+            "village": f"Village {chance.randrange(500)}",
+        }
+
+
+def roster(numbers: range) -> str:
+    rows = (",".join(identity.values()) for identity in synthetic_people(numbers))
+    return "\n".join(["Record number,Name,Date of birth,Phone,Sex,Village", *rows])
 
 
 def main(people: int, folder: Path) -> None:

@@ -61,6 +61,8 @@ def with_token(system: Any, name: str) -> httpx.Client:  # noqa: ANN401 - a test
 
 
 def signed_in(system: Any, role: str) -> httpx.Client:  # noqa: ANN401 - a test's deployment
+    # A deployment that is used again has forgotten the secret of the last run's second factor.
+    system.query(f"UPDATE accounts_user SET sealed_totp = NULL, last_totp_step = 0 WHERE username = '{role}'")  # noqa: S608
     client = httpx.Client(base_url=system.url, timeout=600)
     client.get("/sign-in/")
     post(client, "/sign-in/", **system.demo["accounts"][role])

@@ -59,7 +59,7 @@ def _empty_tables(postgres):
 
 
 class Deployment(ExitStack):
-    def __init__(self, folder, postgres=None, program=OKULO):
+    def __init__(self, folder, postgres=None, program=OKULO, database=None):
         super().__init__()
         self.folder, self.data, self.port, self.program = folder, folder / "data", free_port(), program
         self.url = f"http://127.0.0.1:{self.port}"
@@ -68,9 +68,10 @@ class Deployment(ExitStack):
         self.server_mode = bool(postgres)
         self.postgres = postgres
         if postgres:
-            self.database = f"okulo_{uuid.uuid4().hex}"
+            self.database = database or f"okulo_{uuid.uuid4().hex}"
             self.redis_port = free_port()
-            _administer(postgres, f"CREATE DATABASE {self.database}")
+            if not (database and self.data.exists()):
+                _administer(postgres, f"CREATE DATABASE {self.database}")
             self.env["DATABASE_URL"] = f"{postgres}/{self.database}"
             self.env["REDIS_URL"] = f"redis://127.0.0.1:{self.redis_port}"
             self.start_redis()

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 
@@ -44,8 +44,9 @@ def run_redis(port):
 
 
 @contextmanager
-def run_postgres(port, options=""):
-    with tempfile.TemporaryDirectory() as folder:
+def run_postgres(port, options="", kept_in=None):
+    """Runs a new cluster, or the one that an earlier run left in the folder `kept_in`."""
+    with nullcontext(kept_in) if kept_in else tempfile.TemporaryDirectory() as folder:
         # PostgreSQL refuses to run as root.
         user = "nobody" if os.geteuid() == 0 else None
         if user:
@@ -55,12 +56,13 @@ def run_postgres(port, options=""):
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL, user=user, cwd=folder)
 
         data = Path(folder, "data")
-        call("initdb", data, "--username=okulo", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync")
+        if not data.exists():
+            call("initdb", data, "--username=okulo", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync")
         call("pg_ctl", "start", "-D", data, "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} {options}")
         try:
             yield f"postgres://okulo@127.0.0.1:{port}"
         finally:
-            call("pg_ctl", "stop", "-D", data, "-m", "immediate")
+            call("pg_ctl", "stop", "-D", data, "-m", "fast" if kept_in else "immediate")
 
 
 def chromium(*arguments):
