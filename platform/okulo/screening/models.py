@@ -16,6 +16,7 @@ from okulo.campaigns.access import Ability, campaigns_for
 from okulo.campaigns.models import Camera, Campaign, Device, Site
 from okulo.clinical.record import DEPARTURES
 from okulo.people.models import Person, code_of
+from okulo.vault.stored_names import StoredName
 
 MOST_PLACES = 500
 # Someone who dies or moves away gives up their place, and has it again if that turns out to be a mistake.
@@ -111,8 +112,8 @@ class Capture(models.Model):
     content_digest = models.CharField(max_length=64)
     received_at = models.DateTimeField(auto_now_add=True)
     # Names in the store: of the file as it was received, and of the anonymised copy that readers see.
-    upload = models.CharField(max_length=120)
-    image = models.CharField(max_length=120, default="")
+    upload = StoredName(max_length=120)
+    image = StoredName(max_length=120, default="")
     upload_damage = models.CharField(max_length=7, choices=Damage, default="", db_default="")
     image_damage = models.CharField(max_length=7, choices=Damage, default="", db_default="")
     # A file of several pages gives a capture for each. The most urgent page's holds the file, and the rest name it.
