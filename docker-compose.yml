@@ -6,6 +6,8 @@ x-okulo: &okulo
   restart: unless-stopped
   init: true
   volumes: ["data:/data"]
+  # Every setting in .env reaches Okulo, such as those for S3.
+  env_file: [{path: .env, required: false}]
   environment:
     OKULO_DATA: /data
     OKULO_URL: ${OKULO_URL:?Set OKULO_URL in .env, such as https://okulo.example.org}
@@ -66,11 +68,12 @@ services:
   proxy:
     image: caddy:2
     restart: unless-stopped
+    command: sh /etc/okulo/proxy
     ports: ["80:80", "443:443"]
     environment:
       OKULO_URL: ${OKULO_URL}
       OKULO_UPSTREAM: web:8000
-    volumes: ["./deploy/Caddyfile:/etc/caddy/Caddyfile:ro", "certificates:/data"]
+    volumes: ["./deploy:/etc/okulo:ro", "certificates:/data"]
     depends_on: [web]
 
 volumes:

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import uuid
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -35,6 +35,19 @@ def okulo(*arguments, env=None, program=OKULO):
 def json_lines(finished):
     assert "Traceback" not in finished.stderr, finished.stderr
     return [json.loads(line) for line in finished.stdout.splitlines()]
+
+
+@contextmanager
+def run_proxy(folder, public_url, upstream_port):
+    """Runs Caddy on loopback as the Compose file does, and gives the certificate of its own authority."""
+    env = os.environ | {"OKULO_URL": public_url, "OKULO_UPSTREAM": f"127.0.0.1:{upstream_port}"}
+    env |= {"XDG_DATA_HOME": str(folder), "XDG_CONFIG_HOME": str(folder)}
+    env["OKULO_PROXY_OPTIONS"] = "auto_https disable_redirects\ndefault_bind 127.0.0.1\nlocal_certs"
+    [mount] = [each.split(":") for each in COMPOSE["proxy"]["volumes"] if each.startswith("./")]
+    command = [word.replace(mount[1], str(ROOT / mount[0])) for word in shlex.split(COMPOSE["proxy"]["command"])]
+    with running(command, httpx.URL(public_url).port, env=env):
+        eventually(lambda: list(folder.glob("caddy/certificates/**/*.json")))
+        yield folder / "caddy/pki/authorities/local/root.crt"
 
 
 def _administer(postgres, *statements):

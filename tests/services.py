@@ -5,8 +5,10 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from contextlib import contextmanager, nullcontext
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 
@@ -37,6 +39,19 @@ def running(command, port, **options):
             yield process
         finally:
             process.terminate()
+
+
+@contextmanager
+def serving(handler, tls=None):
+    """Answers HTTP requests on loopback from a thread, and gives the port."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()
 
 
 def run_redis(port):

@@ -1,5 +1,4 @@
 import re
-import shutil
 import signal
 import sqlite3
 import ssl
@@ -9,8 +8,8 @@ import httpx
 import psutil
 
 from tests import images
-from tests.deployment import ROOT, Deployment
-from tests.services import eventually, free_port, running
+from tests.deployment import Deployment, run_proxy
+from tests.services import eventually, free_port
 from tests.upgrade.released_data import SAID, put_data_folder
 
 
@@ -29,6 +28,7 @@ def test_a_first_start_has_no_password_but_a_link_to_set_one(tmp_path):
         assert not [path for path in system.data.rglob("*") if path.stat().st_mode & 0o077]
         assert not list(system.data.glob("*upgrad*"))
 
+        assert system.run("password-link", "admin").stdout.startswith(f"{system.url}/set-password/")
         assert "Try another --port" in system.run("serve", "--port", system.port).stderr
         system.processes["web"].send_signal(signal.SIGINT)
         assert system.processes["web"].wait(30) == 0
@@ -73,12 +73,8 @@ def test_server_mode_works_behind_the_tls_proxy_with_an_s3_store(tmp_path, postg
         system.env["OKULO_URL"] = public
         system.start()
 
-        proxy = {"OKULO_UPSTREAM": f"127.0.0.1:{system.port}", "XDG_DATA_HOME": tmp_path, "XDG_CONFIG_HOME": tmp_path}
-        proxy["OKULO_PROXY_OPTIONS"] = "auto_https disable_redirects\ndefault_bind 127.0.0.1"
-        caddy = [shutil.which("caddy"), "run", "--adapter=caddyfile", f"--config={ROOT / 'deploy/Caddyfile'}"]
-        system.enter_context(running(caddy, tls_port, env=system.env | proxy))
-        eventually(lambda: list(tmp_path.glob("caddy/certificates/**/localhost.crt")))
-        system.url, system.env["SSL_CERT_FILE"] = public, str(tmp_path / "caddy/pki/authorities/local/root.crt")
+        authority = system.enter_context(run_proxy(tmp_path, public, system.port))
+        system.url, system.env["SSL_CERT_FILE"] = public, str(authority)
 
         assert system.upload(images.RETINA, "--wait")[0]["triage"] == "routine"
         trust = ssl.create_default_context(cafile=system.env["SSL_CERT_FILE"])

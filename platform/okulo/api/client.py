@@ -5,11 +5,13 @@ import json
 import time
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
 import httpx
 
+from okulo.api.trust import certificate_problem, trusted_authorities
 from okulo.api.wire import CLOCK_HEADER, SEALED_TYPE
 from okulo.common.errors import OperatorError
 from okulo.common.file_uploads import Upload
@@ -30,7 +32,7 @@ class UnreachableError(OperatorError):
 class Client:
     """Seals and sends visits with a device's token, and asks for their results."""
 
-    def __init__(self, server: str, token: str) -> None:
+    def __init__(self, server: str, token: str, certificate: Path | None = None) -> None:
         try:
             url = httpx.URL(server)
             # Over plain HTTP, anyone on the way could read the token and swap the key that we seal to.
@@ -40,6 +42,8 @@ class Client:
                 base_url=url.copy_with(path="/api/v1/"),
                 headers={"Authorization": f"Bearer {token.strip()}"},
                 timeout=60,
+                # Plain HTTP on loopback has no certificate, and the authorities take a while to load.
+                verify=trusted_authorities(certificate) if url.scheme == "https" else False,
                 trust_env=url.scheme == "https",
             )
         except (httpx.InvalidURL, UnicodeError) as error:
@@ -99,6 +103,8 @@ class Client:
                 while _is_busy(response := self._http.request(method, path, content=content, headers=headers)):
                     time.sleep(int(response.headers["Retry-After"]))
             except httpx.TransportError as error:
+                if untrusted := certificate_problem(error, self._http.base_url):
+                    raise UnreachableError(untrusted) from error
                 problem = str(error)
             else:
                 if not response.is_server_error:

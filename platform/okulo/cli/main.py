@@ -71,6 +71,7 @@ def build_parser() -> argparse.ArgumentParser:
     upload.add_argument("--server", required=True, metavar="URL")
     token = os.environ.get("OKULO_TOKEN")
     upload.add_argument("--token", default=token, required=not token, help="a device token (default: OKULO_TOKEN)")
+    upload.add_argument("--certificate", type=Path, metavar="FILE", help="okulo.crt, from a server that uses --lan")
     upload.add_argument("--wait", action="store_true", help="wait for the server's results")
     upload.add_argument("--participant", type=str.strip, metavar="REFERENCE", help="one person's name or record number")
     upload.add_argument("--eye", choices=("right", "left"))

@@ -12,7 +12,9 @@ from django.utils.translation import gettext
 from okulo.api.wire import LARGEST_CAPTURE
 from okulo.common import wording
 from okulo.config.data_folder import SITE_SECRET, data_folder
+from okulo.config.environment import positive_number, public_url
 from okulo.config.mail import mailers_from
+from okulo.config.served_url import served_url
 
 env = environ.Env()
 
@@ -24,7 +26,7 @@ SECRET_KEY = _secret_file.read_text() if _secret_file.exists() else ""
 DEBUG = False
 
 REDIS_URL: str = env.str("REDIS_URL", "")
-JOB_SECONDS: float = env.float("OKULO_JOB_SECONDS", 60)
+JOB_SECONDS: float = positive_number("OKULO_JOB_SECONDS", 60)
 METRICS_TOKEN: str = env.str("OKULO_METRICS_TOKEN", "")
 TIME_ZONE = env.str("OKULO_TIME_ZONE", "") or "UTC"
 LANGUAGE_CODE = "en"
@@ -74,9 +76,9 @@ STORAGES: dict[str, dict[str, Any]] = {
 if bucket := env.str("OKULO_S3_BUCKET", ""):
     STORAGES["default"] = {"BACKEND": "okulo.vault.s3.PromptStorage", "OPTIONS": {"bucket_name": bucket}}
 
-PUBLIC_URL: str = env.str("OKULO_URL", "").rstrip("/")
-# Where printed links lead. `okulo serve` names its port, for an installation with no public address.
-OWN_URL = PUBLIC_URL or f"http://127.0.0.1:{env.int('OKULO_SERVED_PORT', 8000)}"
+PUBLIC_URL: str = public_url()
+# Where printed links lead.
+OWN_URL = PUBLIC_URL or served_url(DATA_FOLDER)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
 if PUBLIC_URL.startswith("https://"):
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
@@ -158,7 +160,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
 ]
 SECOND_FACTOR_REQUIRED = bool(REDIS_URL or env.str("DATABASE_URL", ""))
-IDLE_SECONDS: float = 60 * env.float("OKULO_IDLE_MINUTES", 15)
+IDLE_SECONDS: float = 60 * positive_number("OKULO_IDLE_MINUTES", 15)
 SESSION_COOKIE_AGE = 12 * 3600
 # An upload must never be spooled to disk unsealed.
 FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler"]

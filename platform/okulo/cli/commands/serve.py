@@ -15,6 +15,7 @@ from granian.log import LogLevels
 
 from okulo.common.errors import OperatorError
 from okulo.config.data_folder import data_folder, start_django
+from okulo.config.served_url import remember_served_url
 from okulo.ops import processes
 
 
@@ -28,13 +29,14 @@ def run(options: Namespace) -> int:
         host = address.choose(folder, options.host, options.port, address.own_addresses())
         os.environ["OKULO_URL"] = f"https://{host}:{options.port}"
     _check_port(host, options.port)
-    os.environ["OKULO_SERVED_PORT"] = str(options.port)
     start_django(folder, create=True)
     from okulo.accounts.users import first_administrator_link
     from okulo.ops import installation
 
     installation.upgrade()
-    url = settings.OWN_URL
+    url = settings.PUBLIC_URL or f"http://127.0.0.1:{options.port}"
+    remember_served_url(settings.DATA_FOLDER, url)
+    settings.OWN_URL = url
     print(f"Okulo is decision support, not an approved medical device.\n\nData       {settings.DATA_FOLDER}")
     print(f"Dashboard  {url}/\nPhone app  {url}/capture/\n")
     tls = _open_to_the_camp(host, options.port) if options.lan else None

@@ -40,7 +40,7 @@ def run(options: Namespace) -> int:
     if options.participant and len({each.header.reference for each in facts} - {None}) > 1:
         raise OperatorError("These DICOM files are of more than one patient. Send them without --participant.")
     pool = ThreadPoolExecutor(1 if options.participant else SENT_AT_ONCE)
-    with closing(Client(options.server, options.token)) as client:
+    with closing(Client(options.server, options.token, options.certificate)) as client:
         options.camera_id = client.camera_named(options.camera) if options.camera else None
         try:
             identified = zip(files, identify(facts), strict=True)

@@ -9,7 +9,10 @@ from okulo.common.errors import OperatorError
 from okulo.ops.lan.certificates import PRIVATE_NETWORKS
 from okulo.vault.durable import write_durably
 
-VIRTUAL = ("docker", "br-", "veth", "virbr", "vmnet", "vEthernet")
+# The starts of the names of adapters that lead only to this computer's virtual machines, on each system.
+VIRTUAL = ("docker", "br-", "veth", "virbr", "vmnet", "vboxnet", "VMware Network Adapter", "VirtualBox Host-Only")
+# Hyper-V names every switch "vEthernet (NAME)". These never leave the computer, but others carry its real network.
+INNER_SWITCHES = ("vEthernet (Default Switch", "vEthernet (WSL", "vEthernet (nat", "vEthernet (Docker")
 
 
 def is_private(address: str) -> bool:
@@ -19,8 +22,14 @@ def is_private(address: str) -> bool:
         return False
 
 
+def _is_virtual(adapter: ifaddr.Adapter) -> bool:
+    # On Windows the adapter has its driver's description, and each of its addresses has the name that people see.
+    names = [adapter.nice_name, *(ip.nice_name for ip in adapter.ips)]
+    return any(name.startswith(VIRTUAL + INNER_SWITCHES) for name in names)
+
+
 def own_addresses() -> list[str]:
-    adapters = [each for each in ifaddr.get_adapters() if not each.nice_name.startswith(VIRTUAL)]
+    adapters = [each for each in ifaddr.get_adapters() if not _is_virtual(each)]
     found = [ip.ip for adapter in adapters for ip in adapter.ips if isinstance(ip.ip, str)]
     return [address for address in found if is_private(address) and not address.startswith("127.")]
 
