@@ -47,6 +47,8 @@ class Page:
     rows: Sequence[Any]
     previous: int | None
     next: int | None
+    # Whether the list goes on past the last page that can be shown.
+    is_cut_short: bool = False
 
 
 class Rows(Protocol):
@@ -60,8 +62,13 @@ def page_of(request: HttpRequest, rows: Rows, size: int = PAGE_SIZE) -> Page:
     given = request.GET.get("page", "")
     number = min(max(int(given[:6]), 1), LAST_PAGE) if given.isdecimal() else 1
     found = list(rows[(number - 1) * size : number * size + 1])
-    has_next = len(found) > size and number < LAST_PAGE
-    return Page(found[:size], previous=number - 1 if number > 1 else None, next=number + 1 if has_next else None)
+    has_more = len(found) > size
+    return Page(
+        found[:size],
+        previous=number - 1 if number > 1 else None,
+        next=number + 1 if has_more and number < LAST_PAGE else None,
+        is_cut_short=has_more and number == LAST_PAGE,
+    )
 
 
 def quick_count[Row: Model](rows: QuerySet[Row]) -> str:

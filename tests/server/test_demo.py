@@ -1,5 +1,6 @@
 """The demo's made-up history."""
 
+import json
 from dataclasses import replace
 
 from django.utils import timezone
@@ -13,11 +14,13 @@ from okulo.care.models import Comparison, NextStep, Notice
 from okulo.care.records import charts_of
 from okulo.clinical.checks import check_event
 from okulo.clinical.verdicts import DISAGREEMENTS
+from okulo.exchange.visit_table import visit_rows
 from okulo.grading.known_cases import human_finals
 from okulo.grading.models import Case
 from okulo.ops import demo
+from okulo.reporting import dhis2
 from okulo.screening.models import Booking
-from tests.server.world import signed_in
+from tests.server.world import content_of, signed_in
 
 
 def test_the_history_fills_every_page_says_that_it_is_made_up_and_sets_nothing_going(db, settings, tmp_path, emails):
@@ -52,3 +55,13 @@ def test_the_history_fills_every_page_says_that_it_is_made_up_and_sets_nothing_g
     assert "made up" in signed_in(User.objects.get(username="hospital_staff")).get("/", follow=True).text
     demo.add_sample_case()
     assert Case.objects.filter(unread=True).count() == 1
+    header, *rows = visit_rows(campaign)
+    assert [row[header.index("made_up")] for row in rows] == [True] * (len(rows) - 1) + [False]
+
+    administrator = User.objects.get(username="administrator")
+    dhis2.save_ids(administrator, campaign, {"unit": "Programme01", "coverage_numerator": "Screened001"})
+    file = signed_in(administrator).post(
+        f"/campaigns/{campaign.id}/report/dhis2/", {"period": timezone.localdate().year}
+    )
+    assert "made-up-dhis2" in file["Content-Disposition"]
+    assert ["made up" in each["comment"] for each in json.loads(content_of(file))["dataValues"]] == [True]

@@ -134,6 +134,20 @@ def test_a_discharge_that_leaves_a_grave_eye_ungraded_must_be_explained(world, n
     assert step_of(person).kind == "recall"
 
 
+@pytest.mark.parametrize("treatment", [{}, {"right-treatments": ["anti_vegf"], "left-stage": 0, "left-oedema": "none"}])
+def test_someone_who_was_treated_and_never_graded_is_not_discharged_without_a_word(world, nurse, treatment):
+    person = screened(world, 4)
+    record(nurse, person, "attended")
+    client = signed_in(nurse)
+    address = reverse("next-step", args=[person.id])
+    client.post(address, {"what": "treated"} | treatment)
+    client.post(address, {"what": "monitored"})
+    assert "have no grade since" in client.post(address, {"what": "seen"}).text
+    assert step_of(person).kind == "hospital_care"
+    client.post(address, {"what": "seen", "right-stage": 1, "right-oedema": "none"})
+    assert step_of(person).kind == "recall"
+
+
 def test_nobody_is_rung_about_an_appointment_once_they_have_been_seen(world, nurse):
     person = screened(world, 4)
     record(nurse, person, "booked", day=in_days(3))

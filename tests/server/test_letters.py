@@ -14,6 +14,7 @@ from okulo.audit.models import Action, Event
 from okulo.campaigns.models import Site
 from okulo.care.links import referral_link
 from okulo.care.models import Notice, Printing
+from okulo.exchange.visit_table import visit_rows
 from okulo.letters import fonts, page, printing, sentences
 from okulo.letters.wording_changes import SENTENCES
 from okulo.people.identity import set_identity
@@ -127,6 +128,42 @@ def test_the_patients_letter_is_in_plain_words_and_the_clinicians_have_the_grade
         assert cv2.QRCodeDetectorAruco().detectAndDecode(picture)[0] == referral_link(person.id)
     assert Event.objects.filter(action=Action.EXPORTED).count() == 3
     assert Notice.objects.results().get().visit == person.visits.get()
+
+
+def test_a_slip_is_one_small_page_with_the_step_and_the_code_and_no_finding(world):
+    world.configure(contact="Ring 020 555 0100 on weekdays from eight to four")
+    world.campaign.facility_set.update(address="12 Long Hospital Road, behind the market", phone="020 555 0101")
+    waiting = world.visit().person
+    referred = screened(world, 4, identity=IDENTITY)
+    record(world.administrator, referred, "booked", day=in_days(9))
+    for person, wanted in ((waiting, "waiting to be read"), (referred, "Long Hospital Road")):
+        pdf = letter(world, person, "slip")
+        [sheet] = pypdfium2.PdfDocument(pdf)
+        assert [round(side * 25.4 / 72) for side in sheet.get_size()] == [105, 148]
+        assert cv2.QRCodeDetectorAruco().detectAndDecode(sheet.render(3).to_numpy())[0] == referral_link(person.id)
+        assert (wanted in text_of(pdf), person.code in text_of(pdf), "Fragile" in text_of(pdf)) == (True, True, False)
+    assert (Notice.objects.sent().filter(topic="slip").count(), Notice.objects.results().count()) == (2, 0)
+
+
+def test_whoever_prints_a_letter_is_told_what_it_will_lack(world):
+    pages = (f"/referrals/{screened(world).id}/", "/referrals/?write=1")
+    gaps = ("say how to reach you", "say where this hospital is")
+    world.campaign.facility_set.update(address="", phone="")
+    assert all(gap in world.admin.get(each).text for gap in gaps for each in pages)
+    world.configure(contact="020 555 0100")
+    world.campaign.facility_set.update(phone="020 555 0101")
+    assert not any(gap in world.admin.get(each).text for gap in gaps for each in pages)
+
+
+def test_one_damaged_identity_stops_no_list_letter_or_export(world):
+    damaged = screened(world)
+    screened(world, identity={"name": "Whole Sample"})
+    Person.objects.filter(id=damaged.id).update(sealed_identity=b"damaged")
+    for path in ("/calls/", "/referrals/", "/referrals/?copy=print"):
+        assert all(text in world.admin.get(path).text for text in (damaged.code, "Whole Sample"))
+    world.admin.post("/referrals/?write=1", {"way": "letters"})
+    assert Notice.objects.results().count() == 2
+    assert len(list(visit_rows(world.campaign))) == 3
 
 
 def test_an_eye_is_called_well_only_when_it_was_clear_and_finally_graded(world):

@@ -1,6 +1,7 @@
 """The rules by which a person's history counts towards each measure, and the planner's arithmetic."""
 
 import uuid
+from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
@@ -71,6 +72,9 @@ def test_a_result_counts_once_it_is_known_and_has_been_sent_or_spoken():
     assert answers(history(visit(10), results_sent_on=[day(9), day(32)]), "results") == [NO]
     assert answers(history(visit(10), events=[("reached", 12)]), "results") == [YES]
     assert answers(history(visit(10), events=[("not_reached", 12)]), "results", today=31) == [TOO_EARLY]
+    read_late = replace(visit(10, "refer"), first_read_on=day(20), first_graded_on=day(40))
+    assert answers(history(read_late, events=[("reached", 12)]), "results") == [NO]
+    assert answers(history(read_late, events=[("reached", 21)]), "results") == [YES]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from okulo.campaigns.access import Ability, may
 from okulo.common.errors import Refusal, RefusedError
 from okulo.reporting import dhis2
 from okulo.reporting.ledger import NotReadyError
-from okulo.reporting.programme_report import note_export
+from okulo.reporting.programme_report import made_up_notice, note_export
 from okulo.reporting.snapshots import ledger_of
 from okulo_dashboard import stale
 from okulo_dashboard.http import SignedInRequest, administered, campaign_for, download
@@ -31,7 +31,7 @@ def data_values(request: SignedInRequest, campaign_id: UUID) -> HttpResponseBase
             raise RefusedError(Refusal.invalid)
         _label, period = periods[code]
         try:
-            values = dhis2.data_value_set(ids, ledger_of(campaign), code, period)
+            values = dhis2.data_value_set(ids, ledger_of(campaign), code, period, made_up_notice(campaign))
         except NotReadyError:
             messages.warning(request, _("The figures are being worked out. Try again in a few minutes."))
             return redirect("report-dhis2", campaign.id)

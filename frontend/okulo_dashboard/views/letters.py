@@ -13,11 +13,13 @@ from django.views.decorators.http import require_POST
 
 from okulo.campaigns.access import Ability, require, require_anywhere
 from okulo.campaigns.languages import languages_of
+from okulo.campaigns.models import Facility
 from okulo.care import gateways, mailing
 from okulo.care.models import Addressee, Delivery, NextStep, Notice, Printing
 from okulo.common.errors import Refusal, RefusedError
 from okulo.letters import printing
 from okulo_dashboard.http import SignedInRequest, download, page_of, quick_count
+from okulo_dashboard.letter_gaps import letter_gaps
 from okulo_dashboard.views.next_step import step_for
 
 PDF = "application/pdf"
@@ -59,8 +61,8 @@ def write_to_list(request: SignedInRequest, steps: mailing.Steps, list_name: obj
     form.fields["way"].choices = [(way, f"{labels[way]} ({quick_count(waiting[way])})") for way in waiting]  # type: ignore[attr-defined]
     form.fields["language"].choices = [("", _("Their language")), *languages.items()]  # type: ignore[attr-defined]
     if not form.is_valid():
-        no_contact = [each.name for each in campaigns if not each.contact]
-        context = {"form": form, "list_name": list_name, "sends": bool(sending), "no_contact": no_contact}
+        context = {"form": form, "list_name": list_name, "sends": bool(sending)}
+        context |= letter_gaps(campaigns, Facility.objects.filter(campaign__in=campaigns, in_use=True))
         return render(request, "dashboard/write_to_list.html", context)
     way = form.cleaned_data["way"]
     if way == TEXTS:

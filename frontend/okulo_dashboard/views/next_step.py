@@ -25,6 +25,7 @@ from okulo.recall.calls import undo_call
 from okulo.recall.models import Call
 from okulo_dashboard.care_forms import AssignForm, CorrectionForm, FactForm
 from okulo_dashboard.http import SignedInRequest, saved
+from okulo_dashboard.letter_gaps import letter_gaps
 from okulo_dashboard.referral_page import describe_referral
 
 # These are put right by retracting them, and recording them afresh.
@@ -159,6 +160,8 @@ def _render(request: SignedInRequest, step: NextStep, shown: dict[str, object], 
         "restorable": notices.restorable(step) if follows_up else [],
         "undelivered": {each.message: each for each in sent.undelivered()}.values(),
     }
+    if follows_up:
+        context |= letter_gaps([step.campaign], [step.facility] if step.facility and step.is_for_hospital else [])
     if not follows_up and "referred_visits" not in shown:
         context |= describe_referral(user, step)
     return render(request, "dashboard/next_step.html", context | shown, status=status)

@@ -9,7 +9,7 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.care.models import NextStep
 from okulo.common.errors import Refusal, RefusedError
-from okulo.people.identity import lock_person, refuse_if_erased
+from okulo.people.identity import lock_person, readable_identity, refuse_if_erased
 from okulo.people.models import Person
 
 
@@ -28,4 +28,4 @@ def open_contact(user: User, person: Person) -> dict[str, Any]:
     """Gives a person's identity to someone who acts on their next step, and records that."""
     step = lock_step(user, person)
     log.record(Action.IDENTITY_VIEWED, user, step.campaign_id, step.person_id)
-    return step.person.unseal_json("identity")
+    return readable_identity(step.person)

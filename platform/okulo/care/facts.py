@@ -142,11 +142,11 @@ def _add(user: User, step: NextStep, entry: Entry, in_place_of: Fact | None = No
     return fact
 
 
-def _examinations_before(fact: Fact) -> list[Examination]:
-    """Lists what hospitals had found in a person's eyes by the time of a fact, oldest first."""
+def _examinations_before(fact: Fact) -> list[tuple[str, Examination]]:
+    """Lists the outcome of each hospital report, and what it found in the eyes, by the time of a fact, oldest first."""
     reports = fact.person.facts.filter(what__in=HOSPITAL_REPORTS, retracted_at=None, at__lte=fact.at)
     in_order = reports.order_by("at", "recorded_at").prefetch_related("eyes")
-    return [{each.eye: each.examined() for each in report.eyes.all()} for report in in_order]
+    return [(report.what, {each.eye: each.examined() for each in report.eyes.all()}) for report in in_order]
 
 
 def _fact_from(user: User, step: NextStep, entry: Entry, chart: Chart, in_place_of: Fact | None) -> Fact:

@@ -9,7 +9,8 @@ from django.utils import timezone
 from okulo.care.models import INVITATIONS, RESULTS, Delivery, Fact, Notice, Topic
 from okulo.clinical.history import History, Invitation, PastEvent, PastVisit
 from okulo.clinical.record import DEPARTURES
-from okulo.grading.models import FinalGrade, has_ungradable_eye
+from okulo.clinical.steps import REFERRALS
+from okulo.grading.models import FinalGrade, Reading, has_ungradable_eye
 from okulo.people.models import Person
 from okulo.screening.models import Booking, Visit, has_photograph
 
@@ -58,6 +59,9 @@ def _add_visits(histories: Histories, day_of: DayOf) -> None:
         if is_latest and not graded.awaits_reader:
             graded.graded_on = day_of(at)
             graded.is_ungradable = is_ungradable
+    readings = Reading.objects.filter(visit__in=[each.id for each in visits.values() if each.kind in REFERRALS])
+    for visit, at in readings.order_by("-created_at").values_list("visit", "created_at"):
+        visits[visit].first_read_on = day_of(at)
 
 
 def _add_events(histories: Histories, day_of: DayOf) -> None:

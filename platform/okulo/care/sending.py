@@ -17,7 +17,7 @@ from okulo.care.models import Channel, Delivery, NextStep, Notice, Topic
 from okulo.care.notices import still_holds
 from okulo.care.phrasebook import Phrasebook, Phrasebooks
 from okulo.care.providers import BadAddressError, UndeliveredError
-from okulo.people.identity import lock_person
+from okulo.people.identity import lock_person, readable_identity
 from okulo.people.phones import international, phones_of
 from okulo.screening.models import Booking
 
@@ -88,7 +88,7 @@ def _recipient(notice: Notice, step: NextStep) -> tuple[list[str], Phrasebook]:
     if notice.facility:
         return list(filter(None, [notice.facility.email])), books.for_clinician(None)
     log.record(Action.IDENTITY_VIEWED, log.SYSTEM, step.campaign_id, step.person_id, f"notice {notice.id}")
-    identity = step.person.unseal_json("identity")
+    identity = readable_identity(step.person)
     addresses = phones_of(identity) if notice.channel == Channel.SMS else list(filter(None, [identity.get("email")]))
     return addresses, books.for_patient(identity.get("language"))
 

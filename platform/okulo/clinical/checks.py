@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
+from itertools import takewhile
 
 from okulo.clinical.examinations import Examination
 from okulo.clinical.findings import EyeFinding
@@ -116,13 +117,27 @@ def check_examination(what: Happening, eyes: Examination) -> None:
             raise ImpossibleError(translatable("A treatment is ticked. Choose “Seen and treated”, or untick it."))
 
 
-def check_discharge(eyes: Examination, earlier: Sequence[Examination], *, has_note: bool) -> None:
-    """Raises ImpossibleError if an eye leaves unexplained on a hospital's last grade, and that threatens sight."""
-    standing = {side: eye for report in (*earlier, eyes) for side, eye in report.items() if eye.finding.gradable}
-    if not has_note and any(_threatens_sight(eye.finding) for eye in standing.values()):
+def check_discharge(eyes: Examination, earlier: Sequence[tuple[str, Examination]], *, has_note: bool) -> None:
+    """Raises ImpossibleError if a discharge needs explaining. `earlier` has each report's outcome, oldest first.
+
+    It does if an eye's last grade at a hospital threatens sight, or if an eye was treated and not graded since.
+    """
+    if has_note:
+        return
+    reports = [*(report for _what, report in earlier), eyes]
+    standing = {side: eye for report in reports for side, eye in report.items() if eye.finding.gradable}
+    if any(_threatens_sight(eye.finding) for eye in standing.values()):
         raise ImpossibleError(
             translatable("The hospital's latest grades threaten sight. To discharge them, say why in the note.")
         )
+    graded = {side for side, eye in eyes.items() if eye.finding.gradable}
+    for what, report in takewhile(lambda each: each[0] != Happening.DISCHARGED, reversed(earlier)):
+        graded |= {side for side, eye in report.items() if eye.finding.gradable}
+        treated = {side for side, eye in report.items() if eye.treatments}
+        if what == Happening.TREATED and not (graded and treated <= graded):
+            raise ImpossibleError(
+                translatable("They were treated, and have no grade since. Grade the eyes, or say why in the note.")
+            )
 
 
 def _threatens_sight(eye: EyeFinding) -> bool:

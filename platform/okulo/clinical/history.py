@@ -29,6 +29,8 @@ class PastVisit:
     # These two are of the grade that stands, and None while there is none.
     graded_on: date | None = None
     is_ungradable: bool | None = None
+    # Set only where it led to a referral.
+    first_read_on: date | None = None
 
 
 @dataclass(slots=True)

@@ -15,7 +15,7 @@ from okulo.care.models import VisitStep
 from okulo.clinical.history import referrals_of
 from okulo.exchange.streams import Row
 from okulo.grading.models import EyeGrade, FinalGrade
-from okulo.people.identity import age_from
+from okulo.people.identity import age_from, readable_identity
 from okulo.people.models import Person, code_of
 from okulo.screening.models import Eye
 
@@ -30,7 +30,7 @@ HEADER = (
     *FINAL,
     *(f"follow_up_{name.partition('__')[0]}" for name in FOLLOW_UP),
     *("protocol_version", "scheme"),
-    *("age", "sex", "record_number", "graded_on", "seen_on", "treated_on"),
+    *("age", "sex", "record_number", "graded_on", "seen_on", "treated_on", "made_up"),
 )
 BATCH = 900
 
@@ -39,7 +39,11 @@ def visit_rows(campaign: Campaign) -> Iterator[Row]:
     """Yields the header, then each visit. A visit that awaits a reader, as after a retake, has no grades."""
     yield HEADER
     own = ("id", "person", "captured_at", "site__name", "camera__name", "worker__username", "erased")
-    visits = campaign.visits.order_by("captured_at").values_list(*own, "case__unread", "context").iterator(BATCH)
+    visits = (
+        campaign.visits.order_by("captured_at")
+        .values_list(*own, "case__unread", "context", "synthetic")
+        .iterator(BATCH)
+    )
     for batch in batched(visits, BATCH, strict=False):
         ids = [visit[0] for visit in batch]
         standing = FinalGrade.objects.filter(visit__in=ids).standing()
@@ -47,9 +51,9 @@ def visit_rows(campaign: Campaign) -> Iterator[Row]:
         eyes = _by_key(EyeGrade.objects.filter(reading__in=standing.values("reading")), ["reading__visit", "eye"], EYE)
         follow_ups = _by_key(VisitStep.objects.filter(visit__in=ids), ["visit"], FOLLOW_UP)
         people = Person.objects.filter(id__in={visit[1] for visit in batch}).only("sealed_identity")
-        identities = {person.id: person.unseal_json("identity") for person in people}
+        identities = {person.id: readable_identity(person) for person in people}
         dates = _dates_by_visit(identities)
-        for visit_id, person, captured_at, *rest, context in batch:
+        for visit_id, person, captured_at, *rest, context, is_made_up in batch:
             day = timezone.localdate(captured_at)
             *final, version = finals.get((visit_id,), [None] * (len(FINAL) + 1))
             identity = identities[person]
@@ -63,6 +67,7 @@ def visit_rows(campaign: Campaign) -> Iterator[Row]:
             cells += [age_from(identity, day), identity.get("sex"), identity.get("reference")]
             # A merge may have given the visit to someone else since the export began.
             cells += dates.get(visit_id, [None] * 3)
+            cells.append(is_made_up)
             yield [" ".join(cell) if isinstance(cell, list) else cell for cell in cells]
 
 

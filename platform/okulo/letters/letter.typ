@@ -15,7 +15,7 @@
   title: part => heading(level: 1, part.text),
   subtitle: part => heading(level: 2, part.text),
   paragraph: part => par(text(size: if part.at("prominent", default: false) { 1.15em } else { 1em }, weight: if part.bold { 700 } else { 400 }, part.text)),
-  facts: part => grid(columns: (48mm, 1fr), column-gutter: 4mm, row-gutter: 0.85em, ..part.rows.map(label-and-value).flatten()),
+  facts: part => grid(columns: (29%, 1fr), column-gutter: 4mm, row-gutter: 0.85em, ..part.rows.map(label-and-value).flatten()),
   pictures: part => grid(columns: (1fr, 1fr), gutter: 4mm, ..part.pictures.map(picture)),
   qr_code: part => block(breakable: false, grid(
     columns: (30mm, 1fr),
@@ -35,17 +35,24 @@
 #show heading.where(level: 2): set text(size: 13pt)
 
 #for letter in given.letters {
+  let is-small = letter.at("small_paper", default: false)
   set text(
     font: (..given.fonts, letter.han_font),
-    size: if letter.at("large_print", default: false) { 12pt } else { 10.5pt },
+    size: if letter.at("large_print", default: false) { 12pt } else if is-small { 9.5pt } else { 10.5pt },
     fill: ink,
     lang: letter.language.split("-").first(),
     dir: if letter.from_right { rtl } else { ltr },
   )
   set page(
-    paper: "a4",
-    margin: (x: 22mm, top: 28mm, bottom: 24mm),
-    header: text(size: 9pt, fill: muted, grid(columns: (1fr, auto, auto), gutter: 8mm, ..letter.heading)),
+    paper: if is-small { "a6" } else { "a4" },
+    margin: if is-small { (x: 8mm, top: 24mm, bottom: 18mm) } else { (x: 22mm, top: 28mm, bottom: 24mm) },
+    header-ascent: if is-small { 4mm } else { 30% },
+    header: if is-small {
+      let (name, code, day) = letter.heading
+      grid(columns: (1fr, auto), gutter: 2.5mm, grid.cell(colspan: 2, strong(name)), strong(code), day)
+    } else {
+      text(size: 9pt, fill: muted, grid(columns: (1fr, auto, auto), gutter: 8mm, ..letter.heading))
+    },
     footer: text(size: 8pt, fill: muted, grid(columns: (1fr, auto), gutter: 4mm, letter.footnote, context counter(page).display())),
   )
   counter(page).update(1)

@@ -1,4 +1,4 @@
-"""Describes A4 letters, and has Typst set them. All text reaches Typst as data, so none is ever read as markup."""
+"""Describes letters, and has Typst set them. All text reaches Typst as data, so none is ever read as markup."""
 
 import base64
 import io
@@ -47,6 +47,10 @@ class Letter:
     def use_large_print(self) -> None:
         """Sets the letter for someone whose sight may be poor."""
         self.document["large_print"] = True
+
+    def use_small_paper(self) -> None:
+        """Sets it on A6, which is a quarter of a sheet."""
+        self.document["small_paper"] = True
 
     def title(self, text: object) -> None:
         self.parts.append({"type": "title", "text": self._plain(text)})

@@ -23,6 +23,7 @@ from okulo.care.models import (
     Notice,
     NoticeQuerySet,
     Printing,
+    Review,
     Topic,
 )
 from okulo.care.phrasebook import Phrasebook, Phrasebooks
@@ -31,22 +32,25 @@ from okulo.care.telling import present_topic
 from okulo.clinical.steps import GRADED_KINDS, Kind
 from okulo.common.errors import Refusal, RefusedError
 from okulo.letters.page import Document, Letter, as_pdf, without_pictures
+from okulo.letters.slip import slip
 from okulo.letters.subject import Subject
 from okulo.letters.to_clinicians import doctor_letter, hospital_letter
 from okulo.letters.to_patient import patient_letter
-from okulo.people.identity import lock_people
+from okulo.people.identity import lock_people, readable_identity
 from okulo.people.models import Person
 from okulo.screening.models import Booking, BookingState
 
 MOST_LETTERS = 500
 WRITERS: dict[str, Callable[[Subject, Phrasebook], Letter]] = {
     Addressee.PATIENT: patient_letter,
+    Addressee.SLIP: slip,
     Addressee.HOSPITAL: hospital_letter,
     Addressee.DOCTOR: doctor_letter,
 }
 # The steps that have each letter.
 HAS_LETTER: dict[str, Q] = {
     Addressee.PATIENT: mailing.MAY_BE_WRITTEN_TO,
+    Addressee.SLIP: mailing.MAY_BE_WRITTEN_TO | Q(kind=Kind.AWAITING_GRADE) & ~Q(review=Review.SEEN_AFTER_DEATH),
     Addressee.HOSPITAL: IS_REFERRAL,
     Addressee.DOCTOR: mailing.MAY_BE_WRITTEN_TO,
 }
@@ -57,7 +61,7 @@ def letters_for(user: User, step: NextStep) -> list[Addressee]:
     steps = NextStep.objects.filter(person=step.person_id, person__erased_at=None)
     offered = list(Addressee)
     if not may(user, Ability.follow_up, step.campaign_id):
-        offered = [] if step.kind == Kind.INVITE else [Addressee.PATIENT, Addressee.HOSPITAL]
+        offered = [] if step.kind == Kind.INVITE else [Addressee.PATIENT, Addressee.SLIP, Addressee.HOSPITAL]
     return [to for to in offered if steps.filter(HAS_LETTER[to]).exists()]
 
 
@@ -74,7 +78,7 @@ def print_letter(user: User, person: Person, to: Addressee, language: str = "") 
 
 def print_list(user: User, steps: mailing.Steps, to: Addressee, language: str = "") -> Printing:
     """Writes and records letters for the first `MOST_LETTERS` of a list. `pdf_of` then sets them."""
-    if to == Addressee.HOSPITAL:
+    if to not in {Addressee.PATIENT, Addressee.DOCTOR}:
         raise RefusedError(Refusal.invalid)
     steps = steps.filter(HAS_LETTER[to], campaign__in=campaigns_for(user, Ability.follow_up))
     printing = Printing.objects.create(by=user, to=to)
@@ -142,8 +146,8 @@ def _write(printing: Printing, locked: list[tuple[NextStep, Booking | None]], la
     cancelled = {each.person_id: each for each in untold.select_related("day") if not each.day.is_past}
     documents = []
     for (step, booking), chart in zip(locked, charts_of(persons), strict=True):
-        subject = Subject(step, chart, step.person.unseal_json("identity"), booking, cancelled.get(step.person_id))
-        if printing.to == Addressee.PATIENT:
+        subject = Subject(step, chart, readable_identity(step.person), booking, cancelled.get(step.person_id))
+        if printing.to in {Addressee.PATIENT, Addressee.SLIP}:
             book = books[step.campaign_id].for_patient(language or subject.identity.get("language"))
         else:
             book = books[step.campaign_id].for_clinician(language)
@@ -175,19 +179,18 @@ def _record(printing: Printing, subject: Subject, document: Document) -> None:
         notice.topic = Topic.REFERRAL
         notice.facility = step.facility
         stored.filter(facility_told=None).update(facility_told=step.facility)
+    elif printing.to == Addressee.SLIP:
+        notice.topic = Topic.SLIP
     elif printing.to == Addressee.PATIENT:
         notice.topic = present_topic(step, subject.booking)
-        if (
-            step.kind in GRADED_KINDS
-            and not step.patient_told
-            and may(printing.by, Ability.follow_up, step.campaign_id)
-        ):
-            stored.update(patient_told=True)
         if subject.booking and not step.is_for_hospital:
             notice.booking = subject.booking
         elif subject.cancelled:
             notice.booking = subject.cancelled
         if notice.booking_id:
             Booking.objects.filter(id=notice.booking_id).note_told()
+    is_news = printing.to in {Addressee.PATIENT, Addressee.SLIP} and step.kind in GRADED_KINDS and not step.patient_told
+    if is_news and may(printing.by, Ability.follow_up, step.campaign_id):
+        stored.update(patient_told=True)
     notice.seal_json("letter", without_pictures(document))
     notice.save(force_insert=True)

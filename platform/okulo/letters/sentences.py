@@ -61,10 +61,8 @@ WHAT_HAPPENS = translatable(
     "We will check your sight and photograph the back of each eye. It does not hurt. Bring your glasses. "
     "If we use eye drops, your sight will be blurred for a few hours, and you must not drive."
 )
-ADVICE = (
-    translatable("If your sight suddenly gets worse, or you see new dark spots, get help the same day."),
-    translatable("Keeping your blood sugar and blood pressure under control protects your eyes."),
-)
+GET_HELP = translatable("If your sight suddenly gets worse, or you see new dark spots, get help the same day.")
+ADVICE = (GET_HELP, translatable("Keeping your blood sugar and blood pressure under control protects your eyes."))
 KEEP_THIS = translatable("Keep this letter, and bring it with you.")
 FOOTNOTE = translatable("Screening looks for diabetic eye disease. It does not replace a full eye examination.")
 SCAN_THIS = translatable("For hospital staff: scan this code and sign in, to open the referral with its images.")

@@ -46,25 +46,27 @@ class Subject:
         return grounds_of(self.chart, visit)
 
 
-def start_letter(title: str, subject: Subject, book: Phrasebook) -> Letter:
+def blank_letter(subject: Subject, book: Phrasebook) -> Letter:
+    """Gives a letter with only its sender, and what stands on every page."""
     campaign = subject.step.campaign
-    name = subject.identity.get("name") or ""
-    code = subject.step.person.code
-    today = book.day(timezone.localdate())
-    letter = Letter(
+    return Letter(
         sender=" · ".join(filter(None, (campaign.name, campaign.contact))),
-        heading=(name, code, today),
+        heading=(subject.identity.get("name") or "", subject.step.person.code, book.day(timezone.localdate())),
         footnote=book.say(sentences.FOOTNOTE),
         language=book.language,
         from_right=book.from_right,
         of_boxes=book.say(sentences.BOXES),
     )
+
+
+def start_letter(title: str, subject: Subject, book: Phrasebook) -> Letter:
+    letter = blank_letter(subject, book)
     letter.title(title)
     rows = {
-        sentences.NAME: name,
+        sentences.NAME: subject.identity.get("name"),
         sentences.VILLAGE: subject.identity.get("village"),
-        sentences.CODE: code,
-        sentences.DATED: today,
+        sentences.CODE: subject.step.person.code,
+        sentences.DATED: book.day(timezone.localdate()),
     }
     letter.facts((book.say(label), value) for label, value in rows.items())
     return letter

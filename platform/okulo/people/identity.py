@@ -55,7 +55,7 @@ def set_identity(person: Person, identity: Identity) -> None:
 
 
 def readable_identity(person: Person) -> dict[str, Any]:
-    """Opens an identity, or gives an empty one if it is damaged, so that one record stops no search or upgrade."""
+    """Opens an identity, or gives an empty one if it is damaged, so that one record stops no list or upgrade."""
     try:
         return person.unseal_json("identity")
     except UnopenableError:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action, Event
-from okulo.people.identity import Identity
+from okulo.people.identity import Identity, readable_identity
 from okulo.people.models import Person
 
 # Someone who works down a list loads it again and again, and the log would hold little else.
@@ -39,4 +39,4 @@ def _record(user: User, people: Sequence[Person], list_name: str) -> None:
 
 
 def _identities(people: Sequence[Person]) -> dict[UUID, Identity]:
-    return {person.id: person.unseal_json("identity") for person in people}
+    return {person.id: readable_identity(person) for person in people}

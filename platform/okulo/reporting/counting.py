@@ -134,7 +134,7 @@ def _of_screening(history: History, visit: PastVisit, absences: list[Span], toda
         ungradable = Answer.YES if visit.is_ungradable else Answer.NO
         otherwise = Answer.NO
     # A referral is told at the first reading, which may be before the final grade.
-    known_on = visit.on if is_referred else visit.first_graded_on or NEVER
+    known_on = visit.first_read_on or visit.first_graded_on or NEVER
     told = [*history.results_sent_on, *(event.on for event in history.events if event.what in SPOKEN_WITH)]
     return {
         "ungradable": ungradable,

@@ -65,11 +65,13 @@ def _recent_periods(today: date) -> Iterator[tuple[str, str, Period]]:
             yield f"{first.year}{code}", " \N{EN DASH} ".join(ends), period
 
 
-def data_value_set(ids: Mapping[str, str], ledger: Ledger, code: str, period: Period) -> dict[str, Any]:
+def data_value_set(
+    ids: Mapping[str, str], ledger: Ledger, code: str, period: Period, comment: str = ""
+) -> dict[str, Any]:
     """Gives each count that has an id, in the bulk form that `POST /api/dataValueSets` takes.
 
     DHIS2 adds its units up, so each person is counted under one only: their clinic's, or else the programme's. Zeros
-    are sent too, so that a second import corrects the first.
+    are sent too, so that a second import corrects the first. DHIS2 keeps the comment beside each value.
     """
     counts: Counter[tuple[str, str]] = Counter()
     for name, by in tallies.breakdowns(ledger, list(MEASURES.values()), tallies.Selection(period)).items():
@@ -78,8 +80,9 @@ def data_value_set(ids: Mapping[str, str], ledger: Ledger, code: str, period: Pe
             for part, count in zip(PARTS, (tally.yes, tally.whole), strict=True):
                 if element := ids.get(element_key(name, part)):
                     counts[element, unit] += count
+    remark = {"comment": comment} if comment else {}
     values = [
-        _element(element) | {"period": code, "orgUnit": unit, "value": str(count)}
+        _element(element) | {"period": code, "orgUnit": unit, "value": str(count)} | remark
         for (element, unit), count in counts.items()
     ]
     return ({"dataSet": ids[DATA_SET]} if DATA_SET in ids else {}) | {"dataValues": values}

@@ -94,9 +94,17 @@ def filters_in_words(campaign: Campaign, selection: Selection) -> list[tuple[str
     return [(breakdown_labels()[by], labels[by][key]) for by, key in chosen.items() if key is not None]
 
 
+def made_up_notice(campaign: Campaign) -> str:
+    """Gives the warning that every file of a demo's figures carries. A real campaign has none."""
+    if not Visit.objects.filter(campaign=campaign, synthetic=True).exists():
+        return ""
+    return _("Demo: people named Synthetic don't exist, and their history is made up. Every figure includes it.")
+
+
 def note_export(user: User, campaign: Campaign, kind: str, period: Period, suffix: str) -> str:
     """Records that a period's figures were downloaded, and gives the file's name."""
-    name = f"{kind}-{period.first}-to-{period.last}.{suffix}"
+    mark = "made-up-" if made_up_notice(campaign) else ""
+    name = f"{mark}{kind}-{period.first}-to-{period.last}.{suffix}"
     log.record(Action.EXPORTED, user, campaign.id, campaign.id, name)
     return name
 
@@ -126,8 +134,7 @@ def report_sheets(
         for month, tally in finding.trend
     ]
     sheets |= {_("By month"): [(_("Measure"), _("From"), _("To"), *_headings()), *months], _("Period"): about}
-    if Visit.objects.filter(campaign=campaign, synthetic=True).exists():
-        made_up = _("Demo: people named Synthetic don't exist, and their history is made up. Every figure includes it.")
+    if made_up := made_up_notice(campaign):
         for sheet in sheets.values():
             sheet.append((made_up, *[""] * (len(sheet[0]) - 1)))
     return sheets

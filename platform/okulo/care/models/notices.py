@@ -30,6 +30,7 @@ class Topic(models.TextChoices):
     NEXT_DUE = "next_due", _("Date of the next screening")
     HOSPITAL_CARE = "hospital_care", _("Under hospital care")
     TO_DOCTOR = "to_doctor", _("Letter to the diabetes doctor")
+    SLIP = "slip", _("Slip")
     REFERRAL = "referral", _("Referral, to the facility")
     REFERRAL_CHANGED = "referral_changed", _("Changed referral, to the facility")
     WITHDRAWAL = "withdrawal", _("Withdrawn referral, to the facility")
@@ -64,6 +65,7 @@ UNREACHABLE = (Delivery.NO_ADDRESS, Delivery.NO_CONSENT)
 
 class Addressee(models.TextChoices):
     PATIENT = "patient", _("Patient letter")
+    SLIP = "slip", _("Slip")
     HOSPITAL = "hospital", _("Hospital letter")
     DOCTOR = "doctor", _("Letter to the diabetes doctor")
 
