@@ -142,7 +142,7 @@ def test_a_slip_is_one_small_page_with_the_step_and_the_code_and_no_finding(worl
         assert [round(side * 25.4 / 72) for side in sheet.get_size()] == [105, 148]
         assert cv2.QRCodeDetectorAruco().detectAndDecode(sheet.render(3).to_numpy())[0] == referral_link(person.id)
         assert (wanted in text_of(pdf), person.code in text_of(pdf), "Fragile" in text_of(pdf)) == (True, True, False)
-    assert (Notice.objects.sent().filter(topic="slip").count(), Notice.objects.results().count()) == (2, 0)
+    assert (Notice.objects.sent().filter(topic="slip").count(), Notice.objects.results().count()) == (1, 1)
 
 
 def test_whoever_prints_a_letter_is_told_what_it_will_lack(world):
@@ -153,6 +153,22 @@ def test_whoever_prints_a_letter_is_told_what_it_will_lack(world):
     world.configure(contact="020 555 0100")
     world.campaign.facility_set.update(phone="020 555 0101")
     assert not any(gap in world.admin.get(each).text for gap in gaps for each in pages)
+
+
+def test_results_are_listed_until_they_are_sent_or_spoken(world):
+    def waiting():
+        return {step.person for step, *_ in world.admin.get("/referrals/?tab=results").context["rows"]}
+
+    well, rung, written_then_rung = (screened(world, stage) for stage in (0, 3, 1))
+    registered(world)
+    world.visit()
+    assert waiting() == {well, rung, written_then_rung}
+    record(world.administrator, rung, "reached")
+    printed = world.admin.post("/referrals/?tab=results&write=1", {"way": "letters"})["Location"]
+    assert (waiting(), Notice.objects.results().count()) == (set(), 2)
+    record(world.administrator, written_then_rung, "reached")
+    world.admin.post(printed, {"withdraw": ""})
+    assert waiting() == {well}
 
 
 def test_one_damaged_identity_stops_no_list_letter_or_export(world):

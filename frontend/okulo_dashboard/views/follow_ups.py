@@ -6,7 +6,9 @@ from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
 from okulo.campaigns.access import Ability, campaigns_for, require_anywhere
-from okulo.care.models import IS_REFERRAL, NEEDS_A_DOCTOR, NextStep
+from okulo.care.models import HAS_AN_UNTOLD_RESULT, IS_REFERRAL, NEEDS_A_DOCTOR, NextStep, NextStepQuerySet
+from okulo.care.telling import NEAR
+from django.utils import timezone
 from okulo.clinical.progress import Status
 from okulo.clinical.steps import Kind
 from okulo_dashboard.http import SignedInRequest, page_of, quick_count
@@ -22,6 +24,7 @@ TABS = {
     "doctor": (_("For a doctor"), NEEDS_A_DOCTOR),
     "hospital": (_("Under hospital care"), Q(kind=Kind.HOSPITAL_CARE)),
     "awaiting": (_("Awaiting a grade"), Q(kind=Kind.AWAITING_GRADE)),
+    "results": (_("Results to send"), HAS_AN_UNTOLD_RESULT),
     "retakes": (_("Retakes"), Q(kind=Kind.RETAKE)),
     "recalls": (_("Recalls"), Q(kind=Kind.RECALL)),
     "invited": (_("First screening"), Q(kind=Kind.INVITE)),
@@ -48,10 +51,9 @@ def listing(request: SignedInRequest) -> HttpResponseBase:
     tab = request.GET["tab"] if request.GET.get("tab") in tabs else "referrals"
     form = FilterForm(request)
     steps = NextStep.objects.visible_to(user).filter(form.narrowed.of_steps()).for_lists()
-    label, condition = tabs[tab]
-    listed = steps.filter(condition)
-    if tab == "booked":
-        listed = listed.order_by("appointment_on", "person_id")
+    lists = {name: _in_order(name, steps.filter(condition)) for name, (_label, condition) in tabs.items()}
+    label, _condition = tabs[tab]
+    listed = lists[tab]
     if "write" in request.GET:
         return write_to_list(request, listed, label)
     if wants_copy(request):
@@ -64,7 +66,14 @@ def listing(request: SignedInRequest) -> HttpResponseBase:
         "page": page,
         "rows": step_rows(user, page.rows, tab),
         "tab": tab,
-        "tabs": [(name, label, quick_count(steps.filter(condition))) for name, (label, condition) in tabs.items()],
+        "tabs": [(name, label, quick_count(lists[name])) for name, (label, _condition) in tabs.items()],
         "some_are_hidden": NextStep.objects.hidden_from(user).exists(),
     }
     return render(request, "dashboard/follow_ups.html", context)
+
+
+def _in_order(tab: str, steps: NextStepQuerySet) -> NextStepQuerySet:
+    """Most lists go by due date. Results go oldest first, for as long as a letter would still give them."""
+    if tab == "results":
+        return steps.filter(since__gte=timezone.now() - NEAR).order_by("since", "person_id")
+    return steps.order_by("appointment_on", "person_id") if tab == "booked" else steps

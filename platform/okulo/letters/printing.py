@@ -4,7 +4,7 @@ from collections.abc import Callable
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -14,11 +14,13 @@ from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, campaigns_for, may
 from okulo.care import mailing
 from okulo.care.contact import lock_step
+from okulo.care.facts import SPOKEN_WITH
 from okulo.care.models import (
     IS_REFERRAL,
     Addressee,
     Channel,
     Delivery,
+    Fact,
     NextStep,
     Notice,
     NoticeQuerySet,
@@ -126,6 +128,7 @@ def withdraw(user: User, printing: Printing) -> None:
     withdrawn = list(letters.select_related("person"))
     lock_people([each.person_id for each in withdrawn])
     Notice.objects.filter(id__in=[each.id for each in withdrawn]).update(delivery=Delivery.NOT_POSTED)
+    _note_untold([each.person_id for each in withdrawn if each.is_current and each.topic == Topic.RESULT])
     told_of = [each.booking_id for each in withdrawn if each.is_current and each.booking_id]
     bookings = Booking.objects.filter(id__in=told_of)
     bookings = bookings.exclude(notices__in=Notice.objects.sent().filter(is_current=True))
@@ -133,6 +136,16 @@ def withdraw(user: User, printing: Printing) -> None:
     bookings.to_come().filter(invited_at__gte=printing.at).update(invited_at=None, must_be_told=True)
     bookings.filter(state=BookingState.CANCELLED).update(must_be_told=True)
     log.record_each(Action.LETTER_WITHDRAWN, user, _people_of(withdrawn), f"printing {printing.id}")
+
+
+def _note_untold(person_ids: list[UUID]) -> None:
+    """Puts people back among those who await their result, unless they have had it in another way."""
+    written = Notice.objects.sent().filter(person=OuterRef("person"), facility=None, visit=OuterRef("visit"))
+    spoken = Fact.objects.filter(
+        person=OuterRef("person"), what__in=SPOKEN_WITH, retracted_at=None, at__gte=OuterRef("visit__captured_at")
+    )
+    untold = NextStep.objects.filter(~Exists(written.exclude(topic=Topic.TO_DOCTOR)), ~Exists(spoken))
+    untold.filter(person__in=person_ids).update(patient_told=False)
 
 
 def _people_of(letters: list[Notice]) -> list[tuple[UUID, UUID]]:
@@ -180,7 +193,8 @@ def _record(printing: Printing, subject: Subject, document: Document) -> None:
         notice.facility = step.facility
         stored.filter(facility_told=None).update(facility_told=step.facility)
     elif printing.to == Addressee.SLIP:
-        notice.topic = Topic.SLIP
+        gives_result = step.kind in GRADED_KINDS and present_topic(step, subject.booking) == Topic.RESULT
+        notice.topic = Topic.RESULT if gives_result else Topic.SLIP
     elif printing.to == Addressee.PATIENT:
         notice.topic = present_topic(step, subject.booking)
         if subject.booking and not step.is_for_hospital:

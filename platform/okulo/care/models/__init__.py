@@ -17,6 +17,7 @@ from okulo.care.models.notices import (
 )
 from okulo.care.models.steps import (
     HAS_AN_APPOINTMENT,
+    HAS_AN_UNTOLD_RESULT,
     IS_REFERRAL,
     NEEDS_A_DOCTOR,
     Decided,
@@ -29,6 +30,7 @@ from okulo.care.models.steps import (
 
 __all__ = [
     "HAS_AN_APPOINTMENT",
+    "HAS_AN_UNTOLD_RESULT",
     "INVITATIONS",
     "IS_REFERRAL",
     "NEEDS_A_DOCTOR",

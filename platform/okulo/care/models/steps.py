@@ -17,13 +17,16 @@ from okulo.clinical.progress import Status
 from okulo.clinical.reasons import PREGNANCY, Reason
 from okulo.clinical.record import Happening
 from okulo.clinical.schemes import REASONS, reason_choices
-from okulo.clinical.steps import REFERRALS, Kind
+from okulo.clinical.steps import GRADED_KINDS, REFERRALS, Kind
 from okulo.grading.models import Case
 from okulo.people.models import Person
 from okulo.screening.models import Visit
 
 IS_REFERRAL = Q(kind__in=[kind.value for kind in REFERRALS])
 HAS_AN_APPOINTMENT = Q(status__in=[Status.BOOKED.value, Status.MISSED.value])
+HAS_AN_UNTOLD_RESULT = Q(
+    kind__in=[kind.value for kind in sorted(GRADED_KINDS)], visit__isnull=False, patient_told=False
+)
 NEEDS_A_DOCTOR = ~Q(review="") | Q(awaits_sign_off=True)
 
 
@@ -142,6 +145,7 @@ class NextStep(Decided):
                     "pregnant": Q(reason=PREGNANCY.name),
                 }.items()
             ),
+            models.Index(fields=("since", "person"), condition=HAS_AN_UNTOLD_RESULT, name="steps_untold"),
             models.Index(fields=("status", "due_on", "person"), condition=IS_REFERRAL, name="steps_by_status"),
             models.Index(
                 fields=("appointment_on", "person"), condition=HAS_AN_APPOINTMENT, name="steps_by_appointment"
