@@ -1,4 +1,4 @@
-"""Builds the translations and browser assets into the wheel."""
+"""Builds the translations, the letters' fonts and the browser assets into the wheel."""
 
 import shutil
 import subprocess

@@ -3,12 +3,12 @@
 from django.db.models import Q
 from django.http import HttpResponseBase
 from django.shortcuts import render
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from okulo.campaigns.access import Ability, campaigns_for, require_anywhere
 from okulo.care.models import HAS_AN_UNTOLD_RESULT, IS_REFERRAL, NEEDS_A_DOCTOR, NextStep, NextStepQuerySet
 from okulo.care.telling import NEAR
-from django.utils import timezone
 from okulo.clinical.progress import Status
 from okulo.clinical.steps import Kind
 from okulo_dashboard.http import SignedInRequest, page_of, quick_count

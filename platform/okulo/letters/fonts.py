@@ -2,29 +2,31 @@
 
 import unicodedata
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 import typst
 from fontTools.ttLib import TTFont
 
-PACKAGES = ("manimgx_fonts", "manimgx_fonts_cjk")
-# A Han character is drawn differently in each of these languages.
-HAN_STYLES = {"ja": "JP", "ko": "KR", "zh-hant": "TC", "zh-tw": "TC", "zh-hk": "HK"}
+from okulo.common.errors import OperatorError
+
+# The build fills it: see scripts/copy-fonts.js.
+FOLDER = Path(__file__).with_name("noto")
+CHINESE = "Noto Sans SC"
+KOREAN = "Noto Sans KR"
 
 
 @cache
 def installed() -> typst.Fonts:
-    folders = [str(files(package)) for package in PACKAGES]
-    return typst.Fonts(include_system_fonts=False, include_embedded_fonts=False, font_paths=folders)
+    found = typst.Fonts(include_system_fonts=False, include_embedded_fonts=False, font_paths=[str(FOLDER)])
+    if not found.families():
+        raise OperatorError(f"The letters' fonts are missing from {FOLDER}. Install Okulo again.")
+    return found
 
 
-def families() -> list[str]:
-    """Lists the families in the order in which they are tried, without those for Han characters."""
-    return sorted(name for name in installed().families() if name.startswith("Noto Sans") and "CJK" not in name)
-
-
-def han_family(language: str) -> str:
-    return f"Noto Sans CJK {HAN_STYLES.get(language, 'SC')}"
+def families(language: str) -> list[str]:
+    """Lists the families in the order in which they are tried. The last two draw Han characters differently."""
+    han = [KOREAN, CHINESE] if language == "ko" else [CHINESE, KOREAN]
+    return [*sorted(set(installed().families()) - set(han)), *han]
 
 
 def unprintable(text: str) -> set[str]:
@@ -39,7 +41,7 @@ def unprintable(text: str) -> set[str]:
 def _characters() -> set[int]:
     found: set[int] = set()
     for path in {font.path for font in installed().fonts()}:
-        with TTFont(path, fontNumber=0, lazy=True) as font:
+        with TTFont(path, lazy=True) as font:
             # With names made up for its glyphs, it needn't read their outlines to find the real ones.
             font.setGlyphOrder([str(number) for number in range(font["maxp"].numGlyphs)])
             found.update(font.getBestCmap())

@@ -37,7 +37,7 @@
 #for letter in given.letters {
   let is-small = letter.at("small_paper", default: false)
   set text(
-    font: (..given.fonts, letter.han_font),
+    font: letter.fonts,
     size: if letter.at("large_print", default: false) { 12pt } else if is-small { 9.5pt } else { 10.5pt },
     fill: ink,
     lang: letter.language.split("-").first(),

@@ -112,8 +112,8 @@ def without_pictures(letter: Document) -> Document:
 
 
 def _set(title: str, letters: Sequence[Document], stamp: str, *, tagged: bool = True) -> bytes:
-    with_fonts = [letter | {"han_font": fonts.han_family(letter["language"])} for letter in letters]
-    given = json.dumps({"title": title, "stamp": stamp, "letters": with_fonts, "fonts": fonts.families()})
+    with_fonts = [letter | {"fonts": fonts.families(letter["language"])} for letter in letters]
+    given = json.dumps({"title": title, "stamp": stamp, "letters": with_fonts})
     return typst.compile(TEMPLATE, font_paths=fonts.installed(), sys_inputs={"given": given}, pdf_tags=tagged)
 
 

@@ -5,18 +5,25 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('campaigns', '0010_letters_and_gateways'),
-        ('people', '0009_first_letters'),
-        ('referrals', '0014_slips'),
-        ('screening', '0013_visit_moved_at'),
+        ("campaigns", "0010_letters_and_gateways"),
+        ("people", "0009_first_letters"),
+        ("referrals", "0014_slips"),
+        ("screening", "0013_visit_moved_at"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.AddIndex(
-            model_name='nextstep',
-            index=models.Index(condition=models.Q(('kind__in', ['recall', 'refer', 'retake', 'urgent']), ('patient_told', False), ('visit__isnull', False)), fields=['since', 'person'], name='steps_untold'),
+            model_name="nextstep",
+            index=models.Index(
+                condition=models.Q(
+                    ("kind__in", ["recall", "refer", "retake", "urgent"]),
+                    ("patient_told", False),
+                    ("visit__isnull", False),
+                ),
+                fields=["since", "person"],
+                name="steps_untold",
+            ),
         ),
     ]
