@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import httpx
 import psutil
@@ -23,7 +24,7 @@ from benchmarks.register import SEARCHES, roster
 from benchmarks.serving import send_visit
 from benchmarks.timing import ROUNDS, peak_megabytes, post, report, report_pages, seconds, signed_in, spread, with_token
 from okulo.api.client import Client
-from okulo.common.file_uploads import CameraFile, plan_upload
+from okulo.common.file_uploads import Claim
 from tests import images
 from tests.services import chromium, eventually
 
@@ -163,8 +164,8 @@ def time_phone_calls(system: Any, waiting: list[Waiting]) -> None:  # noqa: ANN4
     with closing(Client(system.url, system.demo["device_token"])) as sender:
         photograph = images.encode(images.retina(1600))
         print("Sending a visit:", spread([seconds(partial(send_visit, sender, photograph)) for _ in range(ROUNDS)]))
-        files = [CameraFile(f"{at}.jpg", photograph + bytes([at]), datetime.now(UTC)) for at in range(ROUNDS)]
-        sends = [partial(sender.add_file, plan_upload(each, sender.campaign), bulk=True) for each in files]
+        claims = [Claim(f"{at}.jpg", datetime.now(UTC), f"F-{at}", bulk=True) for at in range(ROUNDS)]
+        sends = [partial(sender.send_file, uuid4(), each, photograph + each.name.encode()) for each in claims]
         print("Sending a camera's file:", spread(list(map(seconds, sends))))
 
 

@@ -114,6 +114,7 @@ RULES = {
     **dict.fromkeys(("api-device", "api-search", "api-expected", "api-visit-states"), ((), ANY_DEVICE)),
     "api-capture-states": ((), ANY_DEVICE),
     "api-file": (["ticket"], ANY_DEVICE),
+    "api-camera-file": (["ticket"], ANY_DEVICE),
     "api-model": (["sha256"], ANY_DEVICE),
     **dict.fromkeys(("api-visit", "api-finish"), (["visit"], DEVICE)),
     "api-capture": (["capture"], DEVICE),
@@ -236,7 +237,7 @@ def test_only_the_right_people_get_in(world, elsewhere):
                 headers = {"Authorization": client.defaults.get("HTTP_AUTHORIZATION", "")}
                 response = world.put(url.removeprefix("/api/v1/"), f"finish/{subjects['visit']}", {}, headers=headers)
             else:
-                response = getattr(client, "put" if name == "api-file" else method)(url, form)
+                response = getattr(client, "put" if name in {"api-file", "api-camera-file"} else method)(url, form)
             transaction.set_rollback(True)
         if name == "sign-out" and who in users:
             clients[who] = signed_in(users[who])

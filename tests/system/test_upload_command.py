@@ -1,12 +1,12 @@
 import json
 import re
 import shutil
-from argparse import Namespace
 
 import pytest
 
 from okulo.api.client import Client, UnreachableError
 from okulo.cli.commands import upload
+from okulo.cli.main import build_parser
 from tests import images
 from tests.deployment import Deployment, okulo
 
@@ -67,6 +67,16 @@ def test_a_clinics_folder_becomes_its_people_and_their_visits(embedded, tmp_path
     ]
 
 
+def test_a_pattern_and_an_acuity_are_taken_and_a_side_is_mended(embedded, tmp_path):
+    (tmp_path / "0412-88001.jpg").write_bytes(images.encode(images.retina(470)))
+    [waiting] = embedded.upload(tmp_path)
+    [placed] = embedded.upload(tmp_path, "--pattern", "*-{number}", "--eye", "left", "--acuity-left", "6/36")
+    assert (waiting["tray"], placed["tray"], placed["capture_id"]) == ("nobody", None, waiting["capture_id"])
+    [(eye, visit)] = eyes_of(embedded, [placed])
+    [[context]] = embedded.query(f"SELECT context FROM screening_visit WHERE id = '{visit}'")
+    assert (eye, "6/36" in str(context)) == ("left", True)
+
+
 def test_many_results_come_back_in_order_with_refusals_among_them(embedded, tmp_path):
     photograph = images.encode(images.retina(430))
     for number in range(30):
@@ -76,22 +86,26 @@ def test_many_results_come_back_in_order_with_refusals_among_them(embedded, tmp_
     assert [row["triage"] for row in rows] == ["routine" if number % 7 else None for number in range(30)]
 
 
+def options_for(system, path):
+    server = ("--server", system.url, f"--token={system.demo['device_token']}")
+    return build_parser().parse_args(["upload", str(path), "--wait", "--jsonl", *server])
+
+
 def upload_here(system, folder, capsys):
-    options = {"server": system.url, "token": system.demo["device_token"], "participant": None, "eye": None}
-    upload.run(Namespace(paths=[folder], wait=True, jsonl=True, camera=None, **options))
+    upload.run(options_for(system, folder))
     return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
 
 
 @pytest.mark.parametrize("failure", [MemoryError(), UnreachableError("status 500")])
 def test_no_failure_on_one_file_ends_the_run(failure, embedded, tmp_path, monkeypatch, capsys):
-    add_file = Client.add_file
+    send_file = Client.send_file
 
-    def failing_on_png(client, file, *, bulk):
-        if file.image.startswith(b"\x89PNG"):
+    def failing_on_png(client, parcel, claim, content):
+        if content.startswith(b"\x89PNG"):
             raise failure
-        return add_file(client, file, bulk=bulk)
+        return send_file(client, parcel, claim, content)
 
-    monkeypatch.setattr(Client, "add_file", failing_on_png)
+    monkeypatch.setattr(Client, "send_file", failing_on_png)
     (tmp_path / "1.png").write_bytes(images.encode(images.retina(450), "PNG"))
     (tmp_path / "2.jpg").write_bytes(images.encode(images.retina(451)))
     failed, sent = upload_here(embedded, tmp_path, capsys)
@@ -111,8 +125,7 @@ def test_waiting_ends_with_a_message_when_no_worker_runs(tmp_path, postgres, mon
     with Deployment(tmp_path, postgres) as system:
         system.start().kill("worker")
         (tmp_path / "eye.jpg").write_bytes(images.encode(images.retina(440)))
-        options = {"server": system.url, "token": system.demo["device_token"], "participant": None, "eye": None}
-        status = upload.run(Namespace(paths=[tmp_path / "eye.jpg"], wait=True, jsonl=True, camera=None, **options))
+        status = upload.run(options_for(system, tmp_path / "eye.jpg"))
     row = json.loads(capsys.readouterr().out.splitlines()[-1])
     assert (status, row["triage"], row["error"]) == (1, None, upload.NOT_ANALYSED)
     assert row["capture_id"]

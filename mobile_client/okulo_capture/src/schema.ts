@@ -13,6 +13,8 @@ export type CameraState = {
   id: string;
   name: string;
   lens_adapter: boolean;
+  /** How it names its files, if that has been saved. */
+  file_pattern: string;
   /** The chance from which the model refers a visit with this camera. */
   threshold: number;
 };
@@ -23,6 +25,10 @@ export type CaptureState = {
   error: string | null;
   /** As `okulo analyse` prints it. Null until analysed. */
   result: Record<string, unknown> | null;
+  /** Only from `capture-states/`, as is `tray`. */
+  site?: string | null;
+  /** Why it waits to be matched with a person. */
+  tray?: string | null;
 };
 
 export type CodeEnum =

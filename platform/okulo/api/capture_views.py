@@ -1,8 +1,9 @@
 """Receiving photographs, and giving their results."""
 
+from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext
 from drf_spectacular.utils import extend_schema
@@ -16,6 +17,7 @@ from okulo.api.sealed import open_image, sealed_schema
 from okulo.campaigns.models import Device
 from okulo.clinical.model_results import Triage
 from okulo.common.file_uploads import Upload
+from okulo.filing.models import TrayEntry
 from okulo.screening.capture_intake import Arrival, receive_capture
 from okulo.screening.file_intake import receive_file
 from okulo.screening.models import Capture
@@ -35,6 +37,12 @@ def capture_state(capture: Capture) -> dict[str, object]:
 def _captures_of(device: Device) -> QuerySet[Capture]:
     captures = reach.captures_of(device).select_related("result", "visit")
     return captures.only("eye", "visit__erased", "result__error", "result__summary")
+
+
+def _placed(captures: QuerySet[Capture]) -> QuerySet[Any]:
+    """Adds to each capture its `site`, and why it is in the `tray`, so that a sender can tell if it has news."""
+    waiting = TrayEntry.objects.waiting().filter(person=OuterRef("visit__person"))
+    return captures.annotate(site=F("visit__site"), tray=Subquery(waiting.values("doubt")[:1]))
 
 
 class CaptureView(DeviceView):
@@ -63,7 +71,7 @@ class CaptureStates(DeviceView):
     def post(self, request: Request) -> Response:
         """The same for up to 200 photographs at once. Unknown ids are left out."""
         captures = _captures_of(self.device).filter(id__in=serializers.Ids.read(request.data)["ids"])
-        return Response(list(map(capture_state, captures)))
+        return Response([capture_state(each) | {"site": each.site, "tray": each.tray} for each in _placed(captures)])
 
 
 class FileView(DeviceView):

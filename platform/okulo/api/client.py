@@ -3,7 +3,8 @@
 import hashlib
 import json
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ import httpx
 from okulo.api.trust import certificate_problem, trusted_authorities
 from okulo.api.wire import CLOCK_HEADER, SEALED_TYPE
 from okulo.common.errors import OperatorError
-from okulo.common.file_uploads import Upload
+from okulo.common.file_patterns import Pattern
+from okulo.common.file_uploads import Claim
 from okulo.vault import envelope
 
 RETRY_PAUSES = (0.5, 1, 2, 4)
@@ -51,6 +53,7 @@ class Client:
         device = self._request("GET", "device/")
         self.campaign = UUID(device["campaign"])
         self._cameras = device["cameras"]
+        self._sites = device["sites"]
         self._key = envelope.public_key(bytes.fromhex(device["public_key"]))
 
     def close(self) -> None:
@@ -58,11 +61,15 @@ class Client:
 
     def camera_named(self, name: str) -> UUID:
         """Finds one of the campaign's cameras, whatever the case of its name."""
-        found = [each["id"] for each in self._cameras if each["name"].casefold() == name.strip().casefold()]
-        if len(found) != 1:
-            names = ", ".join(each["name"] for each in self._cameras) or "none yet"
-            raise ServerError(f"{len(found) or 'No'} cameras in use are named {name!r}. The campaign has: {names}.")
-        return UUID(found[0])
+        return _named(self._cameras, name, "cameras")
+
+    def site_named(self, name: str) -> UUID:
+        return _named(self._sites, name, "sites")
+
+    def pattern_of(self, camera: UUID | None) -> Pattern | None:
+        """Gives the pattern of file names that has been saved for a camera, if any."""
+        saved = next((each["file_pattern"] for each in self._cameras if UUID(each["id"]) == camera), "")
+        return Pattern(saved) if saved else None
 
     def start_visit(self, visit: UUID, document: Mapping[str, object]) -> bool:
         return self._put(f"visits/{visit}/", "visit", visit, document)
@@ -73,11 +80,10 @@ class Client:
     def finish_visit(self, visit: UUID) -> bool:
         return self._put(f"visits/{visit}/finish/", "finish", visit, {})
 
-    def add_file(self, upload: Upload, *, bulk: bool) -> bool:
-        """Sends a camera's file, with its visit, in one request."""
-        names = ("identity", "visit", "captured_at", "eye", "camera")
-        document = {name: getattr(upload, name) for name in names} | {"participant": upload.person, "bulk": bulk}
-        return self._put(f"files/{upload.capture}/", "file", upload.capture, document, upload.image)
+    def send_file(self, parcel: UUID, claim: Claim, content: bytes) -> dict[str, Any]:
+        """Sends a camera's file, under any id, for the server to place. Returns the receipt, which says where."""
+        document = {name: value for name, value in asdict(claim).items() if value is not None}
+        return self._seal_and_put(f"camera-files/{parcel}/", f"camera-file/{parcel}", document, content)
 
     def capture_state(self, capture: UUID) -> dict[str, Any]:
         return dict(self._request("GET", f"captures/{capture}/"))
@@ -89,12 +95,15 @@ class Client:
 
     def _put(self, path: str, kind: str, identifier: UUID, document: Mapping[str, object], image: bytes = b"") -> bool:
         """Returns whether the server already had it."""
+        return bool(self._seal_and_put(path, f"{kind}/{identifier}", document, image)["duplicate"])
+
+    def _seal_and_put(self, path: str, context: str, document: Mapping[str, object], image: bytes) -> dict[str, Any]:
         content = json.dumps(document, default=str).encode() + b"\n" + image
-        sealed = envelope.seal(content, self._key, f"{kind}/{identifier}")
+        sealed = envelope.seal(content, self._key, context)
         receipt = self._request("PUT", path, sealed)
         if receipt.get("sha256") != hashlib.sha256(sealed).hexdigest():
             raise ServerError("The server's receipt doesn't match what was sent.")
-        return bool(receipt["duplicate"])
+        return dict(receipt)
 
     def _request(self, method: str, path: str, content: bytes | None = None, media: str = SEALED_TYPE) -> Any:  # noqa: ANN401 - JSON
         for pause in (*RETRY_PAUSES, 0):
@@ -112,6 +121,14 @@ class Client:
                 problem = f"status {response.status_code}"
             time.sleep(pause)
         raise UnreachableError(f"The server isn't answering ({problem}). Run this again later: nothing is sent twice.")
+
+
+def _named(choices: Sequence[Mapping[str, str]], name: str, kind: str) -> UUID:
+    found = [each["id"] for each in choices if each["name"].casefold() == name.strip().casefold()]
+    if len(found) != 1:
+        names = ", ".join(each["name"] for each in choices) or "none yet"
+        raise ServerError(f"{len(found) or 'No'} {kind} in use are named {name!r}. The campaign has: {names}.")
+    return UUID(found[0])
 
 
 def _is_busy(response: httpx.Response) -> bool:

@@ -47,7 +47,7 @@ def _state(device: Device) -> dict[str, object]:
 
 def _cameras_of(campaign: Campaign) -> list[dict[str, object]]:
     thresholds = thresholds_of(campaign)
-    cameras = Camera.objects.filter(campaign=campaign, in_use=True).values("id", "name", "lens_adapter")
+    cameras = Camera.objects.filter(campaign=campaign, in_use=True).values("id", "name", "lens_adapter", "file_pattern")
     return [{**each, "threshold": thresholds.of(each["id"])} for each in cameras]
 
 

@@ -43,6 +43,7 @@ class Named(Document):
 
 class CameraState(Named):
     lens_adapter = fields.BooleanField()
+    file_pattern = fields.CharField(allow_blank=True, help_text="How it names its files, if that has been saved.")
     threshold = fields.FloatField(help_text="The chance from which the model refers a visit with this camera.")
 
 
@@ -178,6 +179,8 @@ class CaptureState(Document):
     eye = fields.ChoiceField(Eye.choices)
     error = fields.CharField(allow_null=True)
     result = fields.DictField(allow_null=True, help_text="As `okulo analyse` prints it. Null until analysed.")
+    site = fields.UUIDField(allow_null=True, required=False, help_text="Only from `capture-states/`, as is `tray`.")
+    tray = fields.CharField(allow_null=True, required=False, help_text="Why it waits to be matched with a person.")
 
 
 class FollowUpState(Document):

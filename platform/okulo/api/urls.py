@@ -4,7 +4,15 @@ from django.urls import path
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.permissions import AllowAny
 
-from okulo.api import capture_views, device_views, person_views, reading_views, staff_search_views, visit_views
+from okulo.api import (
+    camera_file_views,
+    capture_views,
+    device_views,
+    person_views,
+    reading_views,
+    staff_search_views,
+    visit_views,
+)
 
 urlpatterns = [
     path("schema/", SpectacularAPIView.as_view(permission_classes=[AllowAny]), name="api-schema"),
@@ -19,6 +27,7 @@ urlpatterns = [
     path("captures/<uuid:capture_id>/", capture_views.CaptureView.as_view(), name="api-capture"),
     path("capture-states/", capture_views.CaptureStates.as_view(), name="api-capture-states"),
     path("files/<uuid:capture_id>/", capture_views.FileView.as_view(), name="api-file"),
+    path("camera-files/<uuid:parcel_id>/", camera_file_views.CameraFileView.as_view(), name="api-camera-file"),
     path("people/search/", staff_search_views.PeopleSearch.as_view(), name="api-people"),
     path("visits/<uuid:visit_id>/readings/", reading_views.Readings.as_view(), name="api-readings"),
 ]

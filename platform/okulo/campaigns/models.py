@@ -184,6 +184,8 @@ class Camera(ReferenceData):
     """A camera that field workers can say they used."""
 
     lens_adapter = models.BooleanField(_("A 20 D lens adapter, which gives a small, upside-down image"), default=False)
+    # How it names its files, as `common.file_patterns` reads it. Without one, their layout is guessed.
+    file_pattern = models.CharField(max_length=200, default="", db_default="", editable=False)
 
 
 class Membership(models.Model):

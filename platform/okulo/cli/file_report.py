@@ -112,7 +112,7 @@ def _outcome(row: Row) -> str:
 
 
 def _notes(row: Row) -> str:
-    notes = [row["error"], row["advice"]]
+    notes = [row["error"], row["advice"], row.get("tray") and "Waits in the tray."]
     if row["pages"] and row["pages"] > 1:
         notes.append(f"Page {row['page'] + 1} of {row['pages']}.")
     if row["triage"] != "retake":

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from okulo.clinical.context import ACUITIES
 from okulo.common.errors import OperatorError
 from okulo.common.tables import parse_number
 from okulo_vision.manifest import DEFAULT_MODEL, BundleError
@@ -61,6 +62,7 @@ def build_parser() -> argparse.ArgumentParser:
     analyse.add_argument("--oct", default="oct", metavar="BUNDLE", help="the same, for OCT scans")
     analyse.add_argument("--by-visit", action="store_true", help="give one result for each person and day")
     analyse.add_argument("--calibration", type=Path, metavar="FILE", help="with --by-visit, a camera's own threshold")
+    analyse.add_argument("--pattern", help="with --by-visit, how the files are named, such as {number}_{side}_{date}")
 
     calibrate = commands.add_parser("calibrate", parents=[jsonl], help="fit the threshold to a camera's graded images")
     calibrate.add_argument("data_set", type=Path, metavar="DATA", help="a labels file, or a data set's folder")
@@ -76,6 +78,10 @@ def build_parser() -> argparse.ArgumentParser:
     upload.add_argument("--participant", type=str.strip, metavar="REFERENCE", help="one person's name or record number")
     upload.add_argument("--eye", choices=("right", "left"))
     upload.add_argument("--camera", metavar="NAME", help="the campaign's camera that took them, for its calibration")
+    upload.add_argument("--site", metavar="NAME", help="the campaign's site where they were taken, for referrals")
+    upload.add_argument("--pattern", help="how the files are named, such as {number}_{side}_{date}")
+    for side in ("right", "left"):
+        upload.add_argument(f"--acuity-{side}", type=str.upper, choices=ACUITIES, metavar="6/N", help="for one visit")
 
     evaluate = commands.add_parser("evaluate", parents=[jsonl], help="score predictions, or a bundle on a data set")
     evaluate.add_argument("files", nargs="+", type=Path, metavar="FILE", help="predictions; with --bundle, a data set")

@@ -1,6 +1,8 @@
 """Reads whose eye an image shows, and when, from its DICOM or EXIF header. It decodes no pixels."""
 
+import io
 import re
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -23,6 +25,10 @@ LATEST_YEAR = 2099
 # Enough for the DICOM preamble and the transfer syntax.
 OPENING_BYTES = 2048
 NOON = time(12)
+LONGEST_TEXT = 200
+SEXES = {"F": "female", "M": "male"}
+# What cameras write where nobody typed a date of birth.
+NO_BIRTHDAYS = {date(1900, 1, 1), date(1970, 1, 1)}
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,18 @@ class Header:
     eye: str | None = None
     # By the camera's clock, which knows no time zone.
     taken_at: datetime | None = None
+    patient_name: str | None = None
+    born_on: date | None = None
+    sex: str | None = None
+    # Width and height, in pixels.
+    size: tuple[int, int] | None = None
+
+    def identity(self, reference: str | None, patient_name: str | None) -> dict[str, str]:
+        """Gives a person's details as the register holds them. Those that are given overrule the header's."""
+        details = {"reference": reference or self.reference, "name": patient_name or self.patient_name}
+        if details["name"]:
+            details |= {"date_of_birth": self.born_on and str(self.born_on), "sex": self.sex}
+        return {name: value for name, value in details.items() if value}
 
 
 def read_header(file: BinaryIO) -> Header:
@@ -54,26 +72,66 @@ def _read_dicom(file: BinaryIO, opening: bytes) -> Header:
         check_inflated_size(file.read(MAX_BYTES))
         file.seek(0)
     dataset = pydicom.dcmread(file, stop_before_pixels=True)
-    reference = str(dataset.get("PatientID") or "").strip()
+    reference = _text(dataset.get("PatientID"))
     moments = (
         _moment(dataset.get("StudyDate"), dataset.get("StudyTime")),
         _moment(dataset.get("AcquisitionDateTime")),
         _moment(dataset.get("AcquisitionDate"), dataset.get("AcquisitionTime")),
         _moment(dataset.get("ContentDate"), dataset.get("ContentTime")),
     )
+    taken_at = next(filter(None, moments), None)
     return Header(
         is_dicom=True,
         reference=None if NOBODY.fullmatch(reference) else reference,
         eye=side_in(dataset),
-        taken_at=next(filter(None, moments), None),
+        taken_at=taken_at,
+        patient_name=_person_name(_text(dataset.get("PatientName"))),
+        born_on=_birthday(_text(dataset.get("PatientBirthDate")), taken_at),
+        sex=SEXES.get(_text(dataset.get("PatientSex"))),
+        size=(int(dataset.Columns), int(dataset.Rows)) if dataset.get("Columns") and dataset.get("Rows") else None,
     )
+
+
+def _text(value: object) -> str:
+    return "".join(filter(str.isprintable, str(value or ""))).strip()[:LONGEST_TEXT]
+
+
+def _person_name(stored: str) -> str | None:
+    """Turns DICOM's FAMILY^GIVEN^MIDDLE into a name as it is spoken. A number or a placeholder is no name."""
+    spelling = next(filter(None, stored.split("=")), "")
+    family, *given = spelling.split("^")[:3]
+    words = " ".join([*given, family]).split()
+    is_name = any(not NOBODY.fullmatch(word) and not re.search(r"\d", word) for word in words)
+    return " ".join(words) if is_name else None
+
+
+def _birthday(stored: str, taken_at: datetime | None) -> date | None:
+    try:
+        born_on = date.fromisoformat(stored)
+    except ValueError:
+        return None
+    return None if born_on in NO_BIRTHDAYS or (taken_at and born_on >= taken_at.date()) else born_on
 
 
 def _read_exif(file: BinaryIO) -> Header:
     image = Image.open(file, formats=FORMATS)
     # A PNG's own method would decode the picture, to look for a header after it.
-    tags = Image.Image.getexif(image).get_ifd(ExifTags.IFD.Exif)
-    return Header(taken_at=_moment(tags.get(ExifTags.Base.DateTimeOriginal)))
+    return Header(taken_at=_moment_in(Image.Image.getexif(image)), size=image.size)
+
+
+def read_opening(opening: bytes) -> Header:
+    """Reads what it can of a header from the first few kilobytes of a file."""
+    if is_dicom(opening):
+        return read_header(io.BytesIO(opening))
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):  # Pillow warns that the rest is missing.
+        exif = Image.Exif()
+        exif.load(opening[opening.index(b"Exif\0\0") :])
+        return Header(taken_at=_moment_in(exif))
+    return Header()
+
+
+def _moment_in(exif: Image.Exif) -> datetime | None:
+    return _moment(exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal))
 
 
 def _moment(day: object, clock: object = None) -> datetime | None:

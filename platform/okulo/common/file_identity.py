@@ -12,6 +12,7 @@ from pathlib import Path, PurePath
 
 from okulo.common.file_headers import NOON, Header, read_header
 from okulo.common.file_names import Naming, is_low, read_path
+from okulo.common.file_patterns import Pattern
 
 # A numbered folder with more files of no side than this, on one day, is a batch and not a person.
 MOST_UNSIDED_FILES = 30
@@ -49,6 +50,7 @@ class FileIdentity:
     taken_at: datetime
     # A date in the path that reads two ways. It dates nothing, but keeps two visits apart.
     unclear_date: str = ""
+    patient_name: str | None = None
 
     @property
     def day(self) -> date:
@@ -60,21 +62,49 @@ class FileIdentity:
         return self.unclear_date or str(self.day)
 
 
-def identify_files(paths: Iterable[Path]) -> list[FileIdentity]:
+def identify_files(paths: Iterable[Path], pattern: Pattern | None = None) -> list[FileIdentity]:
     """Identifies files on this computer, in the order given."""
-    return identify([FileFacts.read(path) for path in paths])
+    return identify([FileFacts.read(path) for path in paths], pattern)
 
 
-def identify(files: Sequence[FileFacts]) -> list[FileIdentity]:
+def identify(files: Sequence[FileFacts], pattern: Pattern | None = None) -> list[FileIdentity]:
     """Identifies files that came together. Some numbers can be seen to count pictures only beside their neighbours."""
     namings = [read_path(file.path) for file in files]
     running = _running_numbers(namings)
     namings = [replace(each, reference=None) if (each.home, each.reference) in running else each for each in namings]
-    return list(map(_identity, files, namings, strict=True))
+    if pattern:
+        namings = [_by_pattern(pattern, file.path, each) for file, each in zip(files, namings, strict=True)]
+    identities = list(map(_identity, files, namings, strict=True))
+    return _shared_with_exports(files, identities)
+
+
+def _shared_with_exports(files: Sequence[FileFacts], identities: Sequence[FileIdentity]) -> list[FileIdentity]:
+    """Lets a DICOM file speak for the JPEG that lies beside it under the same name, unless they plainly differ."""
+    pairs = list(zip(files, identities, strict=True))
+    dicoms = {_without_suffix(file): (file, each) for file, each in pairs if file.header.reference}
+    shared = []
+    for file, own in pairs:
+        dicom, stated = dicoms.get(_without_suffix(file), (file, own))
+        is_export = not file.header.is_dicom and file.header.size in {None, dicom.header.size}
+        agrees = own.reference in {None, stated.reference} and (own.eye in {None, stated.eye} or not stated.eye)
+        shared.append(replace(stated, eye=stated.eye or own.eye) if is_export and agrees else own)
+    return shared
+
+
+def _without_suffix(file: FileFacts) -> str:
+    return os.path.splitext(file.path)[0]  # noqa: PTH122 - several times quicker than a path's methods
+
+
+def _by_pattern(pattern: Pattern, path: PurePath, guessed: Naming) -> Naming:
+    """Takes the person from the pattern alone, since it was given because guessing goes wrong."""
+    fit = pattern.read(path)
+    if fit is None:
+        return replace(guessed, reference=None)
+    return Naming(fit.reference, fit.eye or guessed.eye, fit.day or guessed.day, patient_name=fit.patient_name)
 
 
 def group_visits(identities: Sequence[FileIdentity]) -> list[list[int]]:
-    """Gives the positions of each visit's files. A file that names nobody is a visit of its own."""
+    """Gives the positions of each visit's files. A file with no record number is a visit of its own."""
     visits: dict[Hashable, list[int]] = defaultdict(list)
     for at, identity in enumerate(identities):
         visits[(identity.reference, identity.occasion) if identity.reference else at].append(at)
@@ -87,6 +117,7 @@ def _identity(file: FileFacts, naming: Naming) -> FileIdentity:
         reference=header.reference or naming.reference,
         eye=header.eye or naming.eye,
         taken_at=(header.taken_at or file.modified_at).astimezone(),
+        patient_name=header.patient_name or naming.patient_name,
     )
     if header.is_dicom and header.taken_at:
         return identity

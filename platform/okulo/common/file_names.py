@@ -103,6 +103,8 @@ class Naming:
     by_folder: bool = False
     # The nearest folder that does more than sort pictures by side, date or kind.
     home: PurePath | None = None
+    # Only a pattern can tell a person's name from the other words in a file's.
+    patient_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,7 @@ class _Name:
 
 def read_path(path: PurePath) -> Naming:
     """Reads a path, from the file's own name outwards."""
-    name = _read_name(path.stem if re.fullmatch(r"\.[A-Za-z]\w{1,4}", path.suffix) else path.name)
+    name = _read_name(stem_of(path))
     folders = [_read_name(each.name) for each in path.parents[:FOLDERS_READ]]
     depth = next((at for at, each in enumerate(folders) if not _only_sorts(each)), len(folders) - 1)
     near = folders[: depth + 1]
@@ -133,6 +135,11 @@ def read_path(path: PurePath) -> Naming:
         by_folder=reference != in_name,
         home=path.parents[depth] if near else None,
     )
+
+
+def stem_of(path: PurePath) -> str:
+    """Gives a file's name without its extension. What follows a dot may be part of a date or a DICOM id."""
+    return path.stem if re.fullmatch(r"\.[A-Za-z]\w{1,4}", path.suffix) else path.name
 
 
 def is_low(number: str) -> bool:

@@ -109,6 +109,7 @@ INSTALLED_APPS = [
     "okulo.recall",
     "okulo.reporting",
     "okulo.validation",
+    "okulo.filing",
     "okulo_dashboard",
     "okulo_capture",
 ]

@@ -3,6 +3,8 @@
 Readers and those who follow patients up may correct any visit, and a field worker their own.
 """
 
+from collections.abc import Sequence
+
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -29,20 +31,19 @@ def move_visit(user: User, visit: Visit, person: Person) -> Visit:
     return visits.give_visit(user, visit, person)
 
 
-@transaction.atomic
 def move_picture(user: User, capture: Capture, person: Person) -> Visit:
-    """Gives one picture to another person, in their visit of that day or else a new one. Returns that visit."""
-    source, person = lock_for_move(user, capture.visit, person)
-    pages = _pages_in(source, capture)
-    if source.person_id == person.id:
-        return source
-    target = visits.visit_on_the_day(person, source)
-    is_whole_visit = len(pages) == source.captures.count()
-    if is_whole_visit and (target is None or source.readings.exists()):
-        return visits.give_visit(user, source, person)
-    target = target or visits.open_visit_like(user, source, person)
-    visits.give_pictures(user, pages, source, target)
-    return target
+    """Gives one picture to another person, as `move_pictures` does."""
+    return move_pictures(user, capture.visit, [capture], person)
+
+
+@transaction.atomic
+def move_pictures(user: User, visit: Visit, captures: Sequence[Capture], person: Person) -> Visit:
+    """Gives some of a visit's pictures to another person, in their visit of that day or a new one, which it returns."""
+    source, person = lock_for_move(user, visit, person)
+    pages = list({page: None for capture in captures for page in _pages_in(source, capture)})
+    if not pages:
+        raise RefusedError(Refusal.invalid, _("Choose the pictures to move."))
+    return visits.give_pictures_to_person(user, pages, source, person)
 
 
 @transaction.atomic

@@ -6,7 +6,8 @@ Nothing here checks permission. Call each in a transaction, with everyone concer
 import uuid
 from collections.abc import Sequence
 
-from django.db.models import Max
+from django.db import transaction
+from django.db.models import Max, ProtectedError, Q
 from django.utils import timezone
 
 from okulo.accounts.models import User
@@ -15,7 +16,7 @@ from okulo.audit.models import Action
 from okulo.care import notices
 from okulo.care.models import NextStep, VisitStep
 from okulo.grading import workflow
-from okulo.people.models import Person
+from okulo.people.models import Duplicate, Person, SearchTerm
 from okulo.people.signals import announce_change
 from okulo.recall import attendance
 from okulo.screening.locks import lock_visit
@@ -39,7 +40,21 @@ def give_visit(user: User, visit: Visit, person: Person) -> Visit:
     detail = f"visit {visit.id} from participant {former_id} to participant {person.id}"
     subjects = [(visit.campaign_id, each) for each in (former_id, person.id)]
     log.record_each(Action.VISIT_MOVED, user, subjects, detail)
+    _clear_from_tray(former_id)
     return lock_visit(visit)
+
+
+def give_pictures_to_person(user: User, pictures: Sequence[Capture], source: Visit, person: Person) -> Visit:
+    """Puts pictures in a person's visit of that day, or a new one. A visit that goes whole takes its grades along."""
+    if source.person_id == person.id:
+        return source
+    target = visit_on_the_day(person, source)
+    is_whole_visit = len(pictures) == source.captures.count()
+    if is_whole_visit and (target is None or source.readings.exists()):
+        return give_visit(user, source, person)
+    target = target or open_visit_like(user, source, person)
+    give_pictures(user, pictures, source, target)
+    return target
 
 
 def visit_on_the_day(person: Person, like: Visit) -> Visit | None:
@@ -98,6 +113,29 @@ def discard_visit(user: User, visit: Visit) -> None:
     Visit.objects.filter(id=visit.id).delete()
     follow_change([visit.person_id])
     log.record(Action.VISIT_DELETED, user, visit.campaign_id, visit.person_id, f"visit {visit.id}")
+    _clear_from_tray(visit.person_id)
+
+
+def _clear_from_tray(person_id: uuid.UUID) -> None:
+    """Deletes the person under whom photographs waited in the tray, once they have none."""
+    emptied = Person.objects.filter(id=person_id, sealed_identity=None, visits=None, tray_entries__isnull=False)
+    if person := emptied.first():
+        delete_if_unused(person)
+
+
+def delete_if_unused(person: Person) -> bool:
+    """Deletes someone who was registered by mistake, unless anything is recorded of them. Returns whether it did."""
+    try:
+        with transaction.atomic():
+            Duplicate.objects.filter(Q(earlier=person) | Q(later=person)).delete()
+            SearchTerm.objects.filter(person=person).delete()
+            person.step_changes.all().delete()
+            person.bookings.filter(walk_in=True, booked_by=None).delete()
+            person.notices.filter(sent_at=None).delete()
+            Person.objects.filter(id=person.id).delete()
+    except ProtectedError:
+        return False
+    return True
 
 
 def follow_change(person_ids: Sequence[uuid.UUID]) -> None:

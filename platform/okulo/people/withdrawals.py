@@ -1,6 +1,7 @@
 """Remembers who withdrew consent, by keyed digest, so that a roster doesn't invite them again."""
 
 from collections import defaultdict
+from datetime import datetime
 from uuid import UUID
 
 from django.db.models import Q
@@ -31,6 +32,14 @@ def remember(person: Person) -> None:
         named = [each for each in identities if sound_alike(held.get("name", ""), each.get("name", ""))]
         if any(compare(held, each) <= Likeness.UNSURE for each in named):
             row.delete()
+
+
+def withdrew_since(campaign_id: UUID, identity: Identity, moment: datetime) -> bool:
+    """Says whether the holder of a record number withdrew after some moment, such as when a photograph was taken."""
+    digests = _digests(campaign_id, identity)
+    later = Withdrawal.objects.filter(person__campaign=campaign_id, person__erased_at__gt=moment)
+    same_number = later.filter(digests__reference_key=digests.get("reference_key", ""))
+    return any(_likeness(digests, each.digests) == Likeness.SAME for each in same_number)
 
 
 class Withdrawals:

@@ -71,6 +71,8 @@ def _erase(user: User | None, person: Person, why: str) -> None:
     registrations = Person.objects.filter(Q(id=person.id) | Q(merged_into=person))
     registrations.update(sealed_identity=None, erased_at=now, **columns_of(person.campaign_id, {}))
     HeldRow.objects.filter(person__in=registrations).delete()
+    for registration in registrations:
+        registration.tray_entries.all().delete()
     SearchTerm.objects.filter(person__in=registrations).delete()
     Merge.objects.filter(kept__in=registrations).delete()
     log.record(Action.PERSON_ERASED, user or log.SYSTEM, person.campaign_id, person.id, why)

@@ -36,9 +36,13 @@ def merge(user: User, duplicate: Duplicate, details_from_later: Collection[str] 
     refuse_if_erased(kept)
     refuse_if_erased(alias)
     _settle(duplicate)
-    if kept == alias:
-        return kept
+    if kept != alias:
+        join_records(user, kept, alias, details_from_later)
+    return kept
 
+
+def join_records(user: User, kept: Person, alias: Person, details_from_later: Collection[str] = ()) -> None:
+    """Does the work of `merge` on two locked people, for a caller that has checked the user's right to."""
     _keep_sooner_appointment(user, [kept, alias])
     before = kept.unseal_json("identity")
     other = alias.unseal_json("identity")
@@ -54,7 +58,6 @@ def merge(user: User, duplicate: Duplicate, details_from_later: Collection[str] 
     announce_change([kept.id, alias.id])
     attendance.match_again(kept)
     notices.drop_outdated(NextStep.objects.get(person=kept))
-    return kept
 
 
 def _joint_details(earlier: Identity, later: Identity, from_later: Collection[str]) -> dict[str, object]:

@@ -35,6 +35,9 @@ def _files(person: Person) -> Iterator[tuple[str, bytes]]:
     record = {
         "programme": person.campaign.name,
         "registrations": [{"code": each.code, **each.unseal_json("identity")} for each in registrations],
+        "files_matched_by_hand": [
+            entry.unseal_json("details") for each in registrations for entry in each.tray_entries.all()
+        ],
         "visits": list(map(_visit, visits)),
         "bookings": list(person.bookings.order_by("booked_at").values(*BOOKING_COLUMNS)),
         "next_step": _columns(person.next_step, "kind", "reason", "due_on", "status", "facility", "appointment_on"),

@@ -12,6 +12,7 @@ from okulo.cli.file_report import Row, reason_for, report, row_for
 from okulo.cli.visit_report import report_visits, visit_row
 from okulo.common.errors import OperatorError
 from okulo.common.file_identity import group_visits, identify_files
+from okulo.common.file_patterns import Pattern
 from okulo.common.image_files import find_files
 from okulo_vision.analyser import Analyser, shared_analyser
 from okulo_vision.decode import read_file, room_for_file
@@ -40,7 +41,7 @@ def run(options: Namespace) -> int:
 def _by_visit(options: Namespace, files: Sequence[Path], analyser: Analyser, pool: ThreadPoolExecutor) -> int:
     thresholds = analyser.grading_model.manifest.thresholds
     threshold = threshold_in(options.calibration, analyser.id) if options.calibration else visit_threshold(thresholds)
-    identities = identify_files(files)
+    identities = identify_files(files, Pattern(options.pattern) if options.pattern else None)
     visits = group_visits(identities)
     pages = pool.map(partial(_analyse_pages, analyser), [files[at] for visit in visits for at in visit])
     rows = (

@@ -1,5 +1,6 @@
 """Runs `okulo upload`, which seals a camera's files and sends them to a server."""
 
+import sys
 import time
 from argparse import Namespace
 from collections import deque
@@ -8,78 +9,115 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice, takewhile
-from pathlib import Path
+from pathlib import Path, PurePath
 from threading import Lock
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from okulo.api.client import Client, ServerError, UnreachableError
 from okulo.api.wire import MOST_IDS_ASKED
 from okulo.cli.file_report import Row, reason_for, report, row_for
 from okulo.common.errors import OperatorError
-from okulo.common.file_identity import FileFacts, FileIdentity, identify
-from okulo.common.file_uploads import MOST_LIVE_FILES, CameraFile, plan_upload, unnamed_capture
+from okulo.common.file_identity import FileFacts, group_visits, identify
+from okulo.common.file_patterns import Pattern
+from okulo.common.file_uploads import MOST_LIVE_FILES, CameraFile, Claim, capture_id, check_file
 from okulo.common.image_files import find_files
 from okulo_vision.decode import room_for_file
 
 SENT_AT_ONCE = 3
-# One person's files take turns, since they share a visit. So do copies of a file that names nobody.
+# One person's files take turns, since they share a visit. So do the JPEG and DICOM of one name.
 PERSON_LOCKS = [Lock() for _ in range(64)]
+# The tray shows a file's name after the folders above it, which may say whose it is.
+PARTS_SHOWN = 3
 POLL_SECONDS = 0.03
 BULK_POLL_SECONDS = 0.25
 # Longer than the server takes to give up on an image, so running out means that no worker is running.
 PATIENCE_SECONDS = 600
 NOT_ANALYSED = "The server has this image but has not analysed it yet. Check that its workers are running."
 NOT_KEPT = "The server does not keep this image: a reader deleted it, or its person's records were erased."
+IN_THE_TRAY = "{} of these could not be placed, and wait in the dashboard's tray to be matched with a person."
 NOT_TAKEN = "The server failed to take this file, though it answers otherwise. Send it again later."
 
 
 def run(options: Namespace) -> int:
     files = find_files(options.paths)
-    bulk = len(files) > MOST_LIVE_FILES
     facts = [FileFacts.read(path) for path in files]
     if options.participant and len({each.header.reference for each in facts} - {None}) > 1:
         raise OperatorError("These DICOM files are of more than one patient. Send them without --participant.")
     pool = ThreadPoolExecutor(1 if options.participant else SENT_AT_ONCE)
     with closing(Client(options.server, options.token, options.certificate)) as client:
-        options.camera_id = client.camera_named(options.camera) if options.camera else None
+        claims = _claims(client, options, facts)
         try:
-            identified = zip(files, identify(facts), strict=True)
-            sends = [pool.submit(_send, client, options, path, identity, bulk=bulk) for path, identity in identified]
-            pause = BULK_POLL_SECONDS if bulk else POLL_SECONDS
+            sends = [pool.submit(_send, client, options, *each) for each in zip(files, claims, strict=True)]
+            pause = BULK_POLL_SECONDS if claims[0].bulk else POLL_SECONDS
             rows = _with_results(client, sends, pause) if options.wait else (each.result() for each in sends)
-            return report(rows, len(files), jsonl=options.jsonl)
+            status = report(rows, len(files), jsonl=options.jsonl)
         finally:
             pool.shutdown(cancel_futures=True)
+    if waiting := sum(bool(each.result()["tray"]) for each in sends):
+        print(IN_THE_TRAY.format(waiting), file=sys.stderr)
+    return status
 
 
-def _send(client: Client, options: Namespace, path: Path, identity: FileIdentity, *, bulk: bool) -> Row:
+def _claims(client: Client, options: Namespace, facts: Sequence[FileFacts]) -> list[Claim]:
+    """Says whose each file is. What was given on the command line overrules what is read from the files."""
+    camera = client.camera_named(options.camera) if options.camera else None
+    identities = identify(facts, Pattern(options.pattern) if options.pattern else client.pattern_of(camera))
+    if options.participant:
+        identities = [replace(each, reference=options.participant) for each in identities]
+    acuities = {"acuity_right": options.acuity_right, "acuity_left": options.acuity_left}
+    context = {name: value for name, value in acuities.items() if value}
+    if context and len(group_visits(identities)) > 1:
+        raise OperatorError("An acuity is for one person on one day, and these files are of more than one visit.")
+    site = client.site_named(options.site) if options.site else None
+    batch = uuid4()
+    bulk = len(facts) > MOST_LIVE_FILES
+    claims = (Claim.of(_shown_name(file.path), each) for file, each in zip(facts, identities, strict=True))
+    return [
+        replace(each, eye=options.eye or each.eye, site=site, camera=camera, context=context, batch=batch, bulk=bulk)
+        for each in claims
+    ]
+
+
+def _shown_name(path: PurePath) -> str:
+    return "/".join(path.parts[1:][-PARTS_SHOWN:])
+
+
+def _send(client: Client, options: Namespace, path: Path, claim: Claim) -> Row:
     try:
         with room_for_file(path):
-            return row_for(path, _deliver(client, options, path, identity, bulk=bulk))
+            return row_for(path, _deliver(client, options, path, claim))
     except UnreachableError:
         # This ends the run if the server is down. If it answers, only this file is the trouble.
         client.capture_states([])
         reason = NOT_TAKEN
     except Exception as error:  # noqa: BLE001 - whatever is wrong with one file, the others must be sent
         reason = reason_for(error)
-    return row_for(path, {"error": reason, "capture_id": None, "duplicate": False})
+    return row_for(path, {"error": reason, "capture_id": None, "duplicate": False, "tray": None})
 
 
-def _deliver(client: Client, options: Namespace, path: Path, identity: FileIdentity, *, bulk: bool) -> Row:
+def _deliver(client: Client, options: Namespace, path: Path, claim: Claim) -> Row:
     file = CameraFile.read(path)
-    upload = plan_upload(file, client.campaign, options.participant, options.eye, identity)
-    # A file that once went with no record number must not be screened twice, nor come back after an erasure.
-    ids = [upload.capture] if options.participant else [upload.capture, unnamed_capture(file, client.campaign)]
-    with PERSON_LOCKS[upload.person.int % len(PERSON_LOCKS)]:
+    check_file(file.content, options.eye)
+    own_id = capture_id(client.campaign, claim.reference, file.digest)
+    with PERSON_LOCKS[hash(claim.reference or path.stem) % len(PERSON_LOCKS)]:
         # Asking first spares a slow link the files that an interrupted run had sent.
-        states = client.capture_states(set(ids))
-        known = next((states[each] for each in ids if each in states), None)
-        if known and options.eye and known["eye"] != options.eye:
-            raise ServerError("This file was already sent as another eye. A reader can correct its side.")
-        duplicate = bool(known) or client.add_file(replace(upload, camera=options.camera_id), bulk=bulk)
-    if duplicate and not known and not client.capture_states([upload.capture]):
+        known = client.capture_states([own_id]).get(own_id)
+        if known and not _has_news(known, claim):
+            receipt = {"capture": known["id"], "eye": known["eye"], "duplicate": True, "tray": known["tray"]}
+        else:
+            receipt = client.send_file(own_id, claim, file.content)
+    if receipt["capture"] is None:
         raise ServerError(NOT_KEPT)
-    return {"capture_id": known["id"] if known else str(upload.capture), "duplicate": duplicate}
+    if options.eye and receipt["eye"] != options.eye:
+        raise ServerError("This file was already sent as another eye. A reader can correct its side.")
+    return {"capture_id": receipt["capture"], "duplicate": receipt["duplicate"], "tray": receipt["tray"]}
+
+
+def _has_news(known: Row, claim: Claim) -> bool:
+    """Says whether sending a file again could mend its capture."""
+    gives_side = claim.eye and known["eye"] == "unknown"
+    gives_site = claim.site and not known["site"]
+    return bool(gives_side or gives_site or claim.context or (claim.reference and known["tray"]))
 
 
 def _with_results(client: Client, sends: Sequence[Future[Row]], pause: float) -> Iterator[Row]:
