@@ -15,11 +15,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import psutil
 import psycopg2
 from psycopg2.extras import execute_values
 
 from benchmarks.call_and_recall import add_screening_days
-from benchmarks.timing import seconds, with_token
+from benchmarks.timing import seconds, watched, with_token
 from tests import images
 from tests.deployment import ROOT, Deployment
 from tests.services import eventually, free_port, run_postgres
@@ -66,6 +67,8 @@ def large_programme(visits: int, folder: Path) -> Iterator[Any]:
             print(f"Filled in {seconds(partial(fill, system, visits, all_images=False)):.0f} s", flush=True)
             system.kill("worker")
             filled.touch()
+        postmaster = int((cluster / "data/postmaster.pid").read_text().split()[0])
+        watched[:] = map(psutil.Process, (postmaster, system.processes["web"].pid))
         yield system
 
 

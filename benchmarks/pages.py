@@ -20,15 +20,32 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.call_and_recall import time_lists
 from benchmarks.large_programme import large_programme
-from benchmarks.register import SEARCHES, roster
+from benchmarks.letters import time_letters
+from benchmarks.register import ROWS_A_FILE, SEARCHES, roster, time_import
 from benchmarks.serving import send_visit
-from benchmarks.timing import ROUNDS, peak_megabytes, post, report, report_pages, seconds, signed_in, spread, with_token
+from benchmarks.timing import (
+    ROUNDS,
+    peak_megabytes,
+    post,
+    report,
+    report_pages,
+    seconds,
+    signed_in,
+    spread,
+    watched,
+    with_token,
+)
 from okulo.api.client import Client
 from okulo.common.file_uploads import Claim
 from tests import images
+from tests.deployment import administer
 from tests.services import chromium, eventually
 
 CASES = 30
+PARTS = (
+    *("reading", "browser", "lists", "search", "records", "reports"),
+    *("hospital", "staff", "phone", "roster", "letters", "import"),
+)
 LAST_SNAPSHOT = "SELECT at FROM reporting_snapshot WHERE report = 'ledger'"
 CAMPAIGN_TABS = (
     "",
@@ -138,6 +155,7 @@ def time_reports(administrator: httpx.Client, campaign: str) -> None:
 def time_hospital(hospital: httpx.Client, doctor: httpx.Client, referred: Waiting) -> None:
     tabs = re.findall(r'href="(\?tab=[\w-]+)', hospital.get("/referrals/").text)
     report_pages(hospital, *(f"/referrals/{tab}" for tab in tabs))
+    time_searches(hospital, "/find/")
     report_pages(hospital, f"/r/{referred.person}/", f"/referrals/images/{referred.capture}/")
     scores = f"/campaigns/{referred.campaign}/hospital-findings/"
     report_pages(doctor, scores, f"{scores}?scored=final&cases=all", "/queue/hospital-findings/")
@@ -194,6 +212,17 @@ def time_next_case(system: Any, reader: httpx.Client) -> None:  # noqa: ANN401
     print("From saving to the next case on screen:", spread(taken))
 
 
+def time_large_import(system: Any, people: int) -> None:  # noqa: ANN401
+    """Imports into a copy of the database, so that a programme that is kept stays the size that it was."""
+    system.kill("web")
+    del watched[1:]
+    drop = "DROP DATABASE IF EXISTS copy"
+    administer(system.postgres, drop, f"CREATE DATABASE copy TEMPLATE {system.database} STRATEGY FILE_COPY")
+    numbers = range(people + 1, people + 1 + ROWS_A_FILE)
+    time_import(system.data, numbers, system.env | {"DATABASE_URL": f"{system.postgres}/copy"})
+    administer(system.postgres, drop)
+
+
 def take_snapshots(system: Any) -> None:  # noqa: ANN401
     """Has `beat` make the reports' snapshots, unless an earlier run left them."""
     if system.query(LAST_SNAPSHOT):
@@ -226,20 +255,24 @@ def main(visits: int, folder: Path, parts: Sequence[str]) -> None:
             "staff": partial(time_staff_calls, staff, referred),
             "phone": partial(time_phone_calls, system, waiting),
             "roster": partial(time_roster, administrator, f"/campaigns/{referred.campaign}/import/"),
+            "letters": partial(time_letters, system, administrator),
         }
-        for part in parts or timings:
-            timings[part]()
+        for part, time_it in timings.items():
+            if part in parts:
+                time_it()
         server = psutil.Process(system.processes["web"].pid)
         print(
             f"The largest web process: {max(peak_megabytes(each.pid) for each in server.children(recursive=True))} MB"
         )
+        if "import" in parts:
+            time_large_import(system, visits)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("visits", type=int, help="10,000 or more")
     parser.add_argument("--keep", type=Path, help="a folder in which the programme is made once, and used again")
-    parser.add_argument("--only", nargs="+", default=(), help="parts to time, such as lists, search or reports")
+    parser.add_argument("--only", nargs="+", default=PARTS, choices=PARTS)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         main(given.visits, given.keep or Path(temporary), given.only)

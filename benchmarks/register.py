@@ -4,16 +4,19 @@ Usage: python -m benchmarks.register PEOPLE, which are imported 200,000 at a tim
 """
 
 import random
-import resource
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
-from benchmarks.timing import seconds, spread
+import psutil
+
+from benchmarks.timing import processor_seconds, seconds, spread
 from okulo.config.data_folder import start_django
 
 ROWS_A_FILE = 200_000
@@ -48,6 +51,30 @@ def roster(numbers: range) -> str:
     return "\n".join(["Record number,Name,Date of birth,Phone,Sex,Village", *rows])
 
 
+def time_import(folder: Path, numbers: range, env: Mapping[str, str] | None = None) -> None:
+    """Imports people into the installation in a folder, which has as many as their first number."""
+    with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
+        file.write(roster(numbers))
+        file.flush()
+        command = [sys.executable, "-m", "okulo", "import-people", file.name, "--data", str(folder), "--jsonl"]
+        start = time.perf_counter()
+        before = processor_seconds()
+        with psutil.Popen(command, stdout=subprocess.DEVNULL, env=env) as importer:
+            peak = 0
+            while importer.status() != psutil.STATUS_ZOMBIE:
+                with suppress(psutil.NoSuchProcess):
+                    peak = max(peak, sum(each.memory_info().rss for each in (importer, *importer.children())))
+                time.sleep(0.25)
+            computed = sum(importer.cpu_times()[:4]) + processor_seconds() - before
+        if importer.returncode:
+            sys.exit("The import failed.")
+    print(
+        f"{len(numbers):,} rows into {numbers.start:,} people: {time.perf_counter() - start:.0f} s, "
+        f"processor {computed:.0f} s, {peak >> 20} MB in all its processes",
+        flush=True,
+    )
+
+
 def main(people: int, folder: Path) -> None:
     start_django(folder, create=True)
     from okulo.accounts.users import create_user  # noqa: PLC0415 - only once Django has started
@@ -60,14 +87,8 @@ def main(people: int, folder: Path) -> None:
     campaign = create_campaign(user, "Synthetic")
     campaign.country = "GH"
     campaign.save()
-    file = folder / "roster.csv"
-    command = [sys.executable, "-m", "okulo", "import-people", str(file), "--data", str(folder), "--jsonl"]
     for start in range(0, people, ROWS_A_FILE):
-        numbers = range(start, min(start + ROWS_A_FILE, people))
-        file.write_text(roster(numbers))
-        taken = seconds(partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL))
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
-        print(f"{len(numbers):,} rows into {start:,} people: {taken:.0f} s, {peak} MB", flush=True)
+        time_import(folder, range(start, min(start + ROWS_A_FILE, people)))
     for text in SEARCHES:
         print(text, spread([seconds(partial(search, user, [campaign.id], text)) for _ in range(ROUNDS)]), flush=True)
 

@@ -5,16 +5,20 @@ import re
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import httpx
 import numpy as np
+import psutil
 import pyotp
 from PIL import Image, ImageOps
 
 ROUNDS = 30
+# The server and its database. Their processor time says what a call costs even while other work shares the machine.
+watched: list[psutil.Process] = []
 
 
 def as_handheld_jpeg(path: Path) -> bytes:
@@ -29,6 +33,15 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def processor_seconds() -> float:
+    """Adds up the time of the watched processes and of all that they have started."""
+    total = 0.0
+    for each in [each for root in watched for each in (root, *root.children(recursive=True))]:
+        with suppress(psutil.NoSuchProcess):
+            total += sum(each.cpu_times()[:4])
+    return total
+
+
 def spread(taken: Sequence[float]) -> str:
     median, p95 = np.percentile(taken, (50, 95)) * 1000
     return f"median {median:.0f} ms, p95 {p95:.0f} ms"
@@ -39,7 +52,10 @@ def report(name: str, call: Callable[[], httpx.Response], rounds: int = ROUNDS) 
     first = call()
     if first.is_error:
         sys.exit(f"{name} gave {first.status_code}:\n{first.text}")
-    print(re.sub(r"[0-9a-f-]{36}", "ID", name), spread([seconds(call) for _ in range(rounds)]), flush=True)
+    before = processor_seconds()
+    taken = spread([seconds(call) for _ in range(rounds)])
+    cost = f", processor {(processor_seconds() - before) / rounds * 1000:.0f} ms" if watched else ""
+    print(re.sub(r"[0-9a-f-]{36}", "ID", name), taken + cost, flush=True)
 
 
 def report_pages(client: httpx.Client, *paths: str) -> None:

@@ -50,7 +50,7 @@ def run_proxy(folder, public_url, upstream_port):
         yield folder / "caddy/pki/authorities/local/root.crt"
 
 
-def _administer(postgres, *statements):
+def administer(postgres, *statements):
     with closing(psycopg2.connect(f"{postgres}/postgres")) as connection:
         connection.autocommit = True
         for statement in statements:
@@ -64,7 +64,7 @@ def _empty_tables(postgres):
     folder = Path(_scratch.name, name)
     env = os.environ | {"OKULO_DATA": str(folder)}
     if postgres:
-        _administer(postgres, f"CREATE DATABASE {name}")
+        administer(postgres, f"CREATE DATABASE {name}")
         env["DATABASE_URL"] = f"{postgres}/{name}"
     migrated = okulo(ROOT / "manage.py", "migrate", env=env, program=sys.executable)
     assert migrated.returncode == 0, migrated.stderr
@@ -84,7 +84,7 @@ class Deployment(ExitStack):
             self.database = database or f"okulo_{uuid.uuid4().hex}"
             self.redis_port = free_port()
             if not (database and self.data.exists()):
-                _administer(postgres, f"CREATE DATABASE {self.database}")
+                administer(postgres, f"CREATE DATABASE {self.database}")
             self.env["DATABASE_URL"] = f"{postgres}/{self.database}"
             self.env["REDIS_URL"] = f"redis://127.0.0.1:{self.redis_port}"
             self.start_redis()
@@ -111,7 +111,7 @@ class Deployment(ExitStack):
         template = _empty_tables(self.postgres)
         if self.server_mode:
             drop = f"DROP DATABASE {self.database}"
-            _administer(self.postgres, drop, f"CREATE DATABASE {self.database} TEMPLATE {template}")
+            administer(self.postgres, drop, f"CREATE DATABASE {self.database} TEMPLATE {template}")
         else:
             self.data.mkdir(mode=0o700)
             shutil.copy(template, self.data)
