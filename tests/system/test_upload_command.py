@@ -68,7 +68,7 @@ def test_a_clinics_folder_becomes_its_people_and_their_visits(embedded, tmp_path
 
 
 def test_a_pattern_and_an_acuity_are_taken_and_a_side_is_mended(embedded, tmp_path):
-    (tmp_path / "0412-88001.jpg").write_bytes(images.encode(images.retina(470)))
+    (tmp_path / "0412-88001.jpg").write_bytes(images.encode(images.retina(470)) + bytes(3_000_000))
     [waiting] = embedded.upload(tmp_path)
     [placed] = embedded.upload(tmp_path, "--pattern", "*-{number}", "--eye", "left", "--acuity-left", "6/36")
     assert (waiting["tray"], placed["tray"], placed["capture_id"]) == ("nobody", None, waiting["capture_id"])

@@ -19,7 +19,7 @@ from okulo.ops.web.bodies import Bodies
 
 # Each thread keeps one database connection and lives as long as the process, so this is also the pool's size.
 WEB_THREADS = 28
-FILE_ADDRESSES = ("/api/v1/captures/", "/api/v1/files/")
+FILE_ADDRESSES = ("/api/v1/captures/", "/api/v1/files/", "/api/v1/camera-files/")
 PIECE_BYTES = 65_536
 
 # Granian publishes no type for its asynchronous protocol.
