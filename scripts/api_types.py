@@ -84,7 +84,7 @@ def typescript() -> str:
     parts.append("export interface Calls {\n" + "".join(_call(*each) for each in operations.items()) + "}")
     parts.extend(f"export type {name} = {type_of(components[name])};" for name in sorted(needed))
     formatter = [ROOT / "node_modules/.bin/biome", "format", f"--stdin-file-path={TARGET}"]
-    return subprocess.check_output(formatter, input="\n\n".join(parts), encoding="utf-8", cwd=ROOT)  # noqa: S603
+    return subprocess.check_output(formatter, input="\n\n".join(parts), encoding="utf-8", cwd=ROOT)
 
 
 def main() -> None:

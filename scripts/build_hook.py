@@ -19,4 +19,4 @@ class BrowserAssets(BuildHookInterface):
         if npm is None:
             raise RuntimeError("Building Okulo needs Node.js 26 or newer, with npm on PATH.")
         for arguments in (["ci", "--include=dev", "--ignore-scripts"], ["run", "build"]):
-            subprocess.run([npm, *arguments], cwd=self.root, check=True)  # noqa: S603
+            subprocess.run([npm, *arguments], cwd=self.root, check=True)

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from okulo.cli.shells import expand_wildcards, use_utf8_in_files
 from okulo.clinical.context import ACUITIES
 from okulo.common.errors import OperatorError
 from okulo.common.tables import parse_number
@@ -54,6 +55,7 @@ def build_parser() -> argparse.ArgumentParser:
     serve.add_argument(
         "--demo", nargs="?", const=True, type=Path, metavar="FOLDER", help="make a demo, from FOLDER's images if given"
     )
+    serve.add_argument("--at-boot", choices=("on", "off"), help="have the computer start this by itself, or no longer")
     serve.add_argument("--no-history", action="store_true", help="leave the synthetic people out of a new demo")
 
     analyse = commands.add_parser("analyse", parents=[paths, jsonl], help="grade images on this machine")
@@ -156,8 +158,10 @@ def _add_training_commands(commands: Any, jsonl: argparse.ArgumentParser, paths:
     explain.add_argument("--out", required=True, type=Path, metavar="DIR", help="where the pictures go")
 
 
-def main() -> int:
-    options = build_parser().parse_args()
+def main(arguments: list[str] | None = None) -> int:
+    use_utf8_in_files()
+    options = build_parser().parse_args(arguments)
+    expand_wildcards(options)
     try:
         command = import_module(f"okulo.cli.commands.{options.command.replace('-', '_')}")
         return int(command.run(options))

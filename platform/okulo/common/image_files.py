@@ -1,6 +1,5 @@
 """Finds the image files that a list of paths stands for."""
 
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -30,17 +29,20 @@ def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Yields a folder's files in order, without clutter. `above` holds its parents, so that a loop of links ends."""
     if folder.resolve() in above:
         return
-    if not os.access(folder, os.R_OK | os.X_OK):
+    try:
+        # Only trying tells on Windows, where os.access looks at no permissions.
+        contents = sorted(folder.iterdir())
+    except OSError:
         # Reported like any file that can't be opened, so its images aren't silently missed.
         yield folder
         return
-    for path in sorted(folder.iterdir()):
+    for path in contents:
         if _is_the_systems(path.name):
             continue
         if path.is_dir():
             if not path.name.startswith("."):
                 yield from walk(path, above | {folder.resolve()})
-        elif not is_clutter(path.name) and (path.is_file() or path.is_symlink()):
+        elif not is_clutter(path.name) and (path.is_file() or not path.exists()):
             yield path
 
 

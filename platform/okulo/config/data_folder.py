@@ -23,7 +23,8 @@ def start_django(folder: Path | None = None, *, create: bool = False) -> None:
     os.umask(0o077)
     try:
         if create:
-            folder.mkdir(parents=True, exist_ok=True)
+            # Windows has no umask, but takes this mode to mean that only the owner may look inside.
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         elif not (folder / SITE_SECRET).exists():
             raise OperatorError(_why_unusable(folder))
     except OSError as error:

@@ -39,7 +39,7 @@ def prepare() -> dict[str, Any]:
             _write(path, _create())
     if not path.exists():
         raise OperatorError(f"The demo's secrets are no longer in {path}. Choose a new folder with --data.")
-    demo = dict(json.loads(path.read_text()))
+    demo = dict(json.loads(path.read_bytes()))
     if "staff_token" not in demo:
         with transaction.atomic():
             demo |= _issue_staff_token(_device().campaign)

@@ -29,7 +29,7 @@ def durable_file(path: Path) -> Iterator[IO[bytes]]:
         Path(partial).replace(path)
     finally:
         Path(partial).unlink(missing_ok=True)
-    _sync_folder(path.parent)
+    _sync_name(path)
 
 
 def unfinished_copies(path: Path) -> Iterator[Path]:
@@ -42,6 +42,14 @@ def _make_folder(folder: Path) -> None:
         _make_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
         _sync_folder(folder.parent)
+
+
+def _sync_name(path: Path) -> None:
+    """Makes a file's new name durable. Windows can't flush a folder, but flushes the name along with the file."""
+    if os.name == "nt":
+        with path.open("r+b") as file:
+            _flush_to_disk(file.fileno())
+    _sync_folder(path.parent)
 
 
 def _sync_folder(folder: Path) -> None:

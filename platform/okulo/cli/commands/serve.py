@@ -9,19 +9,21 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import connections
-from granian import Granian
-from granian.constants import Interfaces
-from granian.log import LogLevels
 
+from okulo.cli import at_boot
 from okulo.common.errors import OperatorError
 from okulo.config.data_folder import data_folder, start_django
 from okulo.config.served_url import remember_served_url
 from okulo.ops import processes
+from okulo.ops.web.server import serve_until_stopped
 
 
 def run(options: Namespace) -> int:
     multiprocessing.set_start_method("spawn")
     folder = (options.data or data_folder("okulo-demo" if options.demo else "okulo")).expanduser()
+    if options.at_boot:
+        (at_boot.turn_on if options.at_boot == "on" else at_boot.turn_off)(folder.resolve())
+        return 0
     host = options.host or "127.0.0.1"
     if options.lan:
         from okulo.ops.lan import address
@@ -54,21 +56,7 @@ def run(options: Namespace) -> int:
         housekeeping.start()
     sys.stdout.flush()
     connections.close_all()
-
-    server = Granian(
-        "okulo",
-        host,
-        options.port,
-        interface=Interfaces.RSGI,
-        workers=options.web_processes,
-        websockets=False,
-        respawn_failed_workers=True,
-        workers_kill_timeout=5,
-        log_level=LogLevels.error,
-        ssl_cert=tls,
-        ssl_key=tls,
-    )
-    server.serve(target_loader=processes.load_web_application, wrap_loader=False)
+    serve_until_stopped(host, options.port, options.web_processes, tls)
     return 0
 
 

@@ -1,5 +1,6 @@
 """Runs `okulo worker`, which starts Celery's analysis workers in server mode."""
 
+import os
 from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 def load_celery(data: Path | None) -> Celery:
     """Starts Django, checks that the installation is ready for workers, and returns the Celery app."""
+    if os.name == "nt":
+        raise OperatorError("Celery doesn't run on Windows. Unset REDIS_URL, and `okulo serve` runs its own workers.")
     start_django(data)
     from okulo.ops import installation
 

@@ -1,0 +1,1 @@
+"""Holds the tools that install, build and check Okulo."""
