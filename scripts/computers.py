@@ -53,9 +53,7 @@ def _why_unsupported(computer: Computer) -> str:
     if computer.system not in ("Windows", "Darwin", "Linux"):
         return f"Its libraries are built for Windows, macOS and Linux, and this is {computer.system}."
     if computer.processor not in PROCESSORS.values():
-        return (
-            f"Its libraries need a 64-bit system on an Intel, AMD or ARM chip, and this is {computer.processor}."
-        )
+        return f"Its libraries need a 64-bit system on an Intel, AMD or ARM chip, and this is {computer.processor}."
     version = numbers_in(computer.version)
     if computer.system == "Windows" and version < (OLDEST_WINDOWS,):
         return f"Its libraries need Windows {OLDEST_WINDOWS} or newer."

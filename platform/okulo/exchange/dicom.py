@@ -1,16 +1,15 @@
 """Writes photographs as DICOM Ophthalmic Photography, under the person's code."""
 
-import io
 from collections.abc import Iterator
 from datetime import UTC
 from uuid import UUID, uuid5
 
-from PIL import Image
-from pydicom import Dataset, FileMetaDataset, uid
-from pydicom.encaps import encapsulate
+from pydicom import uid
 
+from okulo.exchange.dicom_encoding import SnomedCode, encapsulated_file
 from okulo.pictures.images import jpegs_of
 from okulo.screening.models import Capture, Eye, Visit
+from okulo_vision.jpeg_header import read_jpeg_header
 
 SIDES: dict[str, str] = {Eye.RIGHT: "R", Eye.LEFT: "L"}
 # The standard wants these present, even where nothing is known of them.
@@ -58,24 +57,9 @@ def _uid(identifier: UUID, purpose: str) -> str:
     return f"2.25.{uuid5(identifier, purpose).int}"
 
 
-def _coded(value: str, meaning: str) -> list[Dataset]:
-    item = Dataset()
-    item.CodeValue = value
-    item.CodingSchemeDesignator = "SCT"
-    item.CodeMeaning = meaning
-    return [item]
-
-
 def _photograph(visit: Visit, capture: Capture, kept: bytes, number: int) -> bytes:
-    image = Image.open(io.BytesIO(kept))
+    width, height = read_jpeg_header(kept).size
     taken = visit.captured_at.astimezone(UTC)
-    # DICOM labels baseline JPEG as having half the colour resolution, which the kept image doesn't.
-    jpeg = io.BytesIO()
-    image.save(jpeg, "JPEG", quality=97, subsampling="4:2:2")
-    ratios = [round(3 * image.width * image.height / size, 1) for size in (len(kept), jpeg.tell())]
-    dataset = Dataset()
-    dataset.file_meta = FileMetaDataset()
-    dataset.file_meta.TransferSyntaxUID = uid.JPEGBaseline8Bit
     values = dict.fromkeys(UNKNOWN) | {
         "SOPClassUID": uid.OphthalmicPhotography8BitImageStorage,
         "SOPInstanceUID": _uid(capture.id, f"instance {capture.eye} {visit.code}"),
@@ -93,18 +77,19 @@ def _photograph(visit: Visit, capture: Capture, kept: bytes, number: int) -> byt
         **dict.fromkeys(("StudyTime", "ContentTime"), f"{taken:%H%M%S}"),
         "AcquisitionDateTime": f"{taken:%Y%m%d%H%M%S}",
         # Validators take DERIVED only with a DICOM source to refer to, and there is none. So the changes are described.
-        "ImageType": ["ORIGINAL", "PRIMARY"],
+        "ImageType": ("ORIGINAL", "PRIMARY"),
         "DerivationDescription": DERIVATION,
         "ImageLaterality": SIDES[capture.eye],
-        "AnatomicRegionSequence": _coded("5665001", "Retina"),
+        "AnatomicRegionSequence": SnomedCode("5665001", "Retina"),
         # It may have been a phone. A fundus camera would also have to state its Pixel Spacing.
-        "AcquisitionDeviceTypeCodeSequence": _coded("261665006", "Unknown"),
+        "AcquisitionDeviceTypeCodeSequence": SnomedCode("261665006", "Unknown"),
         # The standard allows only YES or NO, and a NO would be trusted by whoever shares the file next.
         "BurnedInAnnotation": "YES",
         "ImageComments": NOT_CHECKED,
-        "Rows": image.height,
-        "Columns": image.width,
+        "Rows": height,
+        "Columns": width,
         "SamplesPerPixel": 3,
+        # This is the one label for colour in baseline JPEG. Decoders go by the stream's own sampling (PS3.5, 8.2.1).
         "PhotometricInterpretation": "YBR_FULL_422",
         "PlanarConfiguration": 0,
         "BitsAllocated": 8,
@@ -115,14 +100,7 @@ def _photograph(visit: Visit, capture: Capture, kept: bytes, number: int) -> byt
         "FrameIncrementPointer": "FrameTime",
         "FrameTime": 0,
         "LossyImageCompression": "01",
-        "LossyImageCompressionRatio": ratios,
-        "LossyImageCompressionMethod": ["ISO_10918_1", "ISO_10918_1"],
-        "PixelData": encapsulate([jpeg.getvalue()]),
+        "LossyImageCompressionRatio": f"{3 * width * height / len(kept):.1f}",
+        "LossyImageCompressionMethod": "ISO_10918_1",
     }
-    for keyword, value in values.items():
-        setattr(dataset, keyword, value)
-    dataset["PixelData"].VR = "OB"
-    dataset["PixelData"].is_undefined_length = True
-    buffer = io.BytesIO()
-    dataset.save_as(buffer, enforce_file_format=True)
-    return buffer.getvalue()
+    return encapsulated_file(values, kept)
