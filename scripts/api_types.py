@@ -18,7 +18,7 @@ PREFIX = "/api/v1/"
 # The addresses that the phone calls for JSON, by how they begin.
 ADDRESSES = ("device", "participants/", "visit-states/", "worklist/")
 # What the phone seals, and is answered with. No call names these, since a sealed body is only bytes.
-SEALED: tuple[str, ...] = ("Receipt",)
+SEALED = ("VisitStart", "CaptureHeader", "VisitFinish", "VisitEdit", "VisitCancellation", "CaptureChange", "Receipt")
 PLAIN_TYPES = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean"}
 
 

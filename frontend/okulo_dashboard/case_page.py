@@ -13,6 +13,7 @@ from okulo.campaigns.protocols import present_protocol
 from okulo.clinical.findings import Lesion
 from okulo.clinical.model_results import Modality, ModelResult
 from okulo.common.errors import Refusal, RefusedError
+from okulo.field.mistakes import objections_to
 from okulo.grading.models import FinalGrade, Reading
 from okulo.grading.readings import Submission, changed_meanwhile
 from okulo.pictures.damage import read_stored
@@ -68,6 +69,7 @@ class _CasePage:
         readings = visit.readings.select_related("reader", "final", "amendment").prefetch_related("eyes")
         self.history = history_of(readings) if shown.readings else []
         self.unamended = [each for each in self.history if not hasattr(each.reading, "amendment")]
+        self.objections = objections_to(visit)
         self.previous = _previous_grade(visit) if shown.history else None
 
     def context(self) -> dict[str, Any]:
@@ -80,6 +82,7 @@ class _CasePage:
             "patient": describe_patient(self.visit),
             "eyes": [self._eye(eye) for eye in eyes],
             "sides": BOTH_EYES,
+            "objections": self.objections,
             "deletions": deletions_from(self.visit),
             "revision": self.visit.case.revision,
             "seen": len(self.history) if self.shown.readings else "",
@@ -123,6 +126,7 @@ class _CasePage:
             "capture": capture,
             "retaken": capture in self.retaken,
             "flags": flags_of(capture),
+            "objection": self.objections.get(str(capture.id)),
             "deletable": may_be_deleted(capture),
             "coverable": may_be_covered_again(capture),
             "proposed_side": proposed_side(capture),

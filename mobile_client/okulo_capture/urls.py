@@ -10,7 +10,10 @@ from django.views.generic import TemplateView
 @login_not_required
 def worker_script(request: HttpRequest, name: str) -> HttpResponseBase:
     """Serves a script from the app's own address, since a service worker controls only what lies below its own."""
-    return serve(request, f"capture/{name}", insecure=True)
+    response = serve(request, f"capture/{name}", insecure=True)
+    # Django asks the system for the type, and Windows may call a script plain text, which no browser will run.
+    response["Content-Type"] = "text/javascript; charset=utf-8"
+    return response
 
 
 urlpatterns = [

@@ -88,13 +88,13 @@ def test_an_eye_still_ungradable_at_the_next_attempt_is_referred_until_a_further
     assert step(visit(0, None)) == ("retake", 30)
     assert step(visit(0, None), visit(20, None)) == ("refer", 110)
     twice = (read(None), read(None, revision=2))
-    retaken = {"last_picture_at": START + timedelta(hours=2)}
+    retaken = {"last_pictures_at": dict.fromkeys(("right", "left"), START + timedelta(hours=2))}
     assert step(replace(visit(0, *twice), **retaken)) == ("refer", 90)
     assert step(replace(visit(0, *twice, read(0, revision=3)), **retaken)) == ("recall", 365)
 
 
 def test_reading_the_same_pictures_again_does_not_use_up_the_retake():
-    reread = replace(visit(0, read(None), read(None, revision=2)), last_picture_at=START)
+    reread = replace(visit(0, read(None), read(None, revision=2)), last_pictures_at={"right": START})
     assert step(reread) == ("retake", 30)
 
 

@@ -48,6 +48,7 @@ DEVICE = {"device"}
 ANY_DEVICE = DEVICE | {"other device", "colleague's device"}
 ANY_CARERS_TOKEN = {"doctor's token", "coordinator's token", "other doctor's token"}
 # By address: what it is about, and who may use it. Both GET and POST are tried.
+SEALED = {"api-file", "api-camera-file", "api-edit", "api-cancellation", "api-change"}
 RULES = {
     **dict.fromkeys(("home", "sign-out", "session", "security"), ((), ANY_STAFF)),
     **dict.fromkeys(("queue", "queue-rows", "next-case", "recent-cases", "tests"), ((), ANY_READER)),
@@ -112,7 +113,9 @@ RULES = {
     "invitation": (["invitation"], {"other doctor"}),
     "metrics": ((), set()),
     **dict.fromkeys(("api-device", "api-search", "api-expected", "api-visit-states"), ((), ANY_DEVICE)),
-    "api-capture-states": ((), ANY_DEVICE),
+    **dict.fromkeys(("api-capture-states", "api-wording", "api-worklist"), ((), ANY_DEVICE)),
+    **dict.fromkeys(("api-edit", "api-cancellation", "api-change"), (["ticket"], ANY_DEVICE)),
+    "api-thumbnail": (["capture"], DEVICE),
     "api-file": (["ticket"], ANY_DEVICE),
     "api-camera-file": (["ticket"], ANY_DEVICE),
     "api-model": (["sha256"], ANY_DEVICE),
@@ -237,7 +240,7 @@ def test_only_the_right_people_get_in(world, elsewhere):
                 headers = {"Authorization": client.defaults.get("HTTP_AUTHORIZATION", "")}
                 response = world.put(url.removeprefix("/api/v1/"), f"finish/{subjects['visit']}", {}, headers=headers)
             else:
-                response = getattr(client, "put" if name in {"api-file", "api-camera-file"} else method)(url, form)
+                response = getattr(client, "put" if name in SEALED else method)(url, form)
             transaction.set_rollback(True)
         if name == "sign-out" and who in users:
             clients[who] = signed_in(users[who])

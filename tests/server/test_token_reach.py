@@ -1,11 +1,10 @@
 """A token reaches its own worker's visits, and nothing that a phone holds is stranded."""
 
 import uuid
-from copy import copy
 from datetime import UTC, datetime
 
 import pytest
-from django.test import Client, RequestFactory
+from django.test import RequestFactory
 from django.urls import get_resolver
 from rest_framework.views import APIView
 
@@ -13,14 +12,8 @@ from okulo.api.permissions import DenyAll
 from okulo.campaigns import devices, members
 from okulo.campaigns.models import Role
 from okulo.common.file_uploads import CameraFile, plan_upload
+from tests.server.field import with_phone_of
 from tests.server.world import healthy, run_jobs
-
-
-def with_phone_of(world, worker):
-    other = copy(world)
-    other.device, token = devices.enrol(worker, worker, world.campaign, "Another phone")
-    other.api = Client(headers={"Authorization": f"Bearer {token}"})
-    return other
 
 
 @pytest.fixture
@@ -78,6 +71,7 @@ def test_a_retake_is_reached_by_whoever_was_given_it(world):
     assert readable(other, visit) == 0
     world.admin.post(f"/referrals/{visit.person_id}/assign/", {"owner": world.reader.id})
     assert readable(other, visit) == 4
+    assert [other.put_capture(visit.id, "right", healthy()).status_code for _ in range(2)] == [201, 201]
 
 
 def test_two_workers_send_one_persons_files_and_each_gets_the_results_of_only_those_they_sent(world, colleague):

@@ -167,7 +167,9 @@ def _change_member(request: SignedInRequest, member: Membership) -> HttpResponse
             code = devices.make_enrolment_code(administrator, member)
             link = f"{request.build_absolute_uri(reverse('capture'))}#enrol={code}"
             explanation = _("Scan this with the phone of %(user)s, or send the link. It works once, within three days.")
-            return _show_once(request, member.campaign, explanation % {"user": member.user}, link, scannable=True)
+            return _show_once(
+                request, member.campaign, explanation % {"user": member.user}, link, scannable=True, code=code
+            )
         case "token":
             _device, token = devices.enrol(administrator, member.user, member.campaign, "Upload token")
             explanation = _("This token lets “okulo upload” send as %(user)s.") % {"user": member.user}
@@ -224,12 +226,19 @@ def _password_link(request: SignedInRequest, campaign: Campaign, user: User) -> 
 
 
 def _show_once(
-    request: SignedInRequest, campaign: Campaign, explanation: str, secret: str, *, scannable: bool = False
+    request: SignedInRequest,
+    campaign: Campaign,
+    explanation: str,
+    secret: str,
+    *,
+    scannable: bool = False,
+    code: str = "",
 ) -> HttpResponse:
     context = {
         "campaign": campaign,
         "explanation": explanation,
         "secret": secret,
+        "code": code,
         "qr": qr_code(secret) if scannable else None,
     }
     return render(request, "dashboard/secret.html", context)

@@ -39,6 +39,7 @@ class FileClaim(Document):
 
 class FileReceipt(Receipt):
     set_aside = None  # type: ignore[assignment]
+    not_applied = None  # type: ignore[assignment]
     capture = fields.UUIDField(allow_null=True, help_text="Null if it was deleted here, or its person withdrew.")
     visit = fields.UUIDField(allow_null=True)
     participant = fields.UUIDField(allow_null=True)

@@ -1,4 +1,4 @@
-"""Finding a returning person. No answer holds a name, so a stolen phone can learn none."""
+"""Finding a returning person. No answer holds a name, since anyone in the campaign can be found."""
 
 from datetime import timedelta
 
@@ -14,6 +14,9 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.clinical.steps import Kind
 from okulo.people import matching
+from okulo.people.identity import readable_identity
+from okulo.people.likeness import has_a_name, may_be_one_person
+from okulo.people.models import Person
 from okulo.screening.models import Booking
 
 SEARCHES_ALLOWED = 60
@@ -34,7 +37,21 @@ class Search(DeviceView):
         found = [each for each in matching.people_matching(campaign_id, condition) if not each.erased_at]
         for subject in [str(each.id) for each in found] or [""]:
             log.record(Action.PERSON_SOUGHT, self.device.user, campaign_id, subject, f"device {self.device.id}")
-        return Response(serializers.Found(found, many=True).data)
+        answers = [_described(each, given.get("name", "")) for each in found]
+        return Response(serializers.Found(answers, many=True).data)
+
+
+def _described(person: Person, name: str) -> dict[str, object]:
+    """Gives enough to confirm who someone is, to a worker who already has their name."""
+    identity = readable_identity(person)
+    return {
+        "id": person.id,
+        "code": person.code,
+        "last_visit_at": person.last_visit_at,
+        "sex": person.sex or None,
+        "birth_year": person.birth_year,
+        "name_agrees": may_be_one_person({"name": name}, identity) if name and has_a_name(identity) else None,
+    }
 
 
 class Expected(DeviceView):

@@ -13,13 +13,39 @@ from okulo.campaigns.models import Device
 from okulo.care.models import NextStep
 from okulo.clinical.steps import Kind
 from okulo.common.errors import Refusal, RefusedError
+from okulo.field.models import CancelledVisit
 from okulo.screening.models import Capture, SentFile, Visit
+
+# The first new photograph sends the visit back to a reader, and the rest must still be taken in.
+IS_RETAKE = Q(kind=Kind.RETAKE) | Q(kind=Kind.AWAITING_GRADE, visit__final_grades__isnull=False)
 
 
 def visits_of(device: Device) -> QuerySet[Visit]:
     """Returns the visits that the device's worker started, and those whose open retake was given to that worker."""
-    retakes = NextStep.objects.filter(visit=OuterRef("id"), kind=Kind.RETAKE, owner=device.user_id)
+    retakes = NextStep.objects.filter(visit=OuterRef("id"), owner=device.user_id).filter(IS_RETAKE)
     return Visit.objects.filter(Q(worker=device.user_id) | Exists(retakes), campaign=device.campaign_id)
+
+
+def visit_to_correct(device: Device, visit_id: UUID) -> Visit:
+    """Returns one of those visits. A correction is sent after what it corrects, so one that is missing has gone."""
+    return _still_there(visits_of(device).filter(id=visit_id).first())
+
+
+def capture_to_correct(device: Device, capture_id: UUID) -> Capture:
+    return _still_there(Capture.objects.filter(visit__in=visits_of(device), id=capture_id).first())
+
+
+def visit_to_move_to(device: Device, visit_id: UUID) -> Visit:
+    """Returns one of those visits, whose start may still be waiting in the phone's queue."""
+    if not any(kind.objects.filter(id=visit_id).exists() for kind in (Visit, CancelledVisit)):
+        raise RefusedError(Refusal.not_found)
+    return visit_to_correct(device, visit_id)
+
+
+def _still_there[Row](row: Row | None) -> Row:
+    if row is None:
+        raise RefusedError(Refusal.stale, _("This is no longer among your visits, so nothing was changed."))
+    return row
 
 
 def captures_of(device: Device) -> QuerySet[Capture]:

@@ -1,6 +1,6 @@
 """The JSON that devices read and write."""
 
-from typing import Any
+from typing import Any, get_args
 
 from rest_framework import serializers as fields
 
@@ -10,6 +10,13 @@ from okulo.clinical.steps import GRADED_KINDS
 from okulo.common.errors import Refusal
 from okulo.people.models import Sex
 from okulo.screening.models import BOTH_EYES, Consent, Eye, RetinalField, Skip
+from okulo_vision import outputs, verdict
+
+FAULTS = list(verdict.ADVICE)
+PARTS = list(outputs.PARTS)
+TRIAGES = get_args(verdict.Triage)
+OEDEMAS = get_args(verdict.Oedema)
+MODALITIES = get_args(verdict.Modality)
 
 
 class Document(fields.Serializer[Any]):
@@ -22,44 +29,24 @@ class Document(fields.Serializer[Any]):
         return dict(document.validated_data)
 
 
-class Problem(Document):
-    code = fields.ChoiceField([refusal.name for refusal in Refusal])
-    message = fields.CharField()
-
-
-class SignIn(Document):
-    enrolment_code = fields.CharField(max_length=100, required=False, help_text="In place of username and password.")
-    username = fields.CharField(max_length=150, default="")
-    password = fields.CharField(max_length=1000, trim_whitespace=False, default="")
-    second_factor = fields.CharField(max_length=40, allow_blank=True, default="")
-    device_name = fields.CharField(max_length=80, default="Phone")
-    campaign = fields.UUIDField(required=False, help_text="Needed by a field worker in several campaigns.")
-
-
-class Named(Document):
+class Choice(Document):
     id = fields.UUIDField()
     name = fields.CharField()
 
 
-class CameraState(Named):
-    lens_adapter = fields.BooleanField()
-    file_pattern = fields.CharField(allow_blank=True, help_text="How it names its files, if that has been saved.")
-    threshold = fields.FloatField(help_text="The chance from which the model refers a visit with this camera.")
+class Problem(Document):
+    code = fields.ChoiceField([refusal.name for refusal in Refusal])
+    message = fields.CharField()
+    campaigns = Choice(many=True, required=False, help_text="With `choose_campaign`.")
+    suspended = fields.BooleanField(
+        required=False, help_text="With `unauthorised`: the token will work again once its worker is enabled."
+    )
 
 
-class DeviceState(Document):
-    username = fields.CharField()
-    campaign = fields.UUIDField()
-    campaign_name = fields.CharField()
-    key_id = fields.CharField()
-    public_key = fields.CharField(help_text="The uncompressed P-256 point to seal to, in hexadecimal.")
-    sites = Named(many=True)
-    cameras = CameraState(many=True)
-    models = fields.DictField(help_text="The manifests of the `gate` and the `grader`, and the verdict's `limits`.")
-
-
-class Enrolment(DeviceState):
-    token = fields.CharField()
+class Sealed(Document):
+    made_by = fields.CharField(
+        max_length=200, required=False, help_text="From the state of the device that did the work, whichever sends it."
+    )
 
 
 class Identity(Document):
@@ -104,6 +91,9 @@ class Found(Document):
     id = fields.UUIDField()
     code = fields.CharField()
     last_visit_at = fields.DateTimeField(allow_null=True)
+    sex = fields.ChoiceField(Sex.values, allow_null=True)
+    birth_year = fields.IntegerField(allow_null=True)
+    name_agrees = fields.BooleanField(allow_null=True, help_text="Null unless you gave a name, and they have one.")
 
 
 class ExpectedIds(Document):
@@ -128,9 +118,15 @@ class ClinicalContext(Document):
     pinhole_left = fields.ChoiceField(ACUITIES, required=False)
 
 
-class VisitStart(Document):
+class VisitStart(Sealed):
     participant = fields.UUIDField(source="person")
-    identity = Identity(required=False)
+    code = fields.CharField(
+        max_length=40,
+        required=False,
+        allow_blank=True,
+        help_text="For a new `participant`: the code that they gave. They are joined with its owner.",
+    )
+    identity = Identity(required=False, help_text="For a new `participant`.")
     consent = fields.ChoiceField(Consent.choices)
     captured_at = fields.DateTimeField()
     context = ClinicalContext(required=False)  # type: ignore[assignment]
@@ -138,7 +134,28 @@ class VisitStart(Document):
     camera = fields.UUIDField(required=False)
 
 
-class CaptureHeader(Document):
+class VisitEdit(Sealed):
+    visit = fields.UUIDField()
+    identity = Identity(required=False, help_text="Only the details that change. A blank clears one.")
+    context = ClinicalContext(required=False, help_text="The whole of it.")  # type: ignore[assignment]
+    site = fields.UUIDField(required=False)
+    camera = fields.UUIDField(required=False)
+
+
+class VisitCancellation(Sealed):
+    visit = fields.UUIDField()
+    forget_person = fields.BooleanField(required=False, help_text="Erases them too, if only this visit knows of them.")
+
+
+class CaptureChange(Sealed):
+    capture = fields.UUIDField()
+    visit = fields.UUIDField(required=False, help_text="The visit to move it to, once that has been sent.")
+    eye = fields.ChoiceField(Eye.choices, required=False)
+    field = fields.ChoiceField(RetinalField.choices, required=False)
+    remove = fields.BooleanField(required=False)
+
+
+class CaptureHeader(Sealed):
     visit = fields.UUIDField()
     eye = fields.ChoiceField(Eye.choices)
     field = fields.ChoiceField(RetinalField.choices, required=False)
@@ -160,7 +177,7 @@ class SkippedEyes(Document):
     left = fields.ChoiceField(Skip.choices, required=False)
 
 
-class VisitFinish(Document):
+class VisitFinish(Sealed):
     absent_eyes = fields.ListField(child=fields.ChoiceField(BOTH_EYES), max_length=1, default=list)
     skipped_eyes = SkippedEyes(default=dict)
 
@@ -172,13 +189,61 @@ class Receipt(Document):
     set_aside = fields.DictField(
         child=fields.CharField(), required=False, help_text="For a visit: each detail that can't be right, and why."
     )
+    not_applied = fields.CharField(required=False, help_text="For a correction: what was not done, for the worker.")
+
+
+class CaptureResult(Document):
+    triage = fields.ChoiceField(TRIAGES, help_text="A failed analysis has nothing else.")
+    modality = fields.ChoiceField(MODALITIES, required=False)
+    gradable = fields.BooleanField(required=False)
+    p_gradable = fields.FloatField(required=False)
+    fault = fields.ChoiceField(FAULTS, required=False, allow_null=True)
+    advice = fields.CharField(required=False, allow_null=True)
+    looks_like = fields.ChoiceField(BOTH_EYES, required=False, allow_null=True)
+    shows = fields.ListField(child=fields.ChoiceField(PARTS), required=False)
+    grade = fields.IntegerField(required=False)
+    p_any = fields.FloatField(required=False)
+    p_referable = fields.FloatField(required=False)
+    referable = fields.BooleanField(required=False)
+    oedema = fields.ChoiceField(OEDEMAS, required=False, allow_null=True)
+    findings = fields.ListField(child=fields.CharField(), required=False)
+    doubtful = fields.BooleanField(required=False)
+    oct_label = fields.CharField(required=False)
+    oct_probability = fields.FloatField(required=False)
+    oct_slice = fields.IntegerField(required=False)
+    bundle = fields.CharField(required=False)
+    page = fields.IntegerField(required=False)
+    pages = fields.IntegerField(required=False)
+
+    def to_representation(self, instance: dict[str, Any]) -> dict[str, Any]:
+        """Gives the result just as it was stored, whichever version stored it."""
+        return instance
+
+
+class EyeResult(Document):
+    triage = fields.ChoiceField(TRIAGES)
+    p_referable = fields.FloatField(allow_null=True)
+    gradable = fields.BooleanField()
+    grade = fields.IntegerField(allow_null=True)
+    oedema = fields.ChoiceField(OEDEMAS, allow_null=True)
+    findings = fields.ListField(child=fields.CharField())
+
+
+class VisitResult(Document):
+    triage = fields.ChoiceField(TRIAGES)
+    p_referable = fields.FloatField(allow_null=True)
+    threshold = fields.FloatField()
+    gradable = fields.BooleanField()
+    needs = fields.DictField(child=fields.ListField(child=fields.ChoiceField(PARTS)), help_text="By side.")
+    eyes = fields.DictField(child=EyeResult(), help_text="By side.")
 
 
 class CaptureState(Document):
     id = fields.UUIDField()
     eye = fields.ChoiceField(Eye.choices)
+    field = fields.ChoiceField(RetinalField.choices, allow_null=True)
     error = fields.CharField(allow_null=True)
-    result = fields.DictField(allow_null=True, help_text="As `okulo analyse` prints it. Null until analysed.")
+    result = CaptureResult(allow_null=True, help_text="As `okulo analyse` prints it. Null until analysed.")
     site = fields.UUIDField(allow_null=True, required=False, help_text="Only from `capture-states/`, as is `tray`.")
     tray = fields.CharField(allow_null=True, required=False, help_text="Why it waits to be matched with a person.")
 
@@ -193,9 +258,18 @@ class FollowUpState(Document):
 class VisitState(Document):
     id = fields.UUIDField()
     code = fields.CharField()
+    participant = fields.UUIDField()
+    captured_at = fields.DateTimeField()
+    site = fields.UUIDField(allow_null=True)
+    camera = fields.UUIDField(allow_null=True)
+    context = ClinicalContext()  # type: ignore[assignment]
+    finished = fields.BooleanField()
+    absent_eyes = fields.ListField(child=fields.ChoiceField(BOTH_EYES))
+    skipped_eyes = SkippedEyes()
+    graded = fields.BooleanField(help_text="Whether it has a final grade, as it now is.")
     erased = fields.BooleanField()
     captures = CaptureState(many=True)
-    result = fields.DictField(
+    result = VisitResult(
         allow_null=True, help_text="The model's, as `okulo analyse --by-visit` prints it. Null until all is analysed."
     )
-    follow_up = FollowUpState(allow_null=True, help_text="Null until there is a final grade, or a referral.")
+    follow_up = FollowUpState(allow_null=True, help_text="What this visit led to. The worklist has the present step.")

@@ -7,17 +7,21 @@ from rest_framework.permissions import AllowAny
 from okulo.api import (
     camera_file_views,
     capture_views,
+    correction_views,
     device_views,
     person_views,
     reading_views,
     staff_search_views,
     visit_views,
+    worklist_views,
 )
 
 urlpatterns = [
     path("schema/", SpectacularAPIView.as_view(permission_classes=[AllowAny]), name="api-schema"),
     path("devices/", device_views.Devices.as_view(), name="api-devices"),
     path("device/", device_views.ThisDevice.as_view(), name="api-device"),
+    path("device/wording/", device_views.WordingView.as_view(), name="api-wording"),
+    path("worklist/", worklist_views.WorklistView.as_view(), name="api-worklist"),
     path("models/<str:sha256>/", device_views.ModelView.as_view(), name="api-model"),
     path("participants/search/", person_views.Search.as_view(), name="api-search"),
     path("participants/expected/", person_views.Expected.as_view(), name="api-expected"),
@@ -25,6 +29,10 @@ urlpatterns = [
     path("visits/<uuid:visit_id>/", visit_views.VisitView.as_view(), name="api-visit"),
     path("visits/<uuid:visit_id>/finish/", visit_views.FinishView.as_view(), name="api-finish"),
     path("captures/<uuid:capture_id>/", capture_views.CaptureView.as_view(), name="api-capture"),
+    path("captures/<uuid:capture_id>/thumbnail/", capture_views.ThumbnailView.as_view(), name="api-thumbnail"),
+    path("edits/<uuid:correction_id>/", correction_views.EditView.as_view(), name="api-edit"),
+    path("cancellations/<uuid:correction_id>/", correction_views.CancellationView.as_view(), name="api-cancellation"),
+    path("capture-changes/<uuid:correction_id>/", correction_views.CaptureChangeView.as_view(), name="api-change"),
     path("capture-states/", capture_views.CaptureStates.as_view(), name="api-capture-states"),
     path("files/<uuid:capture_id>/", capture_views.FileView.as_view(), name="api-file"),
     path("camera-files/<uuid:parcel_id>/", camera_file_views.CameraFileView.as_view(), name="api-camera-file"),

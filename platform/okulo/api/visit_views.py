@@ -13,22 +13,30 @@ from okulo.api import reach, serializers
 from okulo.api.authentication import DeviceView
 from okulo.api.capture_views import capture_state
 from okulo.api.device_clock import CLOCK, device_now
-from okulo.api.sealed import open_body, sealed_schema
+from okulo.api.sealed import SealedView, open_body, sealed_schema
 from okulo.common.errors import Refusal, RefusedError
+from okulo.field import typed_codes
 from okulo.screening import intake
 from okulo.screening.clock import true_capture_time
 from okulo.screening.models import Visit
 
+AS_RECORDED = ("captured_at", "context", "finished", "absent_eyes", "skipped_eyes")
+
 
 def _visit_states(visits: QuerySet[Visit]) -> list[dict[str, object]]:
     states = []
-    for visit in visits.select_related("campaign", "step__facility").prefetch_related("captures__result"):
+    for visit in visits.select_related("campaign", "case", "step__facility").prefetch_related("captures__result"):
         captures = list(visit.captures.all())
         verdict = None if visit.erased else whole_verdict_of(visit, captures)
         states.append(
             {
                 "id": visit.id,
                 "code": visit.code,
+                "participant": visit.person_id,
+                "site": visit.site_id,
+                "camera": visit.camera_id,
+                **{name: getattr(visit, name) for name in AS_RECORDED},
+                "graded": not visit.case.unread and not visit.erased,
                 "erased": visit.erased,
                 "captures": list(map(capture_state, captures)),
                 "result": verdict.summary() if verdict else None,
@@ -38,19 +46,21 @@ def _visit_states(visits: QuerySet[Visit]) -> list[dict[str, object]]:
     return states
 
 
-class VisitView(DeviceView):
-    @sealed_schema(CLOCK)
+class VisitView(SealedView):
+    @sealed_schema(serializers.VisitStart, CLOCK)
     def put(self, request: Request, visit_id: UUID) -> Response:
         """Start a visit.
 
         Sealed as `visit/<id>`: `participant` (a UUID), `consent` (`given` or `held_by_sender`) and `captured_at`;
-        `identity` for a new person; and optionally `context`, `site` and `camera`.
+        `identity` for a new person; and optionally `code`, `context`, `site` and `camera`.
         """
         opened = open_body(request, "visit", visit_id, serializers.VisitStart)
         captured_at = true_capture_time(opened.document.pop("captured_at"), device_now(request), timezone.now())
+        code = opened.document.pop("code", "")
         start = intake.VisitStart(captured_at=captured_at, **opened.document)
-        receipt = opened.receipt(duplicate=intake.start_visit(self.sender, visit_id, start))
-        if problems := intake.problems_with(self.sender, start):
+        sender = self.sender_of(opened)
+        receipt = self.acknowledge(opened, duplicate=typed_codes.start_visit(sender, visit_id, start, code))
+        if problems := intake.problems_with(sender, start):
             receipt.data["set_aside"] = problems
         return receipt
 
@@ -73,13 +83,14 @@ class VisitStates(DeviceView):
         return Response(serializers.VisitState(_visit_states(visits), many=True).data)
 
 
-class FinishView(DeviceView):
-    @sealed_schema()
+class FinishView(SealedView):
+    @sealed_schema(serializers.VisitFinish)
     def put(self, request: Request, visit_id: UUID) -> Response:
         """Say that all photographs have been sent, so the visit can be read at once.
 
         Sealed as `finish/<id>`: `absent_eyes`, a list that may hold `right` or `left`, and `skipped_eyes`.
         """
         opened = open_body(request, "finish", visit_id, serializers.VisitFinish)
-        visit = reach.visit_to_add_to(self.device, visit_id)
-        return opened.receipt(duplicate=intake.finish_visit(self.sender, visit, **opened.document))
+        visit = reach.visit_to_add_to(self.maker_of(opened), visit_id)
+        duplicate = intake.finish_visit(self.sender_of(opened), visit, **opened.document)
+        return self.acknowledge(opened, duplicate=duplicate)

@@ -179,6 +179,11 @@ class Site(ReferenceData):
 
     facility = models.ForeignKey(Facility, models.PROTECT, null=True, blank=True, verbose_name=_("Refers to"))
 
+    @property
+    def refers_to(self) -> Facility | None:
+        """The site's facility, unless that has been retired."""
+        return self.facility if self.facility and self.facility.in_use else None
+
 
 class Camera(ReferenceData):
     """A camera that field workers can say they used."""

@@ -179,10 +179,13 @@ def _last_site(chart: Chart) -> UUID | None:
 def _usual_facility(chart: Chart, visit_id: UUID | None) -> UUID | None:
     """Gives the facility that the visit's site refers to, or else the campaign's only one."""
     site = chart.visits[visit_id].site if visit_id else None
-    if site and site.facility and site.facility.in_use:
-        return site.facility_id
-    in_use = Facility.objects.filter(campaign=chart.person.campaign_id, in_use=True).values_list("id", flat=True)
-    facilities = list(in_use[:2])
+    facility = (site.refers_to if site else None) or only_facility(chart.person.campaign_id)
+    return facility.id if facility else None
+
+
+def only_facility(campaign_id: UUID) -> Facility | None:
+    """Gives the facility of a campaign that has just one in use."""
+    facilities = list(Facility.objects.filter(campaign=campaign_id, in_use=True)[:2])
     return facilities[0] if len(facilities) == 1 else None
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import F, OuterRef, Subquery
+from django.db.models import F
 from django.utils import timezone
 
 from okulo.campaigns.protocols import present_protocol, protocol_of
@@ -29,7 +29,7 @@ class Chart:
     person: Person
     visits: dict[UUID, Visit] = field(default_factory=dict)
     readings: dict[UUID, list[Reading]] = field(default_factory=lambda: defaultdict(list))
-    last_pictures_at: dict[UUID, datetime] = field(default_factory=dict)
+    last_pictures_at: dict[UUID, dict[str, datetime]] = field(default_factory=lambda: defaultdict(dict))
     facts: list[Fact] = field(default_factory=list)
     merges: list[Merge] = field(default_factory=list)
 
@@ -62,9 +62,9 @@ class Chart:
 
     def _screening(self, visit: Visit) -> Screening:
         reads = [_read_of(reading, visit.campaign_id) for reading in self.readings[visit.id]]
-        last_picture_at = self.last_pictures_at.get(visit.id)
+        last_pictures_at = self.last_pictures_at[visit.id]
         return Screening(
-            visit.id, visit.captured_at, circumstances_of(visit), reads, visit.case.unread, last_picture_at
+            visit.id, visit.captured_at, circumstances_of(visit), reads, visit.case.unread, last_pictures_at
         )
 
 
@@ -73,11 +73,12 @@ def charts_of(people: Sequence[Person]) -> list[Chart]:
     charts = {person.id: Chart(person) for person in people}
     visits = Visit.objects.filter(person__in=people, erased=False).select_related("case", "step", "site__facility")
     owners = {}
-    newest = Capture.objects.filter(visit=OuterRef("id")).order_by("-received_at").values("received_at")[:1]
-    for visit in visits.annotate(last_picture_at=Subquery(newest)):
+    for visit in visits:
         owners[visit.id] = charts[visit.person_id]
         owners[visit.id].visits[visit.id] = visit
-        owners[visit.id].last_pictures_at[visit.id] = visit.last_picture_at
+    for visit_id, eye, at in Capture.objects.filter(visit__in=list(owners)).values_list("visit", "eye", "received_at"):
+        # Captures come in the order of their arrival.
+        owners[visit_id].last_pictures_at[visit_id][eye] = at
     readings = Reading.objects.filter(visit__in=list(owners)).select_related("final", "amendment")
     for reading in readings.defer("sealed_remarks").prefetch_related("eyes"):
         owners[reading.visit_id].readings[reading.visit_id].append(reading)

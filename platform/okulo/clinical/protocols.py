@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any, Self
 
 from okulo.clinical import reasons
+from okulo.clinical.findings import Oedema, Stage
 from okulo.clinical.reasons import Concern, Reason
 from okulo.clinical.schemes import REASONS, SCHEMES
 from okulo.clinical.schemes.scheme import Scheme
@@ -96,6 +97,21 @@ class Protocol:
 
     def stored_rules(self) -> dict[str, dict[str, Any]]:
         return {reason.name: asdict(rule) for reason, rule in self.rules.items()}
+
+    def as_data(self) -> dict[str, Any]:
+        """Gives all that a phone needs in order to apply this protocol offline."""
+        rules = {
+            reason.name: {**asdict(rule), "concern": reason.concern, "precedence": _PRECEDENCE[reason]}
+            for reason, rule in self.rules.items()
+        }
+        retinopathy = [self.scheme.retinopathy_level(stage).reason for stage in Stage]
+        macula = {oedema.value: self.scheme.macula_level(oedema).reason for oedema in Oedema}
+        return {
+            "version": self.version,
+            "rules": rules,
+            "retinopathy": [reason.name for reason in retinopathy if reason],
+            "macula": {oedema: reason.name for oedema, reason in macula.items() if reason},
+        }
 
     def apply(self, reason: Reason, day: date) -> Decision:
         """Gives the step that a reason calls for, counting from the day on which it arose."""

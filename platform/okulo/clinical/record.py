@@ -39,8 +39,8 @@ class Screening:
     circumstances: Circumstances
     reads: Sequence[Read] = ()
     awaits_reader: bool = False
-    # When its newest picture arrived.
-    last_picture_at: datetime | None = None
+    # By side, when its newest picture arrived.
+    last_pictures_at: Mapping[str, datetime] = field(default_factory=dict)
 
 
 class Happening(Labelled):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from okulo.clinical import reasons
+from okulo.clinical.findings import SIDES, Scan
 from okulo.clinical.protocols import Decision, Protocol
 from okulo.clinical.record import Read, Screening
 from okulo.clinical.rules import Circumstances, decide, most_pressing, reasons_in_context
@@ -37,7 +38,7 @@ def conclude(screening: Screening, circumstances: Circumstances, protocol: Proto
             if read.is_final:
                 asked_for_retake = _asks_for_retake(decision)
                 # Reading the same pictures again, as after a side is corrected, is no retake.
-                if screening.last_picture_at and screening.last_picture_at > read.at:
+                if _was_taken_again(screening, read):
                     is_retake = asked_for_retake
 
     history = [(read.at, decision.kind) for read, decision in decided]
@@ -51,6 +52,14 @@ def conclude(screening: Screening, circumstances: Circumstances, protocol: Proto
         history.append((screening.at, counted[-1].kind))
     shows_treatment = bool(finals) and any(eye.laser for eye in finals[-1][0].eyes.values())
     return Conclusion(most_pressing(counted) if counted else None, history, asked_for_retake, shows_treatment)
+
+
+def _was_taken_again(screening: Screening, read: Read) -> bool:
+    """Says whether a picture came after a read. Where an eye was unclear, one of the other eye doesn't count."""
+    unclear = {side for side, eye in read.eyes.items() if eye.is_unclear or eye.scan == Scan.UNREADABLE}
+    unclear.update(screening.circumstances.unseen_eyes)
+    beside_the_point = set(SIDES) - unclear if unclear and unclear <= set(SIDES) else set()
+    return any(at > read.at for side, at in screening.last_pictures_at.items() if side not in beside_the_point)
 
 
 def _asks_for_retake(decision: Decision) -> bool:

@@ -107,6 +107,7 @@ INSTALLED_APPS = [
     "okulo.grading",
     "okulo.people",
     "okulo.recall",
+    "okulo.field",
     "okulo.reporting",
     "okulo.validation",
     "okulo.filing",
@@ -196,10 +197,18 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SERVE_INCLUDE_SCHEMA": False,
     "SCHEMA_PATH_PREFIX": "/api/v1",
+    "ENUM_ADD_EXPLICIT_BLANK_NULL_CHOICE": False,
     "ENUM_NAME_OVERRIDES": {
         "Acuity": "okulo.clinical.context.ACUITIES",
         "Skip": "okulo.screening.models.Skip",
         "KindEnum": ["urgent", "refer", "retake", "recall"],
+        "StepKind": "okulo.api.device_serializers.STEP_KINDS",
+        "StepStatus": "okulo.api.worklist_serializers.STATUSES",
+        "Side": "okulo.screening.models.BOTH_EYES",
+        "EyeEnum": "okulo.screening.models.Eye",
+        "RetakeWhy": ["not_photographed", "no_view", "ungradable", "unreadable_scan", "asked_for"],
+        "Part": "okulo.api.serializers.PARTS",
+        "ModelOedema": "okulo.api.serializers.OEDEMAS",
     },
 }
 

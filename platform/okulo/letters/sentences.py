@@ -63,6 +63,10 @@ WHAT_HAPPENS = translatable(
 )
 GET_HELP = translatable("If your sight suddenly gets worse, or you see new dark spots, get help the same day.")
 ADVICE = (GET_HELP, translatable("Keeping your blood sugar and blood pressure under control protects your eyes."))
+PROVISIONAL = translatable(
+    "This result is provisional. Your photographs will be checked, and we will tell you if it changes."
+)
+AWAIT_RESULT = translatable("Please contact us if you have not had your result by %(date)s.")
 KEEP_THIS = translatable("Keep this letter, and bring it with you.")
 FOOTNOTE = translatable("Screening looks for diabetic eye disease. It does not replace a full eye examination.")
 SCAN_THIS = translatable("For hospital staff: scan this code and sign in, to open the referral with its images.")
@@ -103,6 +107,7 @@ GROUPS: dict[str, tuple[str, ...]] = {
         ASK_WHERE,
     ),
     translatable("Advice"): (WHAT_HAPPENS, *ADVICE, KEEP_THIS, FOOTNOTE, SCAN_THIS, BOXES),
+    translatable("Slips given at a visit"): (PROVISIONAL, AWAIT_RESULT),
     translatable("Labels"): (NAME, CODE, VILLAGE, DATED, PHOTOGRAPHED, WHERE, ADDRESS, PHONE, APPOINTMENT, HOURS),
     translatable("Dates"): (DATE, *MONTHS),
 }

@@ -19,9 +19,13 @@ def correct_identity(user: User, person: Person, identity: Identity) -> None:
     require(user, Ability.follow_up, person.campaign_id)
     person = lock_person(person.id)
     refuse_if_erased(person)
-    before = person.unseal_json("identity")
-    refuse_problems(new_problems(person.campaign, before, identity))
-    matched_before = matching.doubles_of(person, before)
+    refuse_problems(new_problems(person.campaign, person.unseal_json("identity"), identity))
+    replace_identity(user, person, identity)
+
+
+def replace_identity(user: User, person: Person, identity: Identity) -> None:
+    """Does the same for a locked person. The caller has checked the permission and the details."""
+    matched_before = matching.doubles_of(person, person.unseal_json("identity"))
     set_identity(person, identity)
     person.save()
     announce_change([person.id])

@@ -4,6 +4,7 @@ An identity may hold any of: `name`, `reference` (the record number), `sex`, `da
 `phone` and a list of `other_phones`, `email`, `language`, `village`, `home_clinic` (a site's id), `diabetes` (its
 type), `diabetes_since` (a year), `last_screened_on`, and `messages` ("yes" or "no"). Dates are ISO text.
 `unchecked` holds, by name, details that came in unusable, and `listed_as` the status that a roster last gave.
+`phone_given` holds the id of the visit at which a number was last added, and that number.
 """
 
 from collections.abc import Mapping, Sequence

@@ -40,6 +40,16 @@ def compare(first: Identity, second: Identity) -> Likeness:
     return Likeness.UNSURE if is_exact else Likeness.DIFFERENT
 
 
+def may_be_one_person(first: Identity, second: Identity) -> bool:
+    """Says whether nothing speaks against it, where something else, such as a code, says that they are one."""
+    if _contradict(first, second):
+        return False
+    if not (has_a_name(first) and has_a_name(second)):
+        return True
+    shorter, longer = sorted((set(_words(first)), set(_words(second))), key=len)
+    return shorter <= longer or _have_like_names(first, second)
+
+
 def share_a_record_number(first: Identity, second: Identity) -> bool:
     numbers = {record_numbers.loosely(each.get("reference") or "") for each in (first, second)}
     return len(numbers) == 1 and "" not in numbers

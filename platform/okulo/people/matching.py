@@ -6,10 +6,10 @@ from uuid import UUID
 
 from django.db.models import Q
 
+from okulo.common.typed_codes import typed_characters
 from okulo.people.identity import Identity, match_keys, readable_identity
 from okulo.people.likeness import Likeness, compare
-from okulo.people.models import Duplicate, Person, SearchTerm
-from okulo.people.names import plain_words
+from okulo.people.models import Duplicate, Person, SearchTerm, code_of
 from okulo.people.phones import numbers_of
 from okulo.people.search_terms import Terms, broadly
 
@@ -20,10 +20,16 @@ MOST_DUPLICATES = 3
 BESIDE_THE_NAME = ("reference", "phone", "date_of_birth")
 
 
+def read_code(text: str) -> str:
+    """Gives a typed code as it is printed, or nothing if it can't be one."""
+    digits = typed_characters(text)
+    return code_of(UUID(digits.ljust(32, "0"))) if re.fullmatch("[0-9a-f]{10}", digits) else ""
+
+
 def with_code(text: str) -> Q:
-    """Matches the person whose id starts with a code. People write its zeros and ones as letters, too."""
-    digits = "".join(plain_words(text)).translate(str.maketrans("oil", "011"))
-    if not re.fullmatch("[0-9a-f]{10}", digits):
+    """Matches the person whose id starts with a code."""
+    digits = read_code(text).replace("-", "")
+    if not digits:
         return Q(pk__in=[])
     return Q(id__range=(UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))))
 

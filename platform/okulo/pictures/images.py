@@ -1,8 +1,10 @@
 """What people do with stored photographs."""
 
 from collections.abc import Iterator
+from io import BytesIO
 
 from django.utils.translation import gettext as _
+from PIL import Image
 
 from okulo.accounts.models import User
 from okulo.audit import log
@@ -12,6 +14,8 @@ from okulo.common.errors import Refusal, RefusedError
 from okulo.pictures.damage import read_stored
 from okulo.screening.models import Capture
 from okulo_vision.kept_image import unpack
+
+THUMBNAIL_SIZE = (256, 256)
 
 
 def open_image(reader: User, capture: Capture, index: int = 0, *, uncover: bool = False) -> bytes:
@@ -34,6 +38,15 @@ def view_image(user: User, capture: Capture, index: int, *, uncover: bool = Fals
         raise RefusedError(Refusal.conflict, _("The stored image is missing or damaged."))
     log.record(Action.IMAGE_VIEWED, user, capture.visit.campaign_id, capture.visit_id, f"capture {capture.id}")
     return jpegs[index]
+
+
+def view_thumbnail(user: User, capture: Capture) -> bytes:
+    """Does the same, for a copy that is just large enough to tell one picture from another."""
+    image = Image.open(BytesIO(view_image(user, capture, 0)))
+    image.thumbnail(THUMBNAIL_SIZE)
+    small = BytesIO()
+    image.save(small, "JPEG")
+    return small.getvalue()
 
 
 def jpegs_of(capture: Capture) -> Iterator[bytes]:

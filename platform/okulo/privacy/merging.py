@@ -44,6 +44,11 @@ def merge(user: User, duplicate: Duplicate, details_from_later: Collection[str] 
 def join_records(user: User, kept: Person, alias: Person, details_from_later: Collection[str] = ()) -> None:
     """Does the work of `merge` on two locked people, for a caller that has checked the user's right to."""
     _keep_sooner_appointment(user, [kept, alias])
+    return join(user, kept, alias, details_from_later)
+
+
+def join(user: User, kept: Person, alias: Person, details_from_later: Collection[str] = ()) -> Person:
+    """Makes one record of two people who are locked. The caller has checked that the user may."""
     before = kept.unseal_json("identity")
     other = alias.unseal_json("identity")
     joint = _joint_details(before, other, details_from_later)

@@ -10,7 +10,7 @@ from django.db import transaction
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.common.errors import Refusal, RefusedError
-from okulo.screening.intake import Sender
+from okulo.screening.intake import Sender, drop_skip
 from okulo.screening.locks import lock_visit
 from okulo.screening.models import Capture, DeletedCapture, Visit
 from okulo.screening.signals import Change, announce_visit_change, capture_received
@@ -72,6 +72,7 @@ def record_capture(
         )
     if capture and created:
         store.commit(staged)
+        drop_skip(visit, capture.eye)
         capture_received.send(Capture, capture=capture, bulk=arrival.bulk)
         announce_visit_change(visit, Change.PICTURES)
         log.record(Action.CAPTURE_RECEIVED, sender.user, visit.campaign_id, visit.id, f"capture {capture.id}")

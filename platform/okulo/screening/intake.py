@@ -138,6 +138,8 @@ def finish_visit(sender: Sender, visit: Visit, absent_eyes: list[str], skipped_e
     """Notes that no more pictures are coming, and why any eye has none. Returns whether the server already knew."""
     visit = lock_visit(visit)
     absent_eyes = sorted(set(absent_eyes))
+    photographed = set(visit.captures.filter(slices=0).values_list("eye", flat=True))
+    skipped_eyes = {eye: why for eye, why in skipped_eyes.items() if eye not in photographed}
     is_news = (visit.absent_eyes, visit.skipped_eyes) != (absent_eyes, skipped_eyes)
     if visit.erased or (visit.finished and not is_news):
         return True
@@ -148,3 +150,9 @@ def finish_visit(sender: Sender, visit: Visit, absent_eyes: list[str], skipped_e
     announce_visit_change(visit, Change.MISSING_EYES if is_news else Change.DETAILS)
     log.record(Action.VISIT_FINISHED, sender.user, visit.campaign_id, visit.id)
     return False
+
+
+def drop_skip(visit: Visit, eye: str) -> None:
+    """Forgets why an eye of a locked visit had no picture, now that it has one."""
+    if visit.skipped_eyes.pop(eye, None):
+        visit.save(update_fields=["skipped_eyes"])

@@ -60,6 +60,7 @@ class Review(models.TextChoices):
 
     UPGRADE = "upgrade", _("The new rules call for more than the old ones did")
     SEEN_AFTER_DEATH = "seen_after_death", _("Photographed after a recorded death")
+    MISTAKE_REPORTED = "mistake_reported", _("A field worker reported a mistake")
 
 
 class NextStepQuerySet(models.QuerySet["NextStep"]):
