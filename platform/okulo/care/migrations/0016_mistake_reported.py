@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("referrals", "0014_slips"),
+        ("referrals", "0015_results_to_send"),
     ]
 
     operations = [
