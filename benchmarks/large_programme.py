@@ -91,6 +91,7 @@ def fill(system: Any, visits: int, *, all_images: bool) -> None:  # noqa: ANN401
             copies.add_unread_visits(waiting)
             copies.add_graded_visits(graded)
             copies.add_next_steps(graded)
+            copies.add_reports(graded)
             copies.add_histories()
             copies.add_hospital_findings()
             copies.add_photographs(waiting, IS_UNREAD, "right")
@@ -192,6 +193,14 @@ class Copies:
         self._copy("referrals_nextstep", of_original, f"{IS_READ} AND NOT {self.was_treated}", **step)
         step |= {"kind": "'hospital_care'", "reason": "'under_hospital'", "visit_id": "NULL"}
         self._copy("referrals_nextstep", of_original, self.was_treated, **step)
+
+    def add_reports(self, original: str) -> None:
+        report = {"id": _id("visit"), "person_id": _id("person"), "digest": "''"}
+        for which, when, state in [
+            (IS_READ, self.when, {"status": "CASE WHEN i % 1000 = 3 THEN 'amended' ELSE 'final' END"}),
+            (IS_UNREAD, self.lately, {"status": "'registered'", "version": "0", "eyes": "'[]'"}),
+        ]:
+            self._copy("emr_report", f"id = '{original}'", which, captured_at=when, updated_at=when, **report, **state)
 
     def add_histories(self) -> None:
         """Adds the facts behind the bookings and treatments, and each result's notices. Few people have an email."""

@@ -45,7 +45,7 @@ def main(count: int) -> None:
                 key = UUID(hashlib.md5(f"person{number}".encode(), usedforsecurity=False).hexdigest())
                 sealed = keys.seal(json.dumps(identity).encode(), Person.sealing_context("identity", key))
                 seen = now - timedelta(days=365 * (1 - number / count))
-                own = {"id": key, "sealed_identity": sealed, "last_visit_at": seen}
+                own = {"id": key, "sealed_identity": sealed, "last_visit_at": seen, "updated_at": seen}
                 people.append(blank | columns_of(campaign.id, identity) | own)
                 stored = terms.stored(identity)
                 rest = f"{key.hex}\t{signature_of(stored, people[-1]['birth_year'])}\n"

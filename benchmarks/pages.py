@@ -8,7 +8,7 @@ import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -58,6 +58,7 @@ CAMPAIGN_TABS = (
     "readers/",
     "model/",
     "calibration/",
+    "medical-record/",
     "export/",
 )
 # Two frames after the swap, so that the new case has been painted.
@@ -163,8 +164,26 @@ def time_hospital(hospital: httpx.Client, doctor: httpx.Client, referred: Waitin
 
 def time_staff_calls(staff: httpx.Client, referred: Waiting) -> None:
     report("POST people/search/", partial(staff.post, "/api/v1/people/search/", json={"text": "waiting"}))
-    report_pages(staff, "/fhir/Patient?identifier=graded")
-    report_pages(staff, *(f"/fhir/{kind}?patient={referred.person}" for kind in ("DiagnosticReport", "ServiceRequest")))
+    report_pages(staff, f"/fhir/Patient/{referred.person}")
+
+
+def time_fhir(staff: httpx.Client, referred: Waiting) -> None:
+    """Times searches for one patient, and pages of everyone's records from the start, the middle and the end."""
+    middle = (datetime.now(UTC) - timedelta(days=180)).date()
+    searches = ["Patient?identifier=H-0004242", "Patient?name=Mohamed", "Patient?name=Mensah&birthdate=1961"]
+    for kind in ("Patient", "DiagnosticReport", "Observation", "ServiceRequest"):
+        searches += [f"{kind}?_lastUpdated=gt{since}" for since in (2000, middle, 2900)]
+        following = staff.get(f"/fhir/{kind}?_lastUpdated=gt{middle}&_count=100").json()["link"][-1]["url"]
+        searches.append(following.partition("/fhir/")[2])
+        if kind != "Patient":
+            searches.append(f"{kind}?patient={referred.person}")
+    searches += [f"DiagnosticReport?{each}" for each in ("status=amended", f"date={middle}", "_sort=-date")]
+    searches += [
+        "DiagnosticReport?_include=DiagnosticReport:result",
+        "Patient?gender=other",
+        f"Binary/{referred.visit}",
+    ]
+    report_pages(staff, *(f"/fhir/{each}" for each in searches))
 
 
 def time_phone_calls(system: Any, waiting: list[Waiting]) -> None:  # noqa: ANN401
@@ -253,6 +272,7 @@ def main(visits: int, folder: Path, parts: Sequence[str]) -> None:
             "reports": partial(time_reports, administrator, referred.campaign),
             "hospital": partial(time_hospital, signed_in(system, "hospital_staff"), reader, referred),
             "staff": partial(time_staff_calls, staff, referred),
+            "fhir": partial(time_fhir, staff, referred),
             "phone": partial(time_phone_calls, system, waiting),
             "roster": partial(time_roster, administrator, f"/campaigns/{referred.campaign}/import/"),
             "letters": partial(time_letters, system, administrator),

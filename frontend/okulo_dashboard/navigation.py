@@ -51,6 +51,7 @@ CAMPAIGN_TABS = (
     Destination("protocol", _("Protocol"), {Ability.set_protocol}, is_occasional=True),
     Destination("places", _("Sites and cameras"), {Ability.administer}, is_occasional=True),
     Destination("messaging", _("Messages"), {Ability.administer}, is_occasional=True),
+    Destination("medical-record", _("Medical record"), {Ability.administer}, is_occasional=True),
     Destination("team", _("Team"), {Ability.administer}, is_occasional=True),
     Destination("imports", _("Import"), {Ability.coordinate}),
     Destination("readers", _("Readers"), {Ability.administer}),

@@ -10,6 +10,7 @@ from django.db import close_old_connections
 from okulo.analysis import heartbeat
 from okulo.campaigns import server_clock
 from okulo.care import reminders, sending
+from okulo.emr import deliveries
 from okulo.exchange.roster import drafts
 from okulo.grading import calibrations, rejudging
 from okulo.grading.clearance import clear_routine_cases
@@ -52,6 +53,7 @@ SECONDS_BETWEEN: dict[Callable[[], None], float] = {
     clock_repair.repair: 2,
     _clear: 2,
     _send_notices: 3,
+    deliveries.send_due: 3,
     reminders.queue_appointment_reminders: 300,
     drafts.work_on_drafts: 1,
     _forget: 60,

@@ -11,7 +11,7 @@ from PIL import Image
 from okulo.ops import installation
 from okulo_vision.bundle import Bundle
 from tests import images
-from tests.server.gateways import emails, texts  # noqa: F401 - fixtures
+from tests.server.gateways import emails, loopback_allowed, texts, tls  # noqa: F401 - fixtures
 from tests.server.world import World
 
 _predictions = {}

@@ -1,6 +1,8 @@
 """A mail server and an SMS gateway on loopback."""
 
 import json
+import ssl
+import subprocess
 import threading
 from contextlib import contextmanager
 from datetime import time
@@ -10,6 +12,7 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from okulo.campaigns.models import Gateway
+from okulo.common.addresses import Allowance
 from okulo.config.mail import mailers_from
 from tests.services import free_port
 
@@ -42,6 +45,23 @@ def stand_in(answer, tls=None):
             yield server.server_port
         finally:
             server.shutdown()
+
+
+@pytest.fixture
+def loopback_allowed(settings):
+    settings.GATEWAY_NETWORKS = [Allowance.read("127.0.0.0/8"), Allowance.read("::1")]
+
+
+@pytest.fixture
+def tls(tmp_path, monkeypatch):
+    """A server's side of TLS for "localhost", whose certificate this process trusts."""
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    options = "req -x509 -newkey ed25519 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+    subprocess.run(["openssl", *options.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(certificate, key)
+    return context
 
 
 @pytest.fixture

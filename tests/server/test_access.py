@@ -15,6 +15,7 @@ from okulo.campaigns import devices, members
 from okulo.campaigns.models import Facility, Role, StaffToken
 from okulo.care.models import Addressee, Channel, Delivery, Topic
 from okulo.clinical.calibration import performance_at
+from okulo.emr.fhir.search import PARAMETERS
 from okulo.exchange.roster.drafts import save_draft
 from okulo.grading.known_cases import make_test_set
 from okulo.letters.printing import print_letter
@@ -29,7 +30,7 @@ from tests.server.staff_api import bearer, token_client
 from tests.server.world import signed_in
 
 PUBLIC = {
-    *("health", "readiness", "api-schema", "api-devices", "capture", "worker-script"),
+    *("health", "readiness", "api-schema", "api-devices", "capture", "worker-script", "fhir-metadata"),
     *("sign-in", "sign-in-code", "set-password", "language"),
 }
 # Those named "other" work in another campaign, except "other hospital", which is this campaign's second facility.
@@ -46,7 +47,8 @@ ANY_HOSPITAL = HOSPITAL | {"other hospital"}
 ANY_STAFF = ANY_READER | ANY_CARER | ANY_HOSPITAL | {"worker"}
 DEVICE = {"device"}
 ANY_DEVICE = DEVICE | {"other device", "colleague's device"}
-ANY_CARERS_TOKEN = {"doctor's token", "coordinator's token", "other doctor's token"}
+CARERS_TOKEN = {"doctor's token", "coordinator's token"}
+ANY_CARERS_TOKEN = CARERS_TOKEN | {"other doctor's token"}
 # By address: what it is about, and who may use it. Both GET and POST are tried.
 SEALED = {"api-file", "api-camera-file", "api-edit", "api-cancellation", "api-change"}
 RULES = {
@@ -80,6 +82,9 @@ RULES = {
     "printing": (["printing"], CARERS),
     "letter-copy": (["letter"], CARERS),
     "messaging": (["campaign"], ADMINISTRATOR),
+    "medical-record": (["campaign"], ADMINISTRATOR),
+    "receiver": (["campaign", "transport", "receiver"], ADMINISTRATOR),
+    "change-receiver": (["campaign", "receiver"], ADMINISTRATOR),
     "wording": (["campaign", "language"], ADMINISTRATOR),
     **dict.fromkeys(("visit-fhir", "visit-dicom"), (["visit"], CARERS)),
     **dict.fromkeys(("person", "identity", "same-as", "assign", "undo-merge"), (["person"], CARERS)),
@@ -123,6 +128,10 @@ RULES = {
     "api-capture": (["capture"], DEVICE),
     **dict.fromkeys(("api-people", "fhir-patients", "fhir-reports", "fhir-requests"), ((), ANY_CARERS_TOKEN)),
     "api-readings": (["visit"], {"doctor's token", "grader's token"}),
+    **dict.fromkeys(("fhir-observations", *(f"fhir-search-{kind}" for kind in PARAMETERS)), ((), ANY_CARERS_TOKEN)),
+    **dict.fromkeys(("fhir-patient", "fhir-request"), (["person"], CARERS_TOKEN)),
+    **dict.fromkeys(("fhir-report", "fhir-binary"), (["visit"], CARERS_TOKEN)),
+    "fhir-observation": (["observation"], CARERS_TOKEN),
     "fhir-unsupported": (["kind"], set()),
 }
 
@@ -159,6 +168,9 @@ def subjects_in(world, elsewhere):
     day = plan(world, 3)
     return {
         "day": day.id,
+        "observation": f"{visit.id}-left",
+        "transport": "hl7",
+        "receiver": world.campaign.receivers.create(name="Records", transport="hl7").id,
         "place": book(world.administrator, visit.person, day).id,
         "call": ring(world, visit.person, "not_reached").id,
         "camera": calibration.camera_id,

@@ -71,6 +71,20 @@ def test_an_unread_visit_is_exported_with_no_conclusion(world):
     assert not any(text in line for text in (b"conclusion", b"Abena", b"null"))
 
 
+def test_record_numbers_are_exported_only_when_asked_for_and_that_is_audited(world):
+    graded(world, identity=IDENTITY | {"reference": "H-17"})
+    numbered = Event.objects.filter(action=Action.RECORD_NUMBERS_EXPORTED)
+    assert (b"H-17" in export(world, "fhir") + export(world, "dicom"), numbered.count()) == (False, 0)
+    bundles, photographs = (
+        content_of(world.admin.post(world.url("export/"), {"numbered": kind})) for kind in ("fhir", "dicom")
+    )
+    assert Bundle.model_validate_json(bundles).entry[1].resource.identifier[1].value == "H-17"
+    archive = zipfile.ZipFile(io.BytesIO(photographs))
+    assert {pydicom.dcmread(archive.open(name)).PatientID for name in archive.namelist()} == {"H-17"}
+    assert (b"Abena" in bundles + photographs, numbered.count()) == (False, 2)
+    assert world.admin.post(world.url("export/"), {"numbered": "research"}).status_code == 400
+
+
 def test_dicom_passes_the_validator_and_keeps_side_and_colour(world, tmp_path):
     visit = graded(world)
     archive = zipfile.ZipFile(io.BytesIO(export(world, "dicom")))

@@ -1,10 +1,7 @@
 """SMS providers, each against a stand-in on loopback; mail with TLS; and the hours of texts."""
 
 import base64
-import ssl
-import subprocess
 from datetime import UTC, datetime, time
-from ipaddress import ip_address, ip_network
 from urllib.parse import parse_qsl
 
 import pytest
@@ -16,7 +13,7 @@ from okulo.audit.models import Event
 from okulo.campaigns.models import Gateway
 from okulo.care import daytime, gateways, providers, sending
 from okulo.care.models import Notice
-from okulo.common.outbound import may_reach
+from okulo.common.addresses import Allowance
 from okulo.config.mail import mailers_from
 from okulo_worker import clock_repair
 from tests.server.care import failing, screened
@@ -48,23 +45,6 @@ def africas_talking(inbox, request, body):
     if is_known := form["to"] == PHONE:
         inbox.append((form["from"], form["message"]))
     return 201, {"SMSMessageData": {"Recipients": [{"statusCode": 101 if is_known else 403, "number": form["to"]}]}}
-
-
-@pytest.fixture
-def loopback_allowed(settings):
-    settings.GATEWAY_NETWORKS = [ip_network("127.0.0.0/8"), ip_network("::1")]
-
-
-@pytest.fixture
-def tls(tmp_path, monkeypatch):
-    """A server's side of TLS for "localhost", whose certificate this process trusts."""
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    options = "req -x509 -newkey ed25519 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
-    subprocess.run(["openssl", *options.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    context.load_cert_chain(certificate, key)
-    return context
 
 
 def set_up(world, **form):
@@ -129,21 +109,12 @@ def test_a_typed_address_reaches_loopback_only_if_allowed_and_is_never_redirecte
             set_up(world, provider="webhook", address=f"https://{host}:{port}/send")
             assert "must be public" in trial(world)
         assert asked == []
-        settings.GATEWAY_NETWORKS = [ip_network("127.0.0.1"), ip_network("::1")]
+        settings.GATEWAY_NETWORKS = [Allowance.read("127.0.0.1"), Allowance.read("::1")]
         assert ["HTTP 307" in trial(world), "took the test" in trial(world)] == [True, True]
         # The certificate is for the name alone.
         set_up(world, provider="webhook", address=f"https://127.0.0.1:{port}/send")
         assert "ConnectError" in trial(world)
     assert asked == [("/send", f"localhost:{port}")] * 2
-
-
-def test_which_addresses_may_be_reached():
-    private = "127.0.0.1 10.1.2.3 192.168.0.9 169.254.1.1 100.64.0.1 0.0.0.0 224.0.0.1 ::1 :: fd00::1 fe80::1 fec0::1"
-    disguised = "::ffff:127.0.0.1 ::127.0.0.1 64:ff9b::10.0.0.1 2002:7f00:1::"
-    assert [each for each in f"{private} {disguised}".split() if may_reach(ip_address(each), "https", [])] == []
-    assert [may_reach(ip_address("11.0.0.1"), scheme, []) for scheme in ("https", "http")] == [True, False]
-    office = [ip_network("192.168.0.0/24")]
-    assert [may_reach(ip_address(each), "http", office) for each in ("192.168.0.9", "192.168.1.9")] == [True, False]
 
 
 @pytest.mark.parametrize(("scheme", "context"), [("smtp+tls", "tls_context"), ("smtp+ssl", "ssl_context")])

@@ -48,6 +48,7 @@ def test_a_token_does_only_what_it_was_issued_for(world):
             Scope.READ_PEOPLE: search(client, "nobody"),
             Scope.GRADE: send_grades(client, visit),
             Scope.READ_FHIR: client.get("/fhir/Patient?identifier=1"),
+            Scope.WRITE_FHIR: client.post("/fhir/Patient"),
         }
         assert {each for each, answer in answers.items() if answer.status_code != 403} == {scope}
 

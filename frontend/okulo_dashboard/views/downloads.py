@@ -17,8 +17,9 @@ from okulo_dashboard.views.people import person_for
 
 def exports(request: SignedInRequest, campaign_id: UUID) -> HttpResponseBase:
     campaign = administered(request, campaign_id)
-    if (kind := request.POST.get("kind", "")) in EXPORTS:
-        return download(EXPORTS[kind].file_name, EXPORTS[kind].write(start_export(request.user, campaign, kind)))
+    if (kind := request.POST.get("numbered") or request.POST.get("kind", "")) in EXPORTS:
+        items = start_export(request.user, campaign, kind, record_numbers="numbered" in request.POST)
+        return download(EXPORTS[kind].file_name, EXPORTS[kind].write(items))
     return render(request, "dashboard/exports.html", {"campaign": campaign, "exports": EXPORTS})
 
 

@@ -29,7 +29,13 @@ from okulo_dashboard.letter_gaps import letter_gaps
 from okulo_dashboard.referral_page import describe_referral
 
 # These are put right by retracting them, and recording them afresh.
-NOT_CORRECTABLE = (Happening.ASSIGNED, Happening.CARRIED_OVER, Happening.MOVED_OR_DIED, Happening.REVIEWED)
+NOT_CORRECTABLE = (
+    Happening.ORDERED,
+    Happening.ASSIGNED,
+    Happening.CARRIED_OVER,
+    Happening.MOVED_OR_DIED,
+    Happening.REVIEWED,
+)
 
 
 def step_for(request: SignedInRequest, person_id: UUID) -> NextStep:

@@ -3,6 +3,7 @@
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
 from rest_framework.authentication import BaseAuthentication
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
@@ -70,10 +71,13 @@ class StaffView(APIView):
     authentication_classes = (StaffAuthentication,)
     permission_classes = (IsStaff,)
     scope: Scope
+    # What a GET needs instead, where that is less.
+    scope_to_read: Scope | None = None
 
     def check_permissions(self, request: Request) -> None:
         super().check_permissions(request)
-        staff_tokens.require_scope(self.token, self.scope)
+        lesser = self.scope_to_read if request.method in SAFE_METHODS else None
+        staff_tokens.require_scope(self.token, lesser or self.scope)
 
     @property
     def token(self) -> StaffToken:

@@ -110,6 +110,8 @@ class Action(models.TextChoices):
     NOTICE_QUEUED = "notice.queued", _("Text asked for")
     LETTER_WITHDRAWN = "letter.withdrawn", _("Letter marked as not sent")
     NOTICE_SENT = "notice.sent", _("Notice sent")
+    RESULT_SENT = "result.sent", _("Result sent to the medical record")
+    RESULT_DISMISSED = "result.dismissed", _("Result filed in the medical record by hand")
     EXPORTED = "data.exported", _("Data exported")
     RECORD_NUMBERS_EXPORTED = "identity.exported", _("Record numbers exported")
     LIST_COPIED = "list.copied", _("List printed or downloaded")

@@ -42,6 +42,7 @@ class Scope(models.TextChoices):
     READ_PEOPLE = "read_people", _("Find people and their next steps")
     GRADE = "grade", _("Grade visits")
     READ_FHIR = "read_fhir", _("Read records as FHIR")
+    WRITE_FHIR = "write_fhir", _("Register patients and order screenings by FHIR")
 
 
 class Campaign(models.Model):

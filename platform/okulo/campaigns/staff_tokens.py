@@ -19,6 +19,7 @@ ABILITY_NEEDED = {
     Scope.READ_PEOPLE: Ability.follow_up,
     Scope.GRADE: Ability.grade,
     Scope.READ_FHIR: Ability.follow_up,
+    Scope.WRITE_FHIR: Ability.follow_up,
 }
 ROLES_WITH_SCOPES = {role for ability in ABILITY_NEEDED.values() for role in ROLES[ability]}
 

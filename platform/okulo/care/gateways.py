@@ -14,6 +14,7 @@ from okulo.care import providers
 from okulo.care.models import Channel
 from okulo.care.providers import Account, BadAddressError, UndeliveredError
 from okulo.common import outbound
+from okulo.common.addresses import ForbiddenAddressError
 from okulo.people.phones import international
 
 LOWEST_PERMANENT_SMTP_CODE = 500
@@ -66,9 +67,8 @@ def send_text(campaign: Campaign, message_id: UUID, phone: str, text: str) -> No
             answer = outbound.send_guarded(request, settings.GATEWAY_NETWORKS)
         else:
             answer = outbound.send(request)
-    except outbound.ForbiddenAddressError:
-        message = _("The address must be public and begin with https://, unless the server's operator has allowed it.")
-        raise UndeliveredError(message) from None
+    except ForbiddenAddressError as error:
+        raise UndeliveredError(str(error)) from None
     except (OSError, ValueError, httpx.HTTPError, httpx.InvalidURL) as error:
         raise UndeliveredError(type(error).__name__) from None
     providers.check_answer(provider, answer)

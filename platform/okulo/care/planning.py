@@ -16,6 +16,7 @@ from okulo.campaigns.protocols import present_protocol
 from okulo.care import scoring, telling
 from okulo.care.models import Decided, NextStep, Notice, Review, StepChange, VisitStep
 from okulo.care.records import Chart, charts_of
+from okulo.care.signals import steps_refreshed
 from okulo.clinical.next_step import Plan, Step, needs_sign_off, plan_care
 from okulo.clinical.person_status import PersonStatus, status_of
 from okulo.clinical.progress import Progress
@@ -53,6 +54,7 @@ def refresh(person_ids: Sequence[UUID]) -> None:
                 step.save(force_update=True)
         NextStep.objects.bulk_create(new_steps)
         scoring.score(charts)
+        steps_refreshed.send(None, people=people)
 
 
 def start(campaign: Campaign, people: Sequence[Mapping[str, Any]]) -> None:

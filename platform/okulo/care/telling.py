@@ -7,10 +7,11 @@ from uuid import UUID
 from django.utils import timezone
 
 from okulo.care import gateways
-from okulo.care.models import Delivery, NextStep, Notice, NoticeQuerySet, Topic
+from okulo.care.models import Delivery, Fact, NextStep, Notice, NoticeQuerySet, Topic
 from okulo.care.queueing import REPLACES, UNSENT, Message, queue_all
 from okulo.clinical import reasons
 from okulo.clinical.progress import KNOWN_TO_THE_HOSPITAL, Status
+from okulo.clinical.record import Happening
 from okulo.clinical.steps import GRADED_KINDS, Kind
 from okulo.screening.models import Booking, BookingState
 
@@ -110,6 +111,9 @@ def _tell_of_result(before: NextStep, step: NextStep) -> None:
     if step.reason == reasons.SCREENED_BEFORE.name and (before.kind == Kind.INVITE or before.reason == step.reason):
         # A date from the register is no result.
         return
+    if _was_moved_by_an_order(before, step):
+        # The result is the same, and the usual reminder tells them the date.
+        return
     has_result = step.kind in GRADED_KINDS and step.reason not in FROM_THE_HOSPITAL
     is_new_screening = not before.is_referral and (
         step.kind == Kind.AWAITING_GRADE or step.visit_id not in {None, before.visit_id}
@@ -122,6 +126,13 @@ def _tell_of_result(before: NextStep, step: NextStep) -> None:
         queue(step, Topic.RESULT, must_arrive=step.kind == Kind.URGENT)
     else:
         _unsent_to(step, None).filter(topic__in=REPLACES[Topic.RESULT_CHANGED]).update(delivery=Delivery.OUTDATED)
+
+
+def _was_moved_by_an_order(before: NextStep, step: NextStep) -> bool:
+    if (before.kind, before.reason, before.visit_id) != (step.kind, step.reason, step.visit_id) or step.is_referral:
+        return False
+    orders = Fact.objects.filter(person=step.person_id, what=Happening.ORDERED)
+    return orders.filter(day__in=(before.due_on, step.due_on)).exists()
 
 
 def _tell_of_appointment(before: NextStep, step: NextStep) -> None:

@@ -109,6 +109,7 @@ def build_parser() -> argparse.ArgumentParser:
     export.add_argument("kind", choices=("csv", "xlsx", "fhir", "dicom", "research"))
     export.add_argument("path", type=Path, metavar="PATH", help="a new file; for dicom and research, a folder or .zip")
     export.add_argument("--campaign", metavar="NAME", help="needed where there are several")
+    export.add_argument("--record-numbers", action="store_true", help="for fhir and dicom, add each record number")
     rotate = commands.add_parser("rotate-key", parents=[data], help="seal to a new key from now on")
     steps = rotate.add_mutually_exclusive_group()
     steps.add_argument("--prepare", action="store_true", help="only write the key, to copy it to other hosts first")

@@ -15,6 +15,7 @@ from okulo.clinical.protocols import Decision, Protocol
 from okulo.clinical.reasons import Concern
 from okulo.clinical.record import DEPARTURES, HOSPITAL_REPORTS, Event, Happening, Record, Screening
 from okulo.clinical.rules import Circumstances, most_pressing
+from okulo.clinical.screening_order import TO_BE_SCREENED
 from okulo.clinical.screenings import conclude
 from okulo.clinical.steps import Kind
 from okulo.common.wording import translatable
@@ -158,6 +159,8 @@ class _Course:
             self._returned()
         elif event.what in {Happening.STEP_CHOSEN, Happening.CARRIED_OVER}:
             self._chosen(event)
+        elif event.what == Happening.ORDERED:
+            self._ordered(event)
         else:
             self._pursued(event)
 
@@ -189,6 +192,14 @@ class _Course:
             self._refer(Step(decision))
         else:
             self.otherwise = Step(decision)
+
+    def _ordered(self, event: Event) -> None:
+        """An order brings a screening forward, unless they were photographed that day. It puts nothing off."""
+        decision = self.otherwise.decision
+        is_answered = any(each.taken_on == event.on for each in self.circumstances.values())
+        if event.day and decision.kind in TO_BE_SCREENED and not is_answered:
+            sooner = replace(decision, due_on=min(decision.due_on, event.day))
+            self.otherwise = replace(self.otherwise, decision=sooner, progress=self.otherwise.progress.reopened())
 
     def _settle(self, event: Event, outcome: Outcome, *, all_known: bool = False) -> None:
         """Ends the open steps, except a referral for something graver than the event's author could have known of."""

@@ -49,6 +49,7 @@ class Happening(Labelled):
     NOT_REACHED = "not_reached", translatable("Tried, and could not reach them")
     REACHED = "reached", translatable("Reached them")
     REFUSED = "declined", translatable("They declined")
+    ORDERED = "ordered", translatable("Screening ordered from the medical record")
     ASSIGNED = "assigned", translatable("Facility or owner changed")
     SENT = "sent", translatable("Sent to the hospital")
     MISSED = "missed", translatable("Missed the appointment")
@@ -84,7 +85,7 @@ class Event:
     # Whoever recorded it knew only of the reads made by then.
     recorded_at: datetime
     by_doctor: bool = False
-    # The day of an appointment, of the hospital's next review, or by which a chosen step is due.
+    # The day of an appointment, of the hospital's next review, or by which a chosen step or an order is due.
     day: date | None = None
     chosen_kind: Kind | None = None
     chosen_reason: Reason = DOCTORS_CHOICE

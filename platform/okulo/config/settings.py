@@ -1,6 +1,5 @@
 """Reads Django's settings from the environment. `docs/operations.md` lists the variables."""
 
-from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +10,7 @@ from django.utils.translation import gettext
 
 from okulo.api.wire import LARGEST_CAPTURE
 from okulo.common import wording
+from okulo.common.addresses import Allowance
 from okulo.config.data_folder import SITE_SECRET, data_folder
 from okulo.config.environment import positive_number, public_url
 from okulo.config.mail import mailers_from
@@ -37,8 +37,8 @@ LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 
 SMS_URL: str = env.str("OKULO_SMS_URL", "")
 SMS_TOKEN: str = env.str("OKULO_SMS_TOKEN", "")
-# The private networks that a gateway's address may lie in, when it is typed in the dashboard.
-GATEWAY_NETWORKS = [ip_network(each.strip(), strict=False) for each in env.list("OKULO_GATEWAY_NETWORKS", default=[])]
+# The private networks that an address may lie in, when it is typed in the dashboard.
+GATEWAY_NETWORKS = [Allowance.read(each) for each in env.list("OKULO_GATEWAY_NETWORKS", default=[])]
 MAILERS = mailers_from(env.str("OKULO_EMAIL_URL", ""))
 # A programme needs no mail server.
 SILENCED_SYSTEM_CHECKS = ["mail.W001"]
@@ -108,6 +108,7 @@ INSTALLED_APPS = [
     "okulo.people",
     "okulo.recall",
     "okulo.field",
+    "okulo.emr",
     "okulo.reporting",
     "okulo.validation",
     "okulo.filing",

@@ -1,12 +1,12 @@
-"""Writes photographs as DICOM Ophthalmic Photography, under the person's code."""
+"""Writes photographs as DICOM Ophthalmic Photography, under the person's code or record number."""
 
 from collections.abc import Iterator
 from datetime import UTC
-from uuid import UUID, uuid5
 
 from pydicom import uid
 
 from okulo.exchange.dicom_encoding import SnomedCode, encapsulated_file
+from okulo.exchange.dicom_ids import fits_in, make_uid, study_uid
 from okulo.pictures.images import jpegs_of
 from okulo.screening.models import Capture, Eye, Visit
 from okulo_vision.jpeg_header import read_jpeg_header
@@ -41,34 +41,32 @@ DERIVATION = "Cut to the retinal field, with the surround blacked out, and compr
 NOT_CHECKED = "Burned In Annotation is YES as a precaution: the retinal field was not checked for lettering."
 
 
-def dicom_files(visit: Visit) -> Iterator[tuple[str, bytes]]:
+def dicom_files(visit: Visit, reference: str = "") -> Iterator[tuple[str, bytes]]:
     """Give a file for each image, or a note that says why it is left out. The standard has no unknown side."""
+    reference = reference if fits_in(reference) else ""
     for number, capture in enumerate((each for each in visit.captures.all() if each.image), 1):
         name = f"{visit.code}/{capture.id}"
         if capture.slices or capture.eye not in SIDES:
             yield f"{name}-left-out.txt", NOT_A_PHOTOGRAPH
         elif kept := next(jpegs_of(capture), None):
-            yield f"{name}.dcm", _photograph(visit, capture, kept, number)
+            yield f"{name}.dcm", _photograph(visit, capture, kept, number, reference)
         else:
             yield f"{name}-left-out.txt", NO_COPY
 
 
-def _uid(identifier: UUID, purpose: str) -> str:
-    return f"2.25.{uuid5(identifier, purpose).int}"
-
-
-def _photograph(visit: Visit, capture: Capture, kept: bytes, number: int) -> bytes:
+def _photograph(visit: Visit, capture: Capture, kept: bytes, number: int, reference: str) -> bytes:
     width, height = read_jpeg_header(kept).size
     taken = visit.captured_at.astimezone(UTC)
     values = dict.fromkeys(UNKNOWN) | {
         "SOPClassUID": uid.OphthalmicPhotography8BitImageStorage,
-        "SOPInstanceUID": _uid(capture.id, f"instance {capture.eye} {visit.code}"),
-        "StudyInstanceUID": _uid(visit.id, "study"),
-        "SeriesInstanceUID": _uid(visit.id, "series"),
-        "SynchronizationFrameOfReferenceUID": _uid(visit.id, "clock"),
+        "SOPInstanceUID": make_uid(capture.id, f"instance {capture.eye} {reference or visit.code}"),
+        "StudyInstanceUID": study_uid(visit.id, reference),
+        "SeriesInstanceUID": make_uid(visit.id, f"series {reference}".strip()),
+        "SynchronizationFrameOfReferenceUID": make_uid(visit.id, "clock"),
         "SynchronizationTrigger": "NO TRIGGER",
         "AcquisitionTimeSynchronized": "N",
-        "PatientID": visit.code,
+        "SpecificCharacterSet": "ISO_IR 192",
+        "PatientID": reference or visit.code,
         "Modality": "OP",
         "SeriesNumber": 1,
         "InstanceNumber": number,

@@ -130,6 +130,8 @@ def delete_if_unused(person: Person) -> bool:
             Duplicate.objects.filter(Q(earlier=person) | Q(later=person)).delete()
             SearchTerm.objects.filter(person=person).delete()
             person.step_changes.all().delete()
+            # A report that was issued must stay, so that medical records learn that it is withdrawn.
+            person.reports.filter(version=0).delete()
             person.bookings.filter(walk_in=True, booked_by=None).delete()
             person.notices.filter(sent_at=None).delete()
             Person.objects.filter(id=person.id).delete()

@@ -34,7 +34,7 @@ def hospital_letter(subject: Subject, book: Phrasebook) -> Letter:
         visit = _add_screening(letter, subject, book)
         letter.qr_code(referral_link(step.person_id), book.say(sentences.SCAN_THIS))
         if visit:
-            _add_pictures(letter, visit)
+            add_pictures(letter, visit)
         return letter
 
 
@@ -106,9 +106,7 @@ def _add_screening(letter: Letter, subject: Subject, book: Phrasebook) -> Visit 
     reading = subject.reading(visit)
     rows: list[tuple[object, object]] = [(_("Photographed"), book.day(timezone.localdate(visit.captured_at)))]
     if reading:
-        for grade in reading.eyes.all():
-            quality = [_("Ungradable")] if grade.photographed and not grade.gradable else []
-            rows.append((grade.get_eye_display(), " · ".join([*quality, *_found(grade)])))
+        rows += [(grade.get_eye_display(), " · ".join(grade_in_words(grade))) for grade in reading.eyes.all()]
         rows.append((_("Graded by"), reading.reader or reading.get_type_display()))
         rows.append((_("Note"), reading.unseal_json("remarks").get("note")))
     letter.facts([*rows, *context_facts(visit)])
@@ -117,6 +115,11 @@ def _add_screening(letter: Letter, subject: Subject, book: Phrasebook) -> Visit 
             _("A picture has been moved to the other eye since it was graded. Examine both eyes."), bold=True
         )
     return visit
+
+
+def grade_in_words(grade: Graded) -> list[str]:
+    quality = [_("Ungradable")] if grade.photographed and not grade.gradable else []
+    return [*quality, *_found(grade)]
 
 
 def _found(grade: Graded) -> Iterator[str]:
@@ -132,7 +135,7 @@ def _found(grade: Graded) -> Iterator[str]:
     yield from grade.lesion_labels + grade.other_labels
 
 
-def _add_pictures(letter: Letter, visit: Visit) -> None:
+def add_pictures(letter: Letter, visit: Visit) -> None:
     captures = without_failed_attempts(list(visit.captures.select_related("result").order_by("-eye")))
     pictures = {each: _picture(each) for each in captures}
     if any(each.image_damage for each in captures):

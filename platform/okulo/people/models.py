@@ -48,6 +48,8 @@ class Person(HasSealedColumns):
     # The row stays, because phones and printed cards still carry its id.
     merged_into = models.ForeignKey("self", models.PROTECT, null=True, related_name="aliases")
     created_at = models.DateTimeField(auto_now_add=True)
+    # When anything in their record last changed.
+    updated_at = models.DateTimeField(auto_now=True)
     erased_at = models.DateTimeField(null=True)
 
     # What `identity.set_identity` has left for `save` to store.
@@ -58,6 +60,7 @@ class Person(HasSealedColumns):
             models.Index(fields=("reference_key",)),
             models.Index(fields=("id",), condition=models.Q(indexed=False), name="people_to_index"),
             models.Index(fields=("campaign", "last_visit_at")),
+            models.Index(fields=("campaign", "updated_at", "id"), name="people_by_change"),
         )
 
     def __str__(self) -> str:

@@ -11,6 +11,7 @@ from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.care.models import Fact, HospitalEye
 from okulo.clinical.record import Happening
+from okulo.emr import reports
 from okulo.grading import workflow
 from okulo.grading.models import KnownCase, Reading
 from okulo.people import withdrawals
@@ -69,6 +70,7 @@ def _erase(user: User | None, person: Person, why: str) -> None:
     person.visits.update(erased=True, context={}, content_digest="")
     workflow.close_erased(visits)
     registrations = Person.objects.filter(Q(id=person.id) | Q(merged_into=person))
+    reports.forget(list(registrations))
     registrations.update(sealed_identity=None, erased_at=now, **columns_of(person.campaign_id, {}))
     HeldRow.objects.filter(person__in=registrations).delete()
     for registration in registrations:

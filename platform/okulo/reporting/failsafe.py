@@ -16,6 +16,7 @@ from okulo.care.models import NEEDS_A_DOCTOR, NextStep, NextStepQuerySet, Notice
 from okulo.clinical.progress import Status
 from okulo.clinical.screening_order import RECALL_AHEAD
 from okulo.clinical.steps import Kind
+from okulo.emr.models import Receiver, Transmission
 from okulo.grading.models import Case
 from okulo.recall.filters import UNFILTERED, ListFilter
 
@@ -36,7 +37,19 @@ class Check:
 def checks(user: User, narrowed: ListFilter = UNFILTERED) -> dict[str, Check]:
     """Gives every list, by name, for the campaigns whose people a user follows up."""
     steps = NextStep.objects.visible_to(user).filter(narrowed.of_steps()).for_lists()
-    return _of_cases(user, narrowed) | _of_referrals(steps.referrals()) | _of_any_step(steps)
+    return _of_cases(user, narrowed) | _of_referrals(steps.referrals()) | _of_any_step(steps) | _of_results(user, steps)
+
+
+def _of_results(user: User, steps: NextStepQuerySet) -> dict[str, Check]:
+    """Gives no list to a programme that sends its results nowhere."""
+    if not Receiver.objects.filter(campaign__in=campaigns_for(user, Ability.follow_up)).exists():
+        return {}
+    check = Check(
+        _("Not in the medical record"),
+        _("A result, or a change to one, has not been taken. Check their record number, or tell an administrator."),
+        steps.filter(person__in=Transmission.objects.stuck().values("report__person")),
+    )
+    return {"not-filed": check}
 
 
 def _of_cases(user: User, narrowed: ListFilter) -> dict[str, Check]:

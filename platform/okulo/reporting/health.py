@@ -14,6 +14,7 @@ from okulo.analysis.models import ANALYSIS_LANES, Heartbeat, Job, Lane, Result
 from okulo.audit.models import Action, Event
 from okulo.campaigns import server_clock
 from okulo.care.models import Delivery, Notice
+from okulo.emr.models import Transmission
 from okulo.pictures.damage import damaged_captures
 from okulo.vault.keys import missing_keys
 from okulo.vault.models import ClockState
@@ -38,6 +39,7 @@ class Health:
     damaged_images: int
     clock: ClockState
     notices_retrying: int
+    results_failing: int
     seconds_by_stage: dict[str, float]
 
     @property
@@ -63,6 +65,7 @@ class Health:
             "damage": self.damaged_images > 0,
             "clock": bool(self.clock.offset),
             "notices": self.notices_retrying > 0,
+            "results": self.results_failing > 0,
         }
         return {name for name, wrong in found.items() if wrong}
 
@@ -83,6 +86,7 @@ def measure_health() -> Health:
         damaged_images=damaged_captures().count(),
         clock=server_clock.observe(),
         notices_retrying=Notice.objects.filter(delivery=Delivery.WAITING, attempts__gt=1).count(),
+        results_failing=Transmission.objects.failing().count(),
         seconds_by_stage={
             stage: median(each[stage] for each in timings if stage in each) for stage in sorted(set().union(*timings))
         },

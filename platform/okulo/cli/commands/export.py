@@ -22,7 +22,9 @@ def run(options: Namespace) -> int:
     if options.path.exists():
         raise OperatorError(f"{options.path} exists already. Choose another name.")
     export = EXPORTS[options.kind]
-    items = counted(start_export(None, campaign, options.kind), "Exporting")
+    if options.record_numbers and not (export.numbered_items or export.has_record_numbers):
+        raise OperatorError(f"The {options.kind} export never holds record numbers.")
+    items = counted(start_export(None, campaign, options.kind, record_numbers=options.record_numbers), "Exporting")
     try:
         if export.file_name.endswith(".zip") and options.path.suffix != ".zip":
             for name, content in items:

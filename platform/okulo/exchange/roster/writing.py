@@ -54,6 +54,10 @@ def _to_seal(entries: Sequence[Entry]) -> tuple[Batch, bytes]:
     return batch, envelope.public_bytes(keys.current_public_key())
 
 
+# A change to one of these bears on the next step, or on where results are filed.
+ANNOUNCED = ("home_clinic", "last_screened_on", "reference")
+
+
 @dataclass
 class _Change:
     """A registered person with their new details set, and what those were worked out from."""
@@ -112,7 +116,8 @@ class Writer:
                 self._record(Action.SETTINGS_CHANGED, site_id, f"name = {name}")
 
     def _add(self, entries: Sequence[Entry], sealed: Sequence[bytes]) -> None:
-        blank = vars(Person(campaign_id=self.campaign.id, invited=True, indexed=True, created_at=timezone.now()))
+        now = timezone.now()
+        blank = vars(Person(campaign_id=self.campaign.id, invited=True, indexed=True, created_at=now, updated_at=now))
         people = [
             blank | columns_of(self.campaign.id, entry.identity) | {"id": entry.id, "sealed_identity": identity}
             for entry, identity in zip(entries, sealed, strict=True)
@@ -144,7 +149,7 @@ class Writer:
                 elif bytes(person.sealed_identity or b"") != changes[person.id].sealed_before:
                     changes[person.id] = self._change(person, rows[person.id])
             people = [change.person for change in changes.values()]
-            columns = ["sealed_identity", *columns_of(self.campaign.id, {})]
+            columns = ["sealed_identity", "updated_at", *columns_of(self.campaign.id, {})]
             Person.objects.bulk_create(people, update_conflicts=True, unique_fields=["id"], update_fields=columns)
             replace_terms(people)
             self._record_statuses({key: each.new_status for key, each in changes.items() if each.new_status})
@@ -159,7 +164,7 @@ class Writer:
         for row in rows:
             joint = fill_in(joint, row.identity, overwrite=self.sorter.overwrite)[0]
         set_identity(person, joint)
-        needs_planning = any(joint.get(name) != before.get(name) for name in ("home_clinic", "last_screened_on"))
+        needs_planning = any(joint.get(name) != before.get(name) for name in ANNOUNCED)
         has_new_status = joint.get("listed_as") not in {before.get("listed_as"), person.status}
         return _Change(person, sealed_before, needs_planning, joint["listed_as"] if has_new_status else None)
 
