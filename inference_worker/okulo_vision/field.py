@@ -1,6 +1,7 @@
 """Find the retinal field, so that nothing later depends on image size, padding or what is printed around it."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -40,6 +41,13 @@ class Field:
     outline: NDArray[np.float32]
     # Left, top, right and bottom, as fractions of the field's box.
     lettering: tuple[NDArray[np.float64], ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        return {"outline": self.outline.tolist(), "lettering": [line.tolist() for line in self.lettering]}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Field:
+        return cls(np.array(stored["outline"], np.float32), tuple(map(np.array, stored["lettering"])))
 
     def box(self, image: Pixels | Image.Image) -> tuple[int, int, int, int]:
         """Returns the field's left, top, right and bottom in an image's pixels."""

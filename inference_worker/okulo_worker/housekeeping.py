@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from django.db import close_old_connections
 
-from okulo.analysis import heartbeat
+from okulo.analysis import heartbeat, later_copies
 from okulo.campaigns import server_clock
 from okulo.care import reminders, sending
 from okulo.emr import deliveries
@@ -59,6 +59,7 @@ SECONDS_BETWEEN: dict[Callable[[], None], float] = {
     _forget: 60,
     _review_calibrations: 60,
     rejudging.apply_new_thresholds: 2,
+    later_copies.hurry_old_copies: 10,
     damage.check_next_batch: 10,
     refresh_stale: 20,
     originals.delete_expired: 600,

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 
 from okulo.analysis import grading_models, heartbeat, job_queue, results
+from okulo.analysis.later_copies import copy_can_wait
 from okulo.analysis.models import ANALYSIS_LANES, LESION_LANES, Job, TrialResult
+from okulo.clinical.model_results import ModelResult
 from okulo.common.wording import translatable
 from okulo.pictures.damage import read_stored
 from okulo.screening.models import Capture
@@ -16,6 +18,7 @@ from okulo_vision import overlays
 from okulo_vision.analyser import Analyser, Analysis
 from okulo_vision.bundle import Bundle
 from okulo_vision.decode import decode, page_count
+from okulo_vision.field import Field
 from okulo_vision.heap import keep_freed_memory
 from okulo_vision.kept_image import anonymise, pack
 from okulo_vision.lesion_map import map_lesions
@@ -31,7 +34,12 @@ def process_next() -> bool:
     if job is None:
         return _do_next_task()
     try:
-        (_analyse_or_give_up if job.lane in ANALYSIS_LANES else _do_extra)(job)
+        if job.retina:
+            _make_later_copy(job, Field.from_json(job.retina))
+        elif job.lane in ANALYSIS_LANES:
+            _analyse_or_give_up(job)
+        else:
+            _do_extra(job)
     except store.StoreUnavailableError, keys.KeysMissingError:
         # Giving up would leave an image that no reader can see once the store is back.
         job_queue.forgive_attempt(job)
@@ -92,6 +100,11 @@ def _analyse(job: Job) -> None:
         analyses = analyser_for(job.campaign.grading_model, job.campaign.refer_threshold).analyse_pages(data)
     by_page = {analysis.pages[0]: analysis for analysis in analyses}
     captures = results.captures_for_pages(holder, list(by_page))
+    first = analyses[0]
+    if list(captures) == [0] and first.field and copy_can_wait(job, ModelResult.from_summary(first.summary())):
+        page = results.AnalysedPage(captures[0], first.summary(), _heat_map(first), image=None)
+        results.save_result_before_copy(job, page, first.field, seconds)
+        return
     with _timed(seconds, "anonymising"):
         pages = [_with_image(capture, by_page[page], data) for page, capture in captures.items()]
     results.save_results(job, pages, seconds)
@@ -99,9 +112,21 @@ def _analyse(job: Job) -> None:
 
 def _with_image(capture: Capture, analysis: Analysis, data: bytes) -> results.AnalysedPage:
     image = anonymise(data, analysis.field, is_scan=analysis.quality.modality == "oct", pages=analysis.pages)
-    heat_map = b"" if analysis.heat_map is None else overlays.heat_overlay(analysis.heat_map)
     is_new = not hasattr(capture, "result") or read_stored(capture, "image") != image.content
-    return results.AnalysedPage(capture, analysis.summary(), heat_map, image, is_new)
+    return results.AnalysedPage(capture, analysis.summary(), _heat_map(analysis), image, is_new)
+
+
+def _heat_map(analysis: Analysis) -> bytes:
+    return b"" if analysis.heat_map is None else overlays.heat_overlay(analysis.heat_map)
+
+
+def _make_later_copy(job: Job, retina: Field) -> None:
+    """If no copy can be made, the result stands, and a reader is shown that there is no image."""
+    if job.attempts <= job_queue.MOST_ATTEMPTS and (data := read_stored(job.capture, "upload")):
+        with suppress(UnreadableImageError):
+            results.save_later_copy(job, anonymise(data, retina))
+            return
+    results.close_job(job)
 
 
 def _do_extra(job: Job) -> None:

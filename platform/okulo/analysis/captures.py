@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
+from okulo.analysis.later_copies import awaiting_copy
 from okulo.clinical.model_results import ModelResult
 from okulo.screening.models import Capture, Eye, Visit
 
@@ -42,6 +43,8 @@ def flags_of(capture: Capture) -> list[Flag]:
         return [*flags, Flag(_("Not analysed"), _("The analysis has not run yet."))]
     if capture.result.error:
         return [*flags, Flag(_("Not analysed"), _(capture.result.error))]
+    if awaiting_copy([capture]):
+        flags.append(Flag(_("Not ready"), _("The copy for readers has not been made yet.")))
     if result.advice:
         flags.append(Flag(_("Poor image"), _(result.advice)))
     if _looks_like_the_other_eye(capture, result):

@@ -21,8 +21,10 @@ class Lane(models.IntegerChoices):
     LIVE = 0
     LIVE_LESIONS = 1
     BULK = 2
-    BULK_LESIONS = 3
-    TRIAL = 4
+    # Bulk uploads that have their result, and lack only the readers' copy.
+    COPIES = 3
+    BULK_LESIONS = 4
+    TRIAL = 5
 
 
 LESIONS_AFTER = {Lane.LIVE: Lane.LIVE_LESIONS, Lane.BULK: Lane.BULK_LESIONS}
@@ -42,6 +44,8 @@ class Job(models.Model):
     grading_model = models.CharField(max_length=120, default="")
     # Whether the capture's present result is to be replaced.
     again = models.BooleanField(default=False, db_default=False)
+    # Where the analysis found the retina, once all that is left to do is the readers' copy.
+    retina = models.JSONField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
     due_at = models.DateTimeField()
     attempts = models.PositiveSmallIntegerField(default=0)

@@ -9,6 +9,7 @@ from uuid import uuid5
 from django.db import transaction
 
 from okulo.analysis.job_queue import enqueue
+from okulo.analysis.later_copies import put_off_copy
 from okulo.analysis.models import ANALYSIS_LANES, LESIONS_AFTER, Job, Lane, LesionMap, Result
 from okulo.audit import log
 from okulo.audit.models import Action
@@ -17,6 +18,7 @@ from okulo.screening.locks import lock_capture, lock_visit
 from okulo.screening.models import Capture, Visit
 from okulo.screening.signals import Change, announce_visit_change
 from okulo.vault import keys, store
+from okulo_vision.field import Field
 from okulo_vision.kept_image import KeptImage
 
 
@@ -27,7 +29,8 @@ class AnalysedPage:
     capture: Capture
     summary: dict[str, Any]
     heat_map: bytes
-    image: KeptImage
+    # None where the copy is left for later.
+    image: KeptImage | None
     # False where an earlier analysis stored this very image.
     image_is_new: bool = True
 
@@ -96,8 +99,34 @@ def _keep(capture: Capture, image: KeptImage, *, covered: bool) -> None:
 def save_results(job: Job, pages: Sequence[AnalysedPage], seconds: Mapping[str, float]) -> None:
     """Stores the result and the image of each page of a job's file, and ends the job."""
     visit = _lock_if_kept(job.capture)
-    if not _end(job) or not visit:
-        return
+    if _end(job) and visit:
+        _save_pages(job, visit, pages, seconds)
+
+
+@keys.one_key()
+@transaction.atomic
+def save_result_before_copy(job: Job, page: AnalysedPage, retina: Field, seconds: Mapping[str, float]) -> None:
+    """Stores the result of a file of one photograph, and keeps the job for the readers' copy."""
+    visit = _lock_if_kept(job.capture)
+    if not visit:
+        _end(job)
+    elif put_off_copy(job, retina.as_json()):
+        _save_pages(job, visit, [page], seconds)
+
+
+@transaction.atomic
+def save_later_copy(job: Job, image: KeptImage) -> None:
+    """Stores the readers' copy of a photograph that has its result, and ends the job."""
+    capture = job.capture
+    visit = _lock_if_kept(capture)
+    # A doctor may have had it analysed again meanwhile, which makes a copy too.
+    if _end(job) and visit and Capture.objects.filter(id=capture.id, image="").exists():
+        _keep(capture, image, covered=False)
+        _ask_for_lesion_map(capture, capture.result.model_result, Lane.BULK)
+        announce_visit_change(visit, Change.PICTURES)
+
+
+def _save_pages(job: Job, visit: Visit, pages: Sequence[AnalysedPage], seconds: Mapping[str, float]) -> None:
     changes = [_save_page(job, page, seconds) for page in pages]
     # A reader who graded this visit before now can't have seen a new image.
     announce_visit_change(visit, Change.PICTURES if any(changes) else Change.DETAILS)
@@ -111,14 +140,19 @@ def _save_page(job: Job, page: AnalysedPage, seconds: Mapping[str, float]) -> bo
     capture = page.capture
     found = page.model_result
     earlier_triage = _forget_result(capture) if job.again else None
-    if page.image_is_new:
+    if page.image and page.image_is_new:
         _keep(capture, page.image, covered=found.modality == Modality.OTHER)
     result = Result(capture=capture, bundle=found.bundle, summary=page.summary, seconds_by_stage=seconds)
     result.seal("heat_map", page.heat_map)
     result.save(force_insert=True)
-    if found.photograph and (found.photograph.referable or found.photograph.stage or found.doubtful):
-        enqueue(capture, LESIONS_AFTER[Lane(job.lane)])
+    if page.image:
+        _ask_for_lesion_map(capture, found, Lane(job.lane))
     return page.image_is_new or found.triage != earlier_triage
+
+
+def _ask_for_lesion_map(capture: Capture, found: ModelResult, analysed_in: Lane) -> None:
+    if found.photograph and (found.photograph.referable or found.photograph.stage or found.doubtful):
+        enqueue(capture, LESIONS_AFTER[analysed_in])
 
 
 def _forget_result(capture: Capture) -> Triage | None:
@@ -147,8 +181,8 @@ def save_failure(job: Job, reason: str) -> None:
 
 
 def _end(job: Job) -> bool:
-    """Ends a job. Returns False if another worker has done so already, so that there is exactly one result."""
-    return bool(Job.objects.filter(id=job.id).delete()[0])
+    """Ends a job. Returns False if another worker has ended it or moved it on, so that there is one result."""
+    return bool(Job.objects.filter(id=job.id, retina__isnull=job.retina is None).delete()[0])
 
 
 @transaction.atomic

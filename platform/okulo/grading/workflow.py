@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
 from okulo.analysis.captures import captures_with_results, model_results_of
+from okulo.analysis.later_copies import awaiting_copy, hurry_copies
 from okulo.analysis.visit_results import eye_results_of
 from okulo.audit import log
 from okulo.audit.models import Action
@@ -241,7 +242,10 @@ def on_visit_changed(visit: Visit, change: Change, **_signal: object) -> None:
         case.revisions_by_sides = {}
     captures = captures_with_results(visit)
     _rank(visit, captures)
-    is_complete = visit.finished and len(model_results_of(captures)) == len(captures)
+    unseen = awaiting_copy(captures)
+    if unseen and case.priority == Priority.URGENT:
+        hurry_copies(unseen)
+    is_complete = visit.finished and len(model_results_of(captures)) == len(captures) and not unseen
     if is_complete or case.priority == Priority.URGENT:
         case.ready_at = timezone.now()
     elif is_news:
