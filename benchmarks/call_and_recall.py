@@ -1,6 +1,7 @@
 """Gives a large programme its clinics, screening days and calls, and times the lists that read them."""
 
 import re
+from datetime import timedelta
 from functools import partial
 from typing import Any
 from uuid import uuid4
@@ -53,12 +54,20 @@ def time_lists(system: Any, administrator: httpx.Client) -> None:  # noqa: ANN40
     [[clinic, day]] = system.query("SELECT site_id, id FROM screening_screeningday ORDER BY date DESC LIMIT 1")
     [[hospital, today]] = system.query("SELECT id, current_date FROM campaigns_facility LIMIT 1")
     paths = ["/days/", "/days/?tab=past", f"/days/{day}/", f"/days/{day}/fill/", f"/days/{day}/fill/?from=everyone"]
-    filters = ("", f"clinic={clinic}", f"hospital={hospital}", "mine", f"since={today}", "page=200")
+    filters = (
+        "",
+        f"clinic={clinic}",
+        f"hospital={hospital}",
+        "mine",
+        f"since={today}",
+        f"until={today - timedelta(120)}",
+        "page=200",
+    )
     for path in ("/calls/", "/referrals/", "/failsafe/"):
         paths += [path + tab for tab in re.findall(r'href="(\?tab=[\w-]+)"', administrator.get(path).text)]
         paths += [f"{path}?{query}" for query in filters]
     paths = list(
-        dict.fromkeys([*paths, f"/calls/?day={day}", "/referrals/?tab=recalls&write=1", "/referrals/letters/"])
+        dict.fromkeys([*paths, f"/calls/?day={day}", "/referrals/?tab=results&write=1", "/referrals/letters/"])
     )
     report_pages(administrator, *paths)
     person = re.findall(f'action="/calls/({ID})/"', administrator.get("/calls/").text)[0]

@@ -1,6 +1,8 @@
 """Times every page and list call on PostgreSQL, and the step from one case to the next in Chromium.
 
 Usage: python -m benchmarks.pages VISITS [--keep FOLDER] [--only PART...]
+
+Each call is timed 30 times, or as often as ROUNDS in the environment says.
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """Holds the timing and signing in that the benchmarks share."""
 
 import io
+import os
 import re
 import sys
 import time
@@ -16,7 +17,7 @@ import psutil
 import pyotp
 from PIL import Image, ImageOps
 
-ROUNDS = 30
+ROUNDS = int(os.environ.get("ROUNDS", "30"))
 # The server and its database. Their processor time says what a call costs even while other work shares the machine.
 watched: list[psutil.Process] = []
 

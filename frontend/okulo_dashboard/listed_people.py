@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from uuid import UUID
 
 from django.utils import timezone
@@ -22,7 +23,7 @@ class Listed:
     person: Person
     identity: Identity
 
-    @property
+    @cached_property
     def age(self) -> int | None:
         return age_from(self.identity, timezone.localdate())
 

@@ -162,3 +162,17 @@ def test_a_caller_offers_a_day_only_when_the_recall_is_near(world):
     people = [registered(world, "Near Sample", "recall", 10), registered(world, "Far Sample", "recall", 300)]
     briefs = briefs_of(world.administrator, [person.id for person in people])
     assert [brief.errands for brief in briefs] == [["Offer them a screening day."], []]
+
+
+def test_a_clinic_rings_everyone_whom_it_expects_even_those_with_no_clinic(world):
+    hill = clinic(world, "Hill clinic")
+    day = plan(world, 5)
+    for person in (registered(world, "Roaming Sample"), registered(world, "Hill Sample", home_clinic=hill.id)):
+        book(world.administrator, person, day)
+    found = {
+        f"clinic={day.site_id}": ["Hill", "Roaming"],
+        f"since={in_days(5)}&until={in_days(5)}": ["Hill", "Roaming"],
+        f"clinic={hill.id}": [],
+        f"since={in_days(6)}": [],
+    }
+    assert {query: sorted(names_in(world.admin.get(f"/calls/?tab=invite&{query}"))) for query in found} == found

@@ -97,4 +97,4 @@ def _scores(request: SignedInRequest, comparisons: ComparisonQuerySet) -> dict[s
 
 
 def _for_lists(comparisons: ComparisonQuerySet) -> ComparisonQuerySet:
-    return comparisons.select_related("visit", "reader").order_by("-examined_on", "-id")
+    return comparisons.prefetch_related("visit", "reader").order_by("-examined_on", "-id")

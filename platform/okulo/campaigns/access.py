@@ -52,6 +52,11 @@ def campaigns_for(user: User, ability: Ability) -> QuerySet[Campaign]:
     return Campaign.objects.filter(id__in=_granting(user, ability).values("campaign_id"))
 
 
+def campaign_ids(user: User, ability: Ability) -> list[UUID]:
+    """Gives the same as values, with which a database plans a query of a large table better than with a subquery."""
+    return list(_granting(user, ability).values_list("campaign", flat=True).distinct())
+
+
 def facilities_for(user: User) -> QuerySet[Facility]:
     """Gives the facilities whose referrals a user receives."""
     return Facility.objects.filter(id__in=_granting(user, Ability.receive_referrals).values("facility"))

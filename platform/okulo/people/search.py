@@ -24,7 +24,7 @@ from okulo.people.models import Person
 from okulo.people.names import Word, plain_words, resemblances, typed_resemblance, words_of
 from okulo.people.phones import NUMBER, POSSIBLE_DIGITS, digits_of, numbers_of, same_number
 from okulo.people.search_terms import FIRST_LETTERS, Span, Terms, broadly, exactly
-from okulo.people.term_index import TermIndex
+from okulo.people.term_index import MOST_HOLDERS, TermIndex
 
 PAGE_SIZE = 20
 MOST_PAGES = 5
@@ -35,7 +35,7 @@ BY_CODE = 5
 BY_RECORD_NUMBER = 4
 BY_DETAIL = 3
 BY_LOOSE_NUMBER = 2
-ANYONE = Q()
+ANYONE = (Q(),)
 
 
 @dataclass(frozen=True)
@@ -71,11 +71,11 @@ def search(user: User, campaign_ids: Sequence[UUID], text: str, page: int = 1) -
     return Results(shown, has_more=len(matches) > page * PAGE_SIZE)
 
 
-def best_matches(campaign_ids: Sequence[UUID], text: str, among: Q = ANYONE) -> list[Match]:
+def best_matches(campaign_ids: Sequence[UUID], text: str, among: Sequence[Q] = ANYONE) -> list[Match]:
     """Lists those who fit, best first. The caller checks permission, and records whom it shows.
 
-    `among` is a condition on `person`. It keeps others from filling the few places that each way of looking has, and
-    some of them may still be listed.
+    `among` holds conditions on `person`, of which they must meet one. That keeps others from filling the few places
+    that each way of looking has, and some of them may still be listed.
     """
     query = _Query(text)
     matches = [match for campaign_id in campaign_ids for match in _matches_in(TermIndex(campaign_id, among), query)]
@@ -129,16 +129,14 @@ class _Query:
         for span in self.whole.spans(terms):
             yield index.holders([span])
         if self.words:
-            for spans in _spans_of_name(terms, self.words):
-                yield index.holders(spans)
+            yield from _holders_of_name(index, self.words)
         if self.detail:
             sounds = [broadly(terms.word(word)) for word in self.words_beside_detail]
             for span in self.detail.spans(terms):
                 for words in (sounds, *_spans_of_beginnings(terms, self.words_beside_detail)):
                     yield index.holders([span, *words])
             if self.detail.year:
-                for spans in _spans_of_name(terms, self.words_beside_detail):
-                    yield index.holders(spans, self.detail.year)
+                yield from _holders_of_name(index, self.words_beside_detail, self.detail.year)
         else:
             yield from self._looser_candidates(index)
 
@@ -187,12 +185,17 @@ def _name_score(sought: Sequence[Word], identity: Identity, *, may_lack_one: boo
     return (sum(found) + lacking * names_the_village) / len(sought) + closeness / 1000
 
 
-def _spans_of_name(terms: Terms, words: Sequence[Word]) -> Iterator[list[Span]]:
-    """Yields the ways of taking some words: as a whole name, as they are spelt, as they sound, and as beginnings."""
-    yield [broadly(terms.whole_name(words))]
-    for width in (exactly, broadly):
-        yield [width(terms.word(word)) for word in words]
-    yield from _spans_of_beginnings(terms, words)
+def _holders_of_name(index: TermIndex, words: Sequence[Word], birth_year: int | None = None) -> Iterator[list[UUID]]:
+    """Takes some words as a whole name, as they are spelt, as they sound, and as beginnings."""
+    terms = index.terms
+    yield index.holders([broadly(terms.whole_name(words))], birth_year)
+    by_sound = index.holders([broadly(terms.word(word)) for word in words], birth_year)
+    # Otherwise those who are spelt so are all among them.
+    if len(by_sound) >= MOST_HOLDERS:
+        yield index.holders([exactly(terms.word(word)) for word in words], birth_year)
+    yield by_sound
+    for spans in _spans_of_beginnings(terms, words):
+        yield index.holders(spans, birth_year)
 
 
 def _spans_of_beginnings(terms: Terms, words: Sequence[Word]) -> Iterator[list[Span]]:

@@ -16,9 +16,9 @@ MOST_COUNTED = 10_000
 
 
 class TermIndex:
-    """One search's view of a campaign's terms. `among` is a condition on `person`, which every holder must meet."""
+    """One search's view of a campaign's terms. Every holder must meet one of the conditions in `among`."""
 
-    def __init__(self, campaign_id: UUID, among: Q) -> None:
+    def __init__(self, campaign_id: UUID, among: Sequence[Q]) -> None:
         self.campaign_id = campaign_id
         self.terms = Terms(campaign_id)
         self.among = among
@@ -36,7 +36,9 @@ class TermIndex:
         if birth_year:
             holders = holders.filter(person__birth_year=birth_year)
         others = [Exists(_within(span).filter(person=OuterRef("person"))) for span in spans[1:]]
-        return list(holders.filter(*others, self.among).values_list("person", flat=True)[:MOST_HOLDERS])
+        ids = holders.filter(*others).values_list("person", flat=True)
+        # One at a time, so that the database can start from the few people whom a condition keeps.
+        return [each for condition in self.among for each in ids.filter(condition)[:MOST_HOLDERS]]
 
     def count(self, span: Span) -> int:
         """Counts the terms in a span, as far as `MOST_COUNTED`."""

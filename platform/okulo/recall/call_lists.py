@@ -13,7 +13,7 @@ from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
-from okulo.campaigns.access import Ability, campaigns_for
+from okulo.campaigns.access import Ability, campaign_ids
 from okulo.care.models import HAS_AN_APPOINTMENT, Fact, NextStep, NextStepQuerySet, Notice, Review, Topic
 from okulo.clinical.progress import Status
 from okulo.clinical.record import Happening
@@ -26,6 +26,10 @@ from okulo.screening.models import Booking, BookingState, ScreeningDay
 # More than one person rings in a day.
 MOST_COUNTED = 99
 APPOINTMENT_AHEAD = timedelta(days=30)
+MOST_PRESSING_FIRST = (
+    *("urgent", "not-told", "changed", "appointment", "missed-hospital", "referred", "try-again"),
+    *("invite", "retake", "did-not-come", "recall", "first"),
+)
 
 
 @dataclass(frozen=True)
@@ -69,12 +73,14 @@ class CallList:
 
 def call_lists(user: User, narrowed: ListFilter, day: ScreeningDay | None = None) -> dict[str, CallList]:
     """Gives every list by name, the most pressing first, of everyone or of one day's people. Some are on several."""
-    campaigns = list(campaigns_for(user, Ability.follow_up).values_list("id", flat=True))
-    steps = NextStep.objects.visible_to(user).filter(narrowed.of_steps(), campaign__in=campaigns)
+    campaigns = campaign_ids(user, Ability.follow_up)
+    steps = NextStep.objects.visible_to(user).filter(campaign__in=campaigns)
     steps = steps.exclude(kind=Kind.NONE).exclude(review=Review.SEEN_AFTER_DEATH).order_by("due_on", "person_id")
     if day:
         steps = steps.filter(person__in=day.bookings.values("person"))
-    return _of_news_and_hospitals(steps) | _of_screening(steps)
+    kept = steps.filter(narrowed.of_steps())
+    lists = _of_news_and_hospitals(kept) | _of_bookings(steps, narrowed.of_booked_steps()) | _of_screening(kept)
+    return {name: lists[name] for name in MOST_PRESSING_FIRST}
 
 
 def _of_news_and_hospitals(steps: NextStepQuerySet) -> dict[str, CallList]:
@@ -88,9 +94,6 @@ def _of_news_and_hospitals(steps: NextStepQuerySet) -> dict[str, CallList]:
     return {
         "urgent": CallList(_("Urgent, with no appointment"), steps.filter(is_urgent, kind=Kind.URGENT)),
         "not-told": CallList(_("Not told"), steps.filter(_may_be_rung(NEWS), person__in=untold)),
-        "changed": CallList(
-            _("Screening day changed"), _with_news_of_a_day(steps, Q(person__bookings__invited_at__isnull=False))
-        ),
         "appointment": CallList(
             _("Hospital appointment to pass on"),
             with_appointment.filter(is_near, _is_unaware_of_appointment(), _may_be_rung(NEWS)),
@@ -108,31 +111,42 @@ def _of_news_and_hospitals(steps: NextStepQuerySet) -> dict[str, CallList]:
     }
 
 
-def _of_screening(steps: NextStepQuerySet) -> dict[str, CallList]:
+def _of_bookings(steps: NextStepQuerySet, is_kept: Q) -> dict[str, CallList]:
+    """Each list puts its conditions on a booking in one `filter`, so that they are all about the same booking."""
     today = timezone.localdate()
-    pursued = steps.filter(~has_just_come()).exclude(status=Status.SET_ASIDE)
     is_open = Q(person__bookings__state=BookingState.BOOKED)
-    lapsed = pursued.filter(is_open, ~Exists(_lapsed_and_rung()), person__bookings__day__date__lt=today)
-    unplaced = pursued.filter(~Exists(Booking.objects.filter(person=OuterRef("person"), state=BookingState.BOOKED)))
+    is_news = is_kept & Q(person__bookings__must_be_told=True, person__bookings__day__date__gte=today)
+    unrung = steps.filter(_may_be_rung(NEWS)).order_by("person__bookings__day__date", "person_id")
+    lapsed = _pursued(steps).filter(is_kept, is_open, person__bookings__day__date__lt=today, kind__in=TO_BE_SCREENED)
     return {
-        "invite": CallList(
-            _("Booked, and not yet invited"), _with_news_of_a_day(steps, is_open & Q(person__bookings__invited_at=None))
+        "changed": CallList(
+            _("Screening day changed"), unrung.filter(is_news, person__bookings__invited_at__isnull=False)
         ),
-        "retake": CallList(_("Retakes"), unplaced.filter(_may_be_rung(RETAKE_OR_MISSED), kind=Kind.RETAKE)),
+        "invite": CallList(
+            _("Booked, and not yet invited"), unrung.filter(is_news, is_open, person__bookings__invited_at=None)
+        ),
         "did-not-come": CallList(
             _("Did not come"),
-            lapsed.filter(kind__in=TO_BE_SCREENED).order_by("-person__bookings__day__date", "person_id"),
+            lapsed.filter(~Exists(_lapsed_and_rung())).order_by("-person__bookings__day__date", "person_id"),
         ),
-        "recall": CallList(
-            _("Recall due"), unplaced.filter(_may_be_rung(ROUTINE), kind=Kind.RECALL, due_on__lte=today + RECALL_AHEAD)
-        ),
-        "first": CallList(_("First screening"), unplaced.filter(_may_be_rung(ROUTINE), kind=Kind.INVITE)),
     }
 
 
-def _with_news_of_a_day(steps: NextStepQuerySet, of_booking: Q) -> NextStepQuerySet:
-    is_news = Q(person__bookings__must_be_told=True, person__bookings__day__date__gte=timezone.localdate())
-    return steps.filter(is_news, of_booking, _may_be_rung(NEWS)).order_by("person__bookings__day__date", "person_id")
+def _of_screening(steps: NextStepQuerySet) -> dict[str, CallList]:
+    has_a_place = Exists(Booking.objects.filter(person=OuterRef("person"), state=BookingState.BOOKED))
+    unplaced = _pursued(steps).filter(~has_a_place)
+    unrung = unplaced.filter(_may_be_rung(ROUTINE))
+    return {
+        "retake": CallList(_("Retakes"), unplaced.filter(_may_be_rung(RETAKE_OR_MISSED), kind=Kind.RETAKE)),
+        "recall": CallList(
+            _("Recall due"), unrung.filter(kind=Kind.RECALL, due_on__lte=timezone.localdate() + RECALL_AHEAD)
+        ),
+        "first": CallList(_("First screening"), unrung.filter(kind=Kind.INVITE)),
+    }
+
+
+def _pursued(steps: NextStepQuerySet) -> NextStepQuerySet:
+    return steps.filter(~has_just_come()).exclude(status=Status.SET_ASIDE)
 
 
 def _is_unaware_of_appointment() -> Q:

@@ -26,6 +26,16 @@ class ListFilter:
             clinic=self.clinic, facility=self.hospital, owner=self.owner, due_on__gte=self.since, due_on__lte=self.until
         )
 
+    def of_booked_steps(self) -> Q:
+        """Matches next steps by their owner, and by the site, its hospital and the date of the person's booking."""
+        return _given(
+            person__bookings__day__site=self.clinic,
+            person__bookings__day__site__facility=self.hospital,
+            owner=self.owner,
+            person__bookings__day__date__gte=self.since,
+            person__bookings__day__date__lte=self.until,
+        )
+
     def of_cases(self) -> Q:
         """Matches cases by where and when they were photographed, where that site refers, and the person's owner."""
         zone = timezone.get_current_timezone()

@@ -10,7 +10,7 @@ from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
-from okulo.campaigns.access import ROLES, Ability, campaigns_for
+from okulo.campaigns.access import ROLES, Ability, campaign_ids
 from okulo.campaigns.models import Membership
 from okulo.care.models import NEEDS_A_DOCTOR, NextStep, NextStepQuerySet, Notice
 from okulo.clinical.progress import Status
@@ -42,7 +42,7 @@ def checks(user: User, narrowed: ListFilter = UNFILTERED) -> dict[str, Check]:
 
 def _of_results(user: User, steps: NextStepQuerySet) -> dict[str, Check]:
     """Gives no list to a programme that sends its results nowhere."""
-    if not Receiver.objects.filter(campaign__in=campaigns_for(user, Ability.follow_up)).exists():
+    if not Receiver.objects.filter(campaign__in=campaign_ids(user, Ability.follow_up)).exists():
         return {}
     check = Check(
         _("Not in the medical record"),
@@ -53,7 +53,7 @@ def _of_results(user: User, steps: NextStepQuerySet) -> dict[str, Check]:
 
 
 def _of_cases(user: User, narrowed: ListFilter) -> dict[str, Check]:
-    campaigns = list(campaigns_for(user, Ability.follow_up).values_list("id", flat=True))
+    campaigns = campaign_ids(user, Ability.follow_up)
     cases = Case.objects.filter(narrowed.of_cases(), campaign__in=campaigns)
     cases = cases.select_related("visit", "campaign").order_by("sort_key", "pk")
     return {

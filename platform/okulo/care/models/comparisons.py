@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
-from okulo.campaigns.access import Ability, campaigns_for
+from okulo.campaigns.access import Ability, campaign_ids
 from okulo.campaigns.models import Campaign
 from okulo.care.models.facts import Fact
 from okulo.clinical.verdicts import DISAGREEMENTS, Verdict
@@ -26,8 +26,8 @@ class Scored(models.TextChoices):
 class ComparisonQuerySet(models.QuerySet["Comparison"]):
     def visible_to(self, user: User) -> Self:
         """Keeps a reader's own, and all of a campaign for whoever oversees its grading, unless they must read blind."""
-        overseen = list(campaigns_for(user, Ability.review_grading).values_list("id", flat=True))
-        own = Q(reader=user, campaign__in=campaigns_for(user, Ability.grade))
+        overseen = campaign_ids(user, Ability.review_grading)
+        own = Q(reader=user, campaign__in=campaign_ids(user, Ability.grade))
         unread_by_them = Q(visit__in=Case.objects.blind_to(user).values("visit"))
         return self.filter(own | Q(~unread_by_them, campaign__in=overseen))
 
@@ -37,7 +37,7 @@ class ComparisonQuerySet(models.QuerySet["Comparison"]):
         return self.exclude(models.Exists(finals), scored=Scored.READER)
 
     def of_reader(self, reader: User) -> Self:
-        return self.filter(reader=reader, campaign__in=campaigns_for(reader, Ability.grade))
+        return self.filter(reader=reader, campaign__in=campaign_ids(reader, Ability.grade))
 
     def news_for(self, reader: User) -> Self:
         """Keeps the reader's grades that the hospital disagreed with, and that they have yet to look at."""
@@ -66,6 +66,11 @@ class Comparison(models.Model):
             models.Index(fields=("campaign", "scored", "reader", "verdict", "examined_on"), name="comparisons_counted"),
             models.Index(fields=("reader", "verdict", "seen_at"), name="comparisons_by_reader"),
             models.Index(fields=("campaign", "examined_on", "id"), name="comparisons_by_date"),
+            models.Index(
+                fields=("campaign", "examined_on", "id", "scored", "reader", "verdict", "visit"),
+                condition=Q(verdict__in=[each.value for each in DISAGREEMENTS]),
+                name="disagreements_by_date",
+            ),
         )
 
     def __str__(self) -> str:

@@ -147,6 +147,11 @@ class NextStep(Decided):
                 }.items()
             ),
             models.Index(fields=("since", "person"), condition=HAS_AN_UNTOLD_RESULT, name="steps_untold"),
+            models.Index(
+                fields=("facility", "status", "due_on", "person"),
+                condition=Q(facility__isnull=False),
+                name="steps_at_a_hospital",
+            ),
             models.Index(fields=("status", "due_on", "person"), condition=IS_REFERRAL, name="steps_by_status"),
             models.Index(
                 fields=("appointment_on", "person"), condition=HAS_AN_APPOINTMENT, name="steps_by_appointment"

@@ -1,7 +1,6 @@
 """What each reader said of a visit, eye by eye."""
 
 import uuid
-from collections.abc import Sequence
 from dataclasses import fields
 from typing import Self
 
@@ -10,7 +9,7 @@ from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
-from okulo.campaigns.access import Ability, campaigns_for
+from okulo.campaigns.access import Ability, campaign_ids
 from okulo.campaigns.protocols import protocol_of
 from okulo.clinical.findings import EyeFinding, Lesion, Oedema, OtherFinding, Scan, Stage
 from okulo.clinical.protocols import Decision, Protocol
@@ -19,10 +18,6 @@ from okulo.clinical.schemes.scheme import Scheme
 from okulo.screening.context import circumstances_of
 from okulo.screening.models import Eye, Visit
 from okulo.vault.sealed_columns import HasSealedColumns
-
-
-def _campaign_ids(user: User, ability: Ability) -> Sequence[uuid.UUID]:
-    return list(campaigns_for(user, ability).values_list("id", flat=True))
 
 
 class ReadingType(models.TextChoices):
@@ -38,7 +33,7 @@ class ReadingQuerySet(models.QuerySet["Reading"]):
     def recent_by(self, reader: User) -> Self:
         """Keeps a reader's own readings that no amendment has replaced, newest first. Slice it."""
         is_amended = Exists(Reading.objects.filter(amends=OuterRef("id")))
-        own = self.filter(~is_amended, reader=reader, visit__campaign__in=_campaign_ids(reader, Ability.grade))
+        own = self.filter(~is_amended, reader=reader, visit__campaign__in=campaign_ids(reader, Ability.grade))
         return own.select_related("visit__case", "final").prefetch_related("eyes").order_by("-created_at")
 
 
