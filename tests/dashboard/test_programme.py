@@ -21,7 +21,7 @@ def test_a_roster_and_a_camera_folder_become_a_treated_patient(system, administr
     administrator.get_by_role("button", name="Import").click()
     expect(administrator.get_by_text("People added: 1.")).to_be_visible()
 
-    (folder := tmp_path / "card" / "007").mkdir(parents=True)
+    (folder := tmp_path / "card" / "0412-007").mkdir(parents=True)
     files = {
         "a_OD.JPG": images.encode(images.retina(600)),
         "a_OS.JPG": images.encode(images.retina(601)),
@@ -31,13 +31,18 @@ def test_a_roster_and_a_camera_folder_become_a_treated_patient(system, administr
     for name, content in files.items():
         (folder / name).write_bytes(content)
     pages.open_tab(administrator, "Import").get_by_label("Folder", exact=True).set_input_files(folder.parent)
-    for box in administrator.get_by_role("checkbox").all():
-        box.check()
+    expect(administrator.get_by_label("How the files are named")).to_be_enabled()
+    administrator.get_by_label("How the files are named").fill("*-{number}/*")
+    administrator.keyboard.press("Enter")
+    administrator.get_by_role("row", name="Abéna Mensah").get_by_label("Acuity, left").fill("6/9")
+    assert not serious_findings(administrator)
+    administrator.get_by_label("These people have given their consent").check()
     administrator.get_by_role("button", name="Upload").click()
-    expect(administrator.locator("[data-count]")).to_have_text(["2", "0", "1", "1"])
+    expect(administrator.locator("[data-count]")).to_have_text(["2", "0", "0", "0", "1"])
     expect(administrator.get_by_text("é.jpg: The file is empty")).to_be_visible()
 
     reader.get_by_role("row").filter(has=reader.get_by_role("cell", name="2", exact=True)).get_by_role("link").click()
+    expect(reader.get_by_text("6/9")).to_be_visible()
     pages.grade(reader, 3, 0)
     reader.get_by_role("link", name="Referral", exact=True).click()
     with reader.expect_response("**/letter/") as letter:

@@ -25,6 +25,7 @@ from okulo.validation.studies import start_study
 from okulo_vision.manifest import shipped_manifest
 from okulo_worker.process import process_next
 from tests.server.care import examined, in_days, record
+from tests.server.filing import send
 from tests.server.recall import plan, ring
 from tests.server.staff_api import bearer, token_client
 from tests.server.world import signed_in
@@ -89,6 +90,11 @@ RULES = {
     **dict.fromkeys(("visit-fhir", "visit-dicom"), (["visit"], CARERS)),
     **dict.fromkeys(("person", "identity", "same-as", "assign", "undo-merge"), (["person"], CARERS)),
     **dict.fromkeys(("own-copy", "erase"), (["person"], ADMINISTRATOR)),
+    "tray": ((), ANY_CARER),
+    **dict.fromkeys(("tray-entry", "undo-match"), (["tray entry"], CARERS)),
+    "move-pictures": (["visit"], CARERS | READERS),
+    **dict.fromkeys(("folder-openings", "folder-preview", "save-pattern"), (["campaign"], ADMINISTRATOR)),
+    "import": (["campaign", "import"], ADMINISTRATOR),
     "add-person": (["campaign"], CARERS),
     "duplicate": (["duplicate"], CARERS),
     **dict.fromkeys(("audit", "status"), ((), ANY_ADMINISTRATOR)),
@@ -121,6 +127,7 @@ RULES = {
     **dict.fromkeys(("api-capture-states", "api-wording", "api-worklist"), ((), ANY_DEVICE)),
     **dict.fromkeys(("api-edit", "api-cancellation", "api-change"), (["ticket"], ANY_DEVICE)),
     "api-thumbnail": (["capture"], DEVICE),
+    "api-dicomweb": ((), ANY_DEVICE),
     "api-file": (["ticket"], ANY_DEVICE),
     "api-camera-file": (["ticket"], ANY_DEVICE),
     "api-model": (["sha256"], ANY_DEVICE),
@@ -166,7 +173,10 @@ def subjects_in(world, elsewhere):
         camera=camera, threshold=0.5, figures=figures, proposed_at=timezone.now(), changed_at=timezone.now()
     )
     day = plan(world, 3)
+    send(world, batch=uuid.uuid4())
     return {
+        "tray entry": world.campaign.tray_entries.get().id,
+        "import": world.campaign.imports.get().id,
         "day": day.id,
         "observation": f"{visit.id}-left",
         "transport": "hl7",

@@ -1,48 +1,228 @@
-import { ask, withToken } from "./requests";
+/** The Import tab's folder of camera files: it is previewed from the files' openings, and then sent a visit at a time. */
 
-const SIDES = { right: /(^|[^a-z])(right|od)([^a-z]|$)/i, left: /(^|[^a-z])(left|os)([^a-z]|$)/i };
+import { ask, RefusedError, withToken } from "./requests";
+import { fitTables } from "./tables";
 
-function eyeNamedIn(name: string): string {
-  const named = Object.entries(SIDES).filter(([, pattern]) => pattern.test(name));
-  return named.length === 1 ? (named[0]?.[0] ?? "") : "";
+/** Enough for the EXIF date, and for the DICOM groups that name the person and the eye. */
+const OPENING_BYTES = 6144;
+const OPENINGS_AT_ONCE = 250;
+const VISITS_AT_ONCE = 3;
+
+type Fields = Record<string, string>;
+
+interface Planned {
+  /** The file's place among those chosen. */
+  at: number;
+  fields: Fields;
 }
 
-export function uploadFolders(form: HTMLFormElement): void {
-  const input = (name: string) => form.elements.namedItem(name) as HTMLInputElement;
-  const part = <T extends HTMLElement>(selector: string) => form.querySelector(selector) as T;
+interface Preview {
+  html: string;
+  pattern: string;
+  visits: Planned[][];
+  batch: string;
+  address: string;
+}
 
-  async function send(file: File): Promise<string> {
-    const path = file.webkitRelativePath.split("/");
-    const participant = input("by_folder").checked && path.length > 2 ? (path[1] ?? "") : "";
-    const eye = input("by_name").checked ? eyeNamedIn(file.name) : "";
-    const fields = { file, participant, eye, camera: input("camera").value, modified: `${file.lastModified}` };
+const pathOf = (file: File) => file.webkitRelativePath || file.name;
+
+/** A file that can't be read is still previewed by its name, and is reported when it is sent. */
+const openingOf = (file: File) =>
+  file
+    .slice(0, OPENING_BYTES)
+    .arrayBuffer()
+    .catch(() => new ArrayBuffer(0));
+
+class FolderUpload {
+  private files: File[] = [];
+  private facts = new Blob();
+  private preview: Preview | undefined;
+  /** The pattern that the server offered. Until the user changes it, the server goes on guessing. */
+  private guessed = "";
+
+  constructor(private readonly form: HTMLFormElement) {
+    this.input("folder").addEventListener("change", () => this.work(() => this.readFolder()));
+    this.input("camera").addEventListener("change", () => this.takeSavedPattern());
+    this.input("pattern").addEventListener("input", () => this.show("[data-ready]", false));
+    this.part("[data-try]").addEventListener("click", () => this.work(() => this.showPreview()));
+    this.part("[data-save]").addEventListener("click", () => this.work(() => this.savePattern()));
+    form.addEventListener("keydown", (event) => {
+      // Enter in a field must never start the upload.
+      if (event.key !== "Enter" || !(event.target as Element).matches("input:not([type=file])")) return;
+      event.preventDefault();
+      if (event.target === this.input("pattern")) this.part("[data-try]").click();
+    });
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      void this.work(() => this.upload());
+    });
+  }
+
+  private input(name: string): HTMLInputElement {
+    return this.form.elements.namedItem(name) as HTMLInputElement;
+  }
+
+  private part<T extends HTMLElement>(selector: string): T {
+    return this.form.querySelector(selector) as T;
+  }
+
+  private show(selector: string, isShown: boolean): void {
+    this.part(selector).hidden = !isShown;
+  }
+
+  private get camera(): HTMLElement {
+    return this.part("[name=camera] option:checked");
+  }
+
+  private get pattern(): string {
+    const typed = this.input("pattern").value.trim();
+    return typed === this.guessed ? "" : typed;
+  }
+
+  /** Does one thing at a time, and says what went wrong. */
+  private async work(task: () => Promise<void>): Promise<void> {
+    const focused = document.activeElement as HTMLElement | null;
+    const stay = (leaving: Event) => leaving.preventDefault();
+    addEventListener("beforeunload", stay);
+    this.part<HTMLFieldSetElement>("fieldset").disabled = true;
+    this.show("[data-problem]", false);
+    this.part("[data-saved-note]").textContent = "";
     try {
-      const answer = await ask(form.action, withToken(fields));
+      await task();
+    } catch (error) {
+      this.part("[data-problem]").textContent = (error as Error).message;
+      this.show("[data-problem]", true);
+      this.part("[data-problem]").scrollIntoView({ block: "nearest" });
+    } finally {
+      this.show("progress", false);
+      this.part<HTMLFieldSetElement>("fieldset").disabled = false;
+      removeEventListener("beforeunload", stay);
+      focused?.focus({ preventScroll: true });
+    }
+  }
+
+  private startProgress(max: number): HTMLProgressElement {
+    return Object.assign(this.part<HTMLProgressElement>("progress"), { max, value: 0, hidden: false });
+  }
+
+  private async readFolder(): Promise<void> {
+    for (const each of ["[data-previewed]", "[data-ready]", "[data-report]"]) this.show(each, false);
+    this.preview = undefined;
+    this.files = [];
+    const files = [...(this.input("folder").files ?? [])].sort((one, other) => (pathOf(one) < pathOf(other) ? -1 : 1));
+    if (!files.length) return;
+    if (files.length > Number(this.form.dataset.most)) throw new Error(this.form.dataset.tooMany);
+    const progress = this.startProgress(files.length);
+    const lines: string[] = [];
+    for (let start = 0; start < files.length; start += OPENINGS_AT_ONCE) {
+      const some = files.slice(start, start + OPENINGS_AT_ONCE);
+      const openings = await Promise.all(some.map(openingOf));
+      const listing = some.map((file, at) => [pathOf(file), file.lastModified, openings[at]?.byteLength]);
+      const body = withToken({ listing: JSON.stringify(listing), openings: new Blob(openings) });
+      const answer: { facts: string } = await (await ask(this.form.dataset.openings ?? "", body)).json();
+      lines.push(answer.facts);
+      progress.value += some.length;
+    }
+    this.files = files;
+    this.facts = new Blob([lines.join("\n")]);
+    this.input("pattern").value = this.camera.dataset.saved ?? "";
+    this.guessed = "";
+    await this.showPreview();
+  }
+
+  private takeSavedPattern(): void {
+    const saved = this.camera.dataset.saved ?? "";
+    // A pattern that was just typed is kept, so that it can be saved for this camera. Another camera's is not.
+    const isAnothers = [...this.form.querySelectorAll("option")].some((each) => each.dataset.saved === this.pattern);
+    if (!this.files.length || saved === this.pattern || !(saved || isAnothers)) return;
+    this.input("pattern").value = saved;
+    this.guessed = "";
+    void this.work(() => this.showPreview());
+  }
+
+  private async showPreview(): Promise<void> {
+    const pattern = this.pattern;
+    const typed = new Map(this.preview?.visits.map((visit, row) => [visit[0]?.at, this.acuityFields(row)]));
+    this.show("[data-ready]", false);
+    this.show("[data-previewed]", true);
+    const answer = await ask(this.form.dataset.preview ?? "", withToken({ facts: this.facts, pattern }));
+    const preview: Preview = await answer.json();
+    this.preview = preview;
+    if (!pattern) this.guessed = preview.pattern;
+    this.input("pattern").value = preview.pattern;
+    this.part("[data-table]").innerHTML = preview.html;
+    preview.visits.forEach((visit, row) => {
+      const before = typed.get(visit[0]?.at) ?? [];
+      for (const [at, field] of this.acuityFields(row).entries()) field.value = before[at]?.value ?? "";
+    });
+    fitTables(this.part("[data-table]"));
+    this.show("[data-report]", false);
+    this.show("[data-ready]", preview.visits.length > 0);
+  }
+
+  private acuityFields(row: number): HTMLInputElement[] {
+    return [...(this.part<HTMLTableSectionElement>("tbody").rows[row]?.querySelectorAll("input") ?? [])];
+  }
+
+  private async savePattern(): Promise<void> {
+    const fields = { camera: this.input("camera").value, pattern: this.input("pattern").value };
+    const saved: { pattern: string; message: string } = await (
+      await ask(this.form.dataset.pattern ?? "", withToken(fields))
+    ).json();
+    this.camera.dataset.saved = saved.pattern;
+    this.guessed = "";
+    await this.showPreview();
+    this.part("[data-saved-note]").textContent = saved.message;
+  }
+
+  private async upload(): Promise<void> {
+    const preview = this.preview;
+    if (!preview || this.part("[data-ready]").hidden) return;
+    const common = { site: this.input("site").value, camera: this.input("camera").value, batch: preview.batch };
+    this.part<HTMLAnchorElement>("[data-import]").href = preview.address;
+    this.part("[data-report] ul").replaceChildren();
+    for (const count of this.form.querySelectorAll("[data-count]")) count.textContent = "0";
+    for (const link of this.form.querySelectorAll<HTMLElement>("[data-shown-by]")) link.hidden = true;
+    this.show("[data-report]", true);
+    const progress = this.startProgress(preview.visits.flat().length);
+    this.part("[data-report]").scrollIntoView({ block: "nearest" });
+    // The lanes share one iterator. A visit's files take turns, so that a JPEG and its DICOM are seen to be one.
+    const waiting = preview.visits.entries();
+    const lane = async () => {
+      for (const [row, visit] of waiting) {
+        const acuities = Object.fromEntries(this.acuityFields(row).map((each) => [each.dataset.field, each.value]));
+        for (const { at, fields } of visit) {
+          this.count(await this.send(this.files[at] as File, { ...fields, ...common, ...acuities }));
+          progress.value += 1;
+        }
+      }
+    };
+    const lanes = await Promise.allSettled(Array.from({ length: VISITS_AT_ONCE }, lane));
+    for (const each of lanes) if (each.status === "rejected") throw each.reason;
+  }
+
+  /** Gives what became of a file. It throws if the server can't be reached, and Upload may then be pressed again. */
+  private async send(file: File, fields: Fields): Promise<string> {
+    try {
+      const answer = await ask(this.form.action, withToken({ ...fields, path: pathOf(file), file }));
       return (await answer.json()).outcome;
     } catch (error) {
+      const isReadable = file.size === 0 || (await openingOf(file)).byteLength > 0;
+      if (isReadable && !(error instanceof RefusedError)) throw error;
       const line = Object.assign(document.createElement("li"), { dir: "auto" });
-      line.textContent = `${file.webkitRelativePath}: ${(error as Error).message}`;
-      part("ul").append(line);
+      line.textContent = `${pathOf(file)}: ${isReadable ? (error as Error).message : this.form.dataset.unreadable}`;
+      this.part("[data-report] ul").append(line);
       return "refused";
     }
   }
 
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    const files = [...(input("folder").files ?? [])];
-    const stay = (leaving: Event) => leaving.preventDefault();
-    addEventListener("beforeunload", stay);
-    part<HTMLButtonElement>("button").disabled = true;
-    part("[data-report]").hidden = false;
-    part("ul").replaceChildren();
-    for (const count of form.querySelectorAll("[data-count]")) count.textContent = "0";
-    const progress = Object.assign(part<HTMLProgressElement>("progress"), { max: files.length, value: 0 });
-    for (const file of files) {
-      const count = part(`[data-count="${await send(file)}"]`);
-      count.textContent = `${Number(count.textContent) + 1}`;
-      progress.value += 1;
-    }
-    part<HTMLButtonElement>("button").disabled = false;
-    removeEventListener("beforeunload", stay);
-  });
+  private count(outcome: string): void {
+    const count = this.part(`[data-count="${outcome}"]`);
+    count.textContent = `${Number(count.textContent) + 1}`;
+    for (const link of this.form.querySelectorAll<HTMLElement>(`[data-shown-by~="${outcome}"]`)) link.hidden = false;
+  }
+}
+
+export function uploadFolders(form: HTMLFormElement): void {
+  new FolderUpload(form);
 }

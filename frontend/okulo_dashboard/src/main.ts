@@ -4,6 +4,7 @@ import "./care.css";
 import "./lists.css";
 import "./case.css";
 import "./study.css";
+import "./imports.css";
 import "./report.css";
 import "./phone.css";
 import "./print.css";
@@ -51,5 +52,6 @@ each("[data-back]", (link) =>
 document.querySelector(".errorlist, .form-error")?.scrollIntoView({ block: "center" });
 each("[data-live]", keepLive);
 each<HTMLFormElement>("[data-folder-upload]", uploadFolders);
+each<HTMLFormElement>("[data-go-on]", (form) => form.requestSubmit());
 each<HTMLFormElement>("[data-study-upload]", uploadStudy);
 if (document.body.dataset.session) watchSession(document.body.dataset.session);

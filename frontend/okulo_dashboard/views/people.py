@@ -15,6 +15,7 @@ from okulo.campaigns.access import Ability, campaigns_for, may
 from okulo.care.models import NextStep
 from okulo.care.shown_steps import step_shown_to
 from okulo.common.errors import Refusal, RefusedError
+from okulo.filing import tray
 from okulo.grading.models import Case, FinalGrade
 from okulo.people import matching
 from okulo.people.corrections import correct_identity
@@ -51,6 +52,7 @@ def history(request: SignedInRequest, person_id: UUID) -> HttpResponse:
         "person": person,
         "details": _details_for(request, person),
         "entries": entries,
+        "tray_entry": tray.entry_of(person.id),
         "duplicates": merging.pairs_of(person),
         "doubles": merging.possible_doubles(person).items(),
         "reads": may(request.user, Ability.grade, person.campaign_id),

@@ -58,18 +58,24 @@ class SealedView(DeviceView):
         return opened.receipt(duplicate=duplicate)
 
 
-def open_body(
-    request: Request, kind: str, identifier: UUID, document: type[serializers.Document], limit: int = LARGEST_DOCUMENT
-) -> Opened:
-    """Opens a request's envelope at once, so that nothing is acknowledged which couldn't be opened later."""
+def read_body(request: Request, limit: int) -> bytes:
+    """Reads a whole body of up to some number of bytes."""
     length = request.headers.get("Content-Length", "")
     if not length.isdecimal():
         raise RefusedError(Refusal.invalid, "The request needs a Content-Length.")
     if int(length) > limit:
         raise RefusedError(Refusal.too_large, f"The upload is larger than the limit of {limit:,} bytes.")
-    sealed = request.read()
-    if len(sealed) < int(length):
+    body = request.read()
+    if len(body) < int(length):
         raise RefusedError(Refusal.unavailable, "The upload was cut short. Send it again.")
+    return bytes(body)
+
+
+def open_body(
+    request: Request, kind: str, identifier: UUID, document: type[serializers.Document], limit: int = LARGEST_DOCUMENT
+) -> Opened:
+    """Opens a request's envelope at once, so that nothing is acknowledged which couldn't be opened later."""
+    sealed = read_body(request, limit)
     try:
         line, _, image = keys.unseal(sealed, f"{kind}/{identifier}").partition(b"\n")
         fields = json.loads(line[:LARGEST_DOCUMENT])

@@ -1,6 +1,6 @@
 """The addresses under `/api/v1/`."""
 
-from django.urls import path
+from django.urls import path, re_path
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.permissions import AllowAny
 
@@ -9,12 +9,16 @@ from okulo.api import (
     capture_views,
     correction_views,
     device_views,
+    dicomweb_views,
     person_views,
     reading_views,
     staff_search_views,
     visit_views,
     worklist_views,
 )
+
+# A sender is given what comes before "studies", and adds the rest.
+DICOMWEB = r"^dicomweb/(?:site/(?P<site>[^/]+)/)?(?:camera/(?P<camera>[^/]+)/)?studies(?:/(?P<study>[0-9.]+))?/?$"
 
 urlpatterns = [
     path("schema/", SpectacularAPIView.as_view(permission_classes=[AllowAny]), name="api-schema"),
@@ -36,6 +40,7 @@ urlpatterns = [
     path("capture-states/", capture_views.CaptureStates.as_view(), name="api-capture-states"),
     path("files/<uuid:capture_id>/", capture_views.FileView.as_view(), name="api-file"),
     path("camera-files/<uuid:parcel_id>/", camera_file_views.CameraFileView.as_view(), name="api-camera-file"),
+    re_path(DICOMWEB, dicomweb_views.StoreInstances.as_view(), name="api-dicomweb"),
     path("people/search/", staff_search_views.PeopleSearch.as_view(), name="api-people"),
     path("visits/<uuid:visit_id>/readings/", reading_views.Readings.as_view(), name="api-readings"),
 ]

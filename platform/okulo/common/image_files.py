@@ -1,7 +1,7 @@
 """Finds the image files that a list of paths stands for."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from okulo.common.errors import OperatorError
 
@@ -49,6 +49,11 @@ def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
 def is_clutter(name: str) -> bool:
     """Tells whether a file is the operating system's, or a note beside the images."""
     return _is_the_systems(name) or Path(name).suffix.lower() in SIDECARS
+
+
+def is_clutter_path(path: PurePath) -> bool:
+    """Tells whether `walk` would leave out a file, given its path from the chosen folder."""
+    return is_clutter(path.name) or any(_is_the_systems(each) or each.startswith(".") for each in path.parts[1:-1])
 
 
 def _is_the_systems(name: str) -> bool:

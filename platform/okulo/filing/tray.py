@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -21,10 +22,15 @@ from okulo.people import matching
 from okulo.people.details import problems_in, refuse_problems
 from okulo.people.identity import Identity, lock_people, refuse_if_erased, set_identity
 from okulo.people.models import Merge, Person
+from okulo.people.name_lists import open_for_screen
+from okulo.people.search import Match, best_matches
 from okulo.people.signals import announce_change
 from okulo.privacy import merging
-from okulo.screening.models import Capture, Consent, Visit
+from okulo.screening.models import Booking, Capture, Consent, Visit
 from okulo.vault.keys import keyed_digest
+
+MOST_ALIKE = 4
+MOST_EXPECTED = 40
 
 
 def entry_of(person_id: uuid.UUID) -> TrayEntry | None:
@@ -76,6 +82,20 @@ def open_details(user: User, entries: Sequence[TrayEntry]) -> list[dict[str, Any
     return [entry.unseal_json("details") for entry in entries]
 
 
+def suggestions(user: User, entry: TrayEntry, claimed: Identity) -> list[Match]:
+    """Gives people who are like what the files say, then those expected that day who have no photographs."""
+    require(user, Ability.follow_up, entry.campaign_id)
+    texts = filter(None, (claimed.get("reference"), claimed.get("name")))
+    alike = [each.person for text in texts for each in best_matches([entry.campaign_id], text)[:MOST_ALIKE]]
+    visit = entry.person.visits.earliest("captured_at")
+    that_day = Booking.objects.holding_a_place().filter(day__date=timezone.localdate(visit.captured_at), visit=None)
+    there = that_day.filter(Q(day__site=visit.site) if visit.site else Q(), day__campaign=entry.campaign_id)
+    expected = [each.person for each in there.select_related("person").order_by("state")[:MOST_EXPECTED]]
+    people = [each for each in dict.fromkeys([*alike, *expected]) if each.sealed_identity]
+    identities = open_for_screen(user, people, "tray")
+    return [Match(person, identities[person.id]) for person in people]
+
+
 @transaction.atomic
 def match(user: User, entries: Sequence[TrayEntry], person: Person) -> None:
     """Gives the photographs of some entries, with any grades and referral, to someone on the register."""
@@ -96,6 +116,14 @@ def register(user: User, entries: Sequence[TrayEntry], identity: Identity) -> Pe
     for each in others:
         give_to(user, each, person)
     return person
+
+
+@transaction.atomic
+def remove(user: User, entries: Sequence[TrayEntry]) -> None:
+    """Deletes the pictures of entries that are of no patient, within the limits that `remove_picture` sets."""
+    people = _lock_waiting(user, entries)
+    for capture in Capture.objects.filter(visit__person__in=people).select_related("visit"):
+        corrections.remove_picture(user, capture)
 
 
 def _lock_waiting(user: User, entries: Sequence[TrayEntry], *others: Person) -> list[Person]:

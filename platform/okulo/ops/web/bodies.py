@@ -14,6 +14,7 @@ from okulo.common.errors import Refusal, RefusedError
 SILENT_SECONDS = 30
 LARGEST_FORM = 65_536
 LARGEST_PHOTOGRAPH = 16_000_000
+CUT_SHORT = "The upload was cut short. Send it again."
 
 
 @dataclass
@@ -65,13 +66,19 @@ class Body:
         self._allowance = allowance
         self._bytes_held = 0
 
-    async def receive(self, chunks: AsyncIterator[bytes]) -> None:
-        """Reads the whole body, or raises a refusal that tells the sender to try again."""
+    async def receive(self, chunks: AsyncIterator[bytes], *, may_be_shorter: bool = False) -> int:
+        """Reads the whole body and gives its length, or raises a refusal that tells the sender to try again."""
         received = 0
         fits = True
-        while received < self._length:
+        while received < self._length or may_be_shorter:
             chunk = await _next_chunk(chunks)
+            if chunk is None and may_be_shorter:
+                break
+            if chunk is None:
+                raise RefusedError(Refusal.unavailable, CUT_SHORT)
             received += len(chunk)
+            if may_be_shorter and received > self._length:
+                raise RefusedError(Refusal.too_large)
             fits = fits and len(chunk) <= self._allowance.free_bytes
             if fits:
                 self._keep(chunk)
@@ -81,6 +88,7 @@ class Body:
         if not fits:
             raise RefusedError(Refusal.busy)
         self.content.seek(0)
+        return received
 
     def _keep(self, chunk: bytes) -> None:
         self.content.write(chunk)
@@ -93,9 +101,10 @@ class Body:
         self._bytes_held = 0
 
 
-async def _next_chunk(chunks: AsyncIterator[bytes]) -> bytes:
+async def _next_chunk(chunks: AsyncIterator[bytes]) -> bytes | None:
+    """Gives None at the body's end."""
     try:
         async with asyncio.timeout(SILENT_SECONDS):
-            return await anext(chunks)
-    except (TimeoutError, StopAsyncIteration, RSGIReadError) as error:
-        raise RefusedError(Refusal.unavailable, "The upload was cut short. Send it again.") from error
+            return await anext(chunks, None)
+    except (TimeoutError, RSGIReadError) as error:
+        raise RefusedError(Refusal.unavailable, CUT_SHORT) from error

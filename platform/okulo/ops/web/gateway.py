@@ -19,7 +19,8 @@ from okulo.ops.web.bodies import Bodies
 
 # Each thread keeps one database connection and lives as long as the process, so this is also the pool's size.
 WEB_THREADS = 28
-FILE_ADDRESSES = ("/api/v1/captures/", "/api/v1/files/", "/api/v1/camera-files/")
+DICOMWEB_ADDRESS = "/api/v1/dicomweb/"
+FILE_ADDRESSES = (DICOMWEB_ADDRESS, "/api/v1/captures/", "/api/v1/files/", "/api/v1/camera-files/")
 PIECE_BYTES = 65_536
 
 # Granian publishes no type for its asynchronous protocol.
@@ -36,13 +37,18 @@ class Gateway:
 
     async def __call__(self, scope: Scope, exchange: Exchange) -> None:
         environ = _environ_of(scope)
-        with self._bodies.body_of(_length_to_read(environ)) as body, suppress(RSGIProtocolClosed):
+        # A PACS streams a study without knowing its length.
+        is_streamed = environ["PATH_INFO"].startswith(DICOMWEB_ADDRESS) and "CONTENT_LENGTH" not in environ
+        length = LARGEST_CAPTURE if is_streamed else _length_to_read(environ)
+        with self._bodies.body_of(length) as body, suppress(RSGIProtocolClosed):
             try:
-                await body.receive(aiter(exchange.reader()))
+                received = await body.receive(aiter(exchange.reader()), may_be_shorter=is_streamed)
             except RefusedError as error:
                 refusal = try_again_later(error)
                 exchange.write_bytes(refusal.status_code, list(refusal.items()), refusal.content)
                 return
+            if is_streamed:
+                environ["CONTENT_LENGTH"] = str(received)
             environ["wsgi.input"] = body.content
             loop = asyncio.get_running_loop()
             await loop.run_in_executor(self._threads, self._respond, environ, Reply(exchange, loop))
