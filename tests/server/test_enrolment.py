@@ -13,6 +13,8 @@ from okulo.api import device_serializers
 from okulo.campaigns.bearer_tokens import hash_token
 from okulo.campaigns.models import Device, Site, Wording
 from okulo.letters import sentences
+from tests.clinical.test_rules_on_the_phone import photographs
+from tests.phone_rules import on_the_phone
 from tests.server.test_accounts import act_on, enrolment_code, redeem
 
 
@@ -83,3 +85,21 @@ def test_the_apps_files_keep_their_types_on_a_system_that_calls_them_all_text(cl
     expected |= {path.removeprefix("/static"): kind for path, kind in expected.items() if "script" in kind}
     assert {"/capture/service-worker.js", "/capture/vision.js"} <= expected.keys()
     assert {path: client.get(path)["Content-Type"].partition(";")[0] for path in expected} == expected
+
+
+def test_a_phone_words_a_result_from_what_the_server_gave_it(world):
+    state = world.api.get("/api/v1/device/").json()
+    english, french, *_ = world.api.get("/api/v1/device/wording/").json()["languages"]
+    facts = {"takenOn": "2027-01-01", "context": {"acuity_left": "6/60"}, "absent": [], "skipped": {}}
+    facts["photographs"] = photographs(right=4, left=0)
+    [result] = on_the_phone("clinical/result.ts", "provisionalResult", [[facts, state]])
+    calls = [[result, english], [result, french], [result, english, "2027-02-01"]]
+    words, in_french, late = on_the_phone("clinical/words.ts", "wordsFor", calls)
+    assert words["whatToDo"] == "Please see an eye doctor as soon as you can, and by 31 January 2027 at the latest."
+    assert words["eyes"] == [
+        ["Right eye", "Fragile new blood vessels."],
+        ["Left eye", f"{sentences.NO_CHANGES} {sentences.POOR_SIGHT}"],
+    ]
+    assert (words["where"], words["provisional"]) == ([["Where to go", "Eye clinic"]], sentences.PROVISIONAL)
+    assert "31 janvier 2027" in in_french["whatToDo"]
+    assert late["whatToDo"].startswith("You were due")

@@ -1,22 +1,13 @@
 """Holds the phone's rules for a visit to the server's."""
 
-import json
 import random
-import subprocess
-from pathlib import Path
 
 import pytest
 
 from okulo_vision.outputs import FINDINGS, PARTS
 from okulo_vision.verdict import LIMITS
 from okulo_vision.visit import SIDES, TRIAGES, judge_visit
-
-RULES = Path(__file__).parents[2] / "mobile_client/okulo_capture/src/vision/visit.ts"
-SCRIPT = f"""
-import {{ json }} from "node:stream/consumers";
-import {{ judgeVisit }} from "{RULES.as_uri()}";
-console.log(JSON.stringify((await json(process.stdin)).map((given) => judgeVisit(...given))));
-"""
+from tests.phone_rules import on_the_phone
 
 
 def picture(draw):
@@ -53,10 +44,11 @@ def test_the_phone_judges_a_visit_as_the_server_does():
         pictures = [(side, each) for side in eyes for each in eyes[side]]
         answers.append(judge_visit(pictures, thresholds, *own, expected=expected).summary())
 
-    node = ["node", "--input-type=module", "--eval", SCRIPT]
-    found = json.loads(subprocess.run(node, input=json.dumps(asked), capture_output=True, text=True, check=True).stdout)
+    found = on_the_phone("vision/visit.ts", "judgeVisit", asked)
 
     assert {each["triage"] for each in answers} == set(TRIAGES)
     for given, phone, server in zip(asked, found, answers, strict=True):
         assert phone["p_referable"] == pytest.approx(server["p_referable"]), given
         assert (phone["triage"], phone["needs"]) == (server["triage"], server["needs"]), given
+        for side, eye in server["eyes"].items():
+            assert all(phone["eyes"][side][name] == eye[name] for name in ("gradable", "grade", "oedema", "findings"))

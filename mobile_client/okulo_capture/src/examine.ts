@@ -2,12 +2,12 @@
 import { hasShortSamples, headerOf, isForServer } from "./formats";
 import { t } from "./language";
 import type { Verdict } from "./types";
+import { startAiming } from "./vision/aiming";
 import { vision } from "./vision/client";
+import { pausesIn } from "./vision/video-file";
 
 const MAX_BYTES = 250_000_000;
 const MAX_PIXELS = 100_000_000;
-const RECORD_FOR = 3000;
-const MOST_FRAMES = 24;
 
 export interface Examined {
   verdict: Verdict | null;
@@ -43,33 +43,36 @@ export async function examineFrame(video: HTMLVideoElement, lensAdapter: boolean
 
 /** Watches the live camera for a few seconds. No video is ever stored. */
 export async function examineLiveVideo(video: HTMLVideoElement, lensAdapter: boolean): Promise<Examined> {
-  const until = performance.now() + RECORD_FOR;
-  for (let count = 0; count < MOST_FRAMES / 3 || performance.now() < until; count++) {
-    await vision("offerFrame", await createImageBitmap(video), lensAdapter, count === 0);
-  }
+  const aim = startAiming(video, lensAdapter, () => {});
+  await new Promise((resolve) => setTimeout(resolve, 3000));
+  return aim.finish();
+}
+
+/** Judges the best of the frames that the vision worker has been offered. */
+export async function examineBestFrame(): Promise<Examined> {
   return finish(await vision("examineBestFrame"));
 }
 
 async function examineVideoFile(file: Blob, lensAdapter: boolean): Promise<Examined> {
-  const video = Object.assign(document.createElement("video"), { muted: true, src: URL.createObjectURL(file) });
-  const until = (event: string) =>
-    new Promise((resolve, reject) => {
-      video.addEventListener(event, resolve, { once: true });
-      video.onerror = () => reject(new Error(t("This phone can't play that video.")));
-    });
-  const seek = (seconds: number) => Promise.all([until("seeked"), Object.assign(video, { currentTime: seconds })]);
+  const video = Object.assign(document.createElement("video"), { muted: true, playsInline: true, preload: "auto" });
+  video.src = URL.createObjectURL(file);
+  let frames = 0;
   try {
-    await until("loadeddata");
-    // A recording may not state its length until its end has been sought.
-    if (!Number.isFinite(video.duration)) await seek(Number.MAX_SAFE_INTEGER);
-    for (let count = 0; count < MOST_FRAMES; count++) {
-      await seek((video.duration * (count + 0.5)) / MOST_FRAMES);
-      await vision("offerFrame", await createImageBitmap(video), lensAdapter, count === 0);
+    await vision("startFrames", Infinity);
+    for await (const _ of pausesIn(video)) {
+      const frame = await createImageBitmap(video).catch(() => null);
+      if (!frame) continue;
+      await vision("offerFrame", frame, lensAdapter);
+      frames++;
     }
   } finally {
     URL.revokeObjectURL(video.src);
+    // A phone has few decoders, and this gives one back.
+    video.removeAttribute("src");
+    video.load();
   }
-  return finish(await vision("examineBestFrame"));
+  if (!frames) throw new Error(t("This phone can't play that video."));
+  return examineBestFrame();
 }
 
 /** Loading an image reads its size without decoding it. */

@@ -59,6 +59,7 @@ export interface Verdict {
   shows?: Part[];
   grade?: number;
   p_referable?: number;
+  oedema?: "none" | "non_centre" | "centre" | null;
   findings?: string[];
 }
 

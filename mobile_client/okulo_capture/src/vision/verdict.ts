@@ -39,11 +39,12 @@ export function judge(
   const grade = STAGES.filter((_, index) => reached(`stage_${index + 1}`, expected)).length;
   const p_referable = scores.referable ?? scores.any ?? 1;
   const findings = FINDINGS.filter((name) => reached(name));
+  const oedema = reached("oedema") ? (reached("centre_oedema") ? "centre" : "non_centre") : "none";
   const triage = (): Triage => {
     if (quality.fault && p_referable < limits.seen_despite_poor_image) return "retake";
-    if (grade === 4 || (reached("oedema") && reached("centre_oedema"))) return "urgent";
-    if (grade >= 2 || reached("refer", p_referable) || reached("oedema") || findings.length) return "refer";
+    if (grade === 4 || oedema === "centre") return "urgent";
+    if (grade >= 2 || reached("refer", p_referable) || oedema !== "none" || findings.length) return "refer";
     return quality.fault ? "retake" : "routine";
   };
-  return { ...quality, triage: triage(), grade, p_referable, findings };
+  return { ...quality, triage: triage(), grade, p_referable, oedema, findings };
 }

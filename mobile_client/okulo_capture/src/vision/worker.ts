@@ -1,5 +1,6 @@
 /** Everything that touches pixels runs here, so the screen never freezes. */
 import type { Models, Verdict } from "../types";
+import { adviceOn, BestFrame, type Guidance, meritOf } from "./best-frame";
 import { findDisc } from "./disc";
 import { type Field, findField, widthOf } from "./field";
 import { Networks } from "./networks";
@@ -8,8 +9,12 @@ import { sharpness } from "./pixels";
 import { cutOut, encode, withoutLettering } from "./upload";
 import { judge, judgeQuality } from "./verdict";
 
+type Frame = ReturnType<typeof look>;
+
+const release = ({ whole }: Frame) => whole.close();
+
 let networks: Networks | undefined;
-let best: { whole: Picture; retina: Picture; merit: number } | undefined;
+let frames = new BestFrame(release);
 let toSend: Picture | undefined;
 
 function look(bitmap: ImageBitmap, lensAdapter: boolean) {
@@ -26,7 +31,7 @@ async function qualityOf(retina: Picture, field: Field, using: Networks) {
 }
 
 /** Judges what would be sent, and finds the field in it afresh as the server will, so that the two agree. */
-async function verdictOn({ whole, retina }: ReturnType<typeof look>): Promise<Verdict | null> {
+async function verdictOn({ whole, retina }: Frame): Promise<Verdict | null> {
   const { field } = findField(retina);
   const quality = networks && (await qualityOf(retina, field, networks));
   // A B-scan has no round field. With no gate to ask, a grey picture may be one.
@@ -49,22 +54,25 @@ const calls = {
     return verdictOn(look(source instanceof Blob ? await createImageBitmap(source) : source, lensAdapter));
   },
 
-  /** Keeps a video's frame only if it is the best so far. The gate decides, and sharpness settles near ties. */
-  async offerFrame(frame: ImageBitmap, lensAdapter: boolean, isFirst: boolean) {
-    const { whole, retina } = look(frame, lensAdapter);
-    const { field } = findField(retina);
-    const gradable = networks ? (await qualityOf(retina, field, networks)).p_gradable : 1;
-    const merit = (gradable + 0.01) ** 2 * Math.sqrt(sharpness(retina.square(field, 256)));
-    if (best && !isFirst && best.merit >= merit) return whole.close();
-    best?.whole.close();
-    best = { whole, retina, merit };
+  startFrames(keptFor: number) {
+    frames.drop();
+    frames = new BestFrame(release, keptFor);
   },
 
-  examineBestFrame() {
-    const chosen = best as NonNullable<typeof best>;
-    best = undefined;
-    return verdictOn(chosen);
+  /** Keeps a frame only if it is the best so far, and says what to change. */
+  async offerFrame(bitmap: ImageBitmap, lensAdapter: boolean): Promise<Guidance | undefined> {
+    const frame = look(bitmap, lensAdapter);
+    const { field } = findField(frame.retina);
+    const quality = networks && (await qualityOf(frame.retina, field, networks));
+    const advice = quality && adviceOn(quality);
+    const merit = meritOf(quality, sharpness(frame.retina.square(field, 256)));
+    frames.offer({ frame, merit, isGood: advice === "good", at: performance.now() });
+    return advice && { advice, quality: quality.p_gradable, hasGoodFrame: frames.isGood };
   },
+
+  examineBestFrame: () => verdictOn(frames.take()),
+
+  dropFrames: () => frames.drop(),
 
   /** The last picture as it is to be sent. It is then dropped from memory. */
   anonymised() {
