@@ -101,6 +101,7 @@ def time_workers(system: Any, photographs: list[bytes], count: int) -> None:  # 
 
 def drop_lesion_maps(system: Any) -> None:  # noqa: ANN401
     """Drops the jobs in the two lesion lanes, which would run on into the next measurement."""
+    eventually(lambda: not system.count("analysis_job WHERE lane NOT IN (1, 4)"), 600)
     system.query("DELETE FROM analysis_job WHERE lane IN (1, 4) AND attempts = 0")
     eventually(lambda: not system.count("analysis_job"))
 

@@ -13,6 +13,7 @@ from pathlib import Path, PurePath
 from okulo.common.file_headers import NOON, Header, read_header
 from okulo.common.file_names import Naming, is_low, read_path
 from okulo.common.file_patterns import Pattern
+from okulo.common.image_files import modified_time
 
 # A numbered folder with more files of no side than this, on one day, is a batch and not a person.
 MOST_UNSIDED_FILES = 30
@@ -32,7 +33,7 @@ class FileFacts:
         # Links are not followed, since their own names may be what tells the person.
         whole = PurePath(os.path.abspath(path))  # noqa: PTH100
         try:
-            modified_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+            modified_at = modified_time(path)
             if not path.is_file():
                 return cls(whole, Header(), modified_at)
             with path.open("rb") as file:

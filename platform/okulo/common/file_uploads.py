@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from uuid import UUID, uuid5
 
 from okulo.common.file_identity import FileIdentity
+from okulo.common.image_files import modified_time
 from okulo_vision.decode import check_readable, read_file
 from okulo_vision.photo import UnreadableImageError
 
@@ -29,7 +30,7 @@ class CameraFile:
     @classmethod
     def read(cls, path: Path) -> CameraFile:
         content = read_file(path)
-        return cls(_as_text(path.name), content, datetime.fromtimestamp(path.stat().st_mtime, UTC))
+        return cls(_as_text(path.name), content, modified_time(path))
 
     @cached_property
     def digest(self) -> str:

@@ -1,10 +1,12 @@
 """Finds the image files that a list of paths stands for."""
 
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePath
 
 from okulo.common.errors import OperatorError
 
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 CLUTTER = {
     "thumbs.db",
     "ehthumbs.db",
@@ -44,6 +46,12 @@ def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
                 yield from walk(path, above | {folder.resolve()})
         elif not is_clutter(path.name) and (path.is_file() or not path.exists()):
             yield path
+
+
+def modified_time(path: Path) -> datetime:
+    """Gives the time when a file was last changed."""
+    # On Windows, fromtimestamp refuses a date before 1970, which a camera with no clock may give.
+    return EPOCH + timedelta(seconds=path.stat().st_mtime)
 
 
 def is_clutter(name: str) -> bool:

@@ -6,9 +6,9 @@ from argparse import Namespace
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import batched, islice, takewhile
 from pathlib import Path, PurePath
 from threading import Lock
 from uuid import UUID, uuid4
@@ -22,8 +22,10 @@ from okulo.common.file_patterns import Pattern
 from okulo.common.file_uploads import MOST_LIVE_FILES, CameraFile, Claim, capture_id, check_file
 from okulo.common.image_files import find_files
 from okulo_vision.decode import room_for_file
+from okulo_vision.photo import UnreadableImageError
 
 SENT_AT_ONCE = 3
+ASKED_AT_ONCE = 25
 # One person's files take turns, since they share a visit. So do the JPEG and DICOM of one name.
 PERSON_LOCKS = [Lock() for _ in range(64)]
 # The tray shows a file's name after the folders above it, which may say whose it is.
@@ -37,6 +39,8 @@ NOT_KEPT = "The server does not keep this image: a reader deleted it, or its per
 IN_THE_TRAY = "{} of these could not be placed, and wait in the dashboard's tray to be matched with a person."
 NOT_TAKEN = "The server failed to take this file, though it answers otherwise. Send it again later."
 
+type States = dict[UUID, Row]
+
 
 def run(options: Namespace) -> int:
     files = find_files(options.paths)
@@ -47,7 +51,10 @@ def run(options: Namespace) -> int:
     with closing(Client(options.server, options.token, options.certificate)) as client:
         claims = _claims(client, options, facts)
         try:
-            sends = [pool.submit(_send, client, options, *each) for each in zip(files, claims, strict=True)]
+            sends = []
+            for batch in batched(zip(files, claims, strict=True), ASKED_AT_ONCE, strict=False):
+                states = pool.submit(_ask_about, client, batch)
+                sends += [pool.submit(_send, client, options, *each, states) for each in batch]
             pause = BULK_POLL_SECONDS if claims[0].bulk else POLL_SECONDS
             rows = _with_results(client, sends, pause) if options.wait else (each.result() for each in sends)
             status = report(rows, len(files), jsonl=options.jsonl)
@@ -82,10 +89,22 @@ def _shown_name(path: PurePath) -> str:
     return "/".join(path.parts[1:][-PARTS_SHOWN:])
 
 
-def _send(client: Client, options: Namespace, path: Path, claim: Claim) -> Row:
+def _ask_about(client: Client, batch: Sequence[tuple[Path, Claim]]) -> States:
+    """Asks which files the server has, which spares a slow link those that an interrupted run had sent."""
+    ids = []
+    for path, claim in batch:
+        # What is wrong with a file is reported when its turn comes to be sent.
+        with suppress(UnreadableImageError, OSError), room_for_file(path):
+            ids.append(capture_id(client.campaign, claim.reference, CameraFile.read(path).digest))
+    return client.capture_states(ids)
+
+
+def _send(client: Client, options: Namespace, path: Path, claim: Claim, states: Future[States]) -> Row:
     try:
+        # This waits before taking room for the file, which the asking may need.
+        already_sent = states.result()
         with room_for_file(path):
-            return row_for(path, _deliver(client, options, path, claim))
+            return row_for(path, _deliver(client, options, path, claim, already_sent))
     except UnreachableError:
         # This ends the run if the server is down. If it answers, only this file is the trouble.
         client.capture_states([])
@@ -95,13 +114,12 @@ def _send(client: Client, options: Namespace, path: Path, claim: Claim) -> Row:
     return row_for(path, {"error": reason, "capture_id": None, "duplicate": False, "tray": None})
 
 
-def _deliver(client: Client, options: Namespace, path: Path, claim: Claim) -> Row:
+def _deliver(client: Client, options: Namespace, path: Path, claim: Claim, already_sent: States) -> Row:
     file = CameraFile.read(path)
     check_file(file.content, options.eye)
     own_id = capture_id(client.campaign, claim.reference, file.digest)
     with PERSON_LOCKS[hash(claim.reference or path.stem) % len(PERSON_LOCKS)]:
-        # Asking first spares a slow link the files that an interrupted run had sent.
-        known = client.capture_states([own_id]).get(own_id)
+        known = already_sent.get(own_id)
         if known and not _has_news(known, claim):
             receipt = {"capture": known["id"], "eye": known["eye"], "duplicate": True, "tray": known["tray"]}
         else:
