@@ -9,6 +9,8 @@ The pictures are small, which changes nothing, since a preview reads only the op
 import sys
 import tempfile
 import time
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -41,9 +43,14 @@ def write_folder(folder: Path, numbers: range) -> None:
             (folder / f"IM{number}{letter}.dcm").write_bytes(content)
 
 
-def processor_seconds() -> float:
-    """Adds up the time that the server and the browser have computed for."""
-    return sum(sum(each.cpu_times()[:2]) for each in psutil.Process().children(recursive=True))
+def processor_seconds() -> Counter[str]:
+    """Adds up the time that the server and the browser have each computed for, leaving out Playwright's own."""
+    used: Counter[str] = Counter()
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess, IndexError):
+            if "playwright" not in process.cmdline()[0]:
+                used["browser" if "chrom" in process.name() else "server"] += sum(process.cpu_times()[:2])
+    return used
 
 
 def time_preview(page: Page, folder: Path, people: int) -> None:
@@ -58,7 +65,8 @@ def time_preview(page: Page, folder: Path, people: int) -> None:
           return performance.measure("preview", "chosen").duration / 1000;
         }"""
     )
-    print(f"Preview of {2 * people:,} files: {taken:.1f} s, and {processor_seconds() - used:.1f} s of processor time")
+    computed = ", ".join(f"{name} {seconds:.1f} s" for name, seconds in (processor_seconds() - used).items())
+    print(f"Preview of {2 * people:,} files: {taken:.1f} s. Processor time: {computed}")
     totals = [int(each.replace(",", "")) for each in page.locator("[data-table] dd").all_inner_texts()]
     if totals != [2 * people, people, 0, people, 0, 0] or not upload.is_enabled():
         sys.exit(f"The preview is wrong: {totals}")

@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import UnidentifiedImageError
 
 from okulo_vision.heap import room_for
+from okulo_vision.heidelberg import VolPages
 from okulo_vision.jpeg_header import is_whole
 from okulo_vision.photo import Photo, Pixels, Side, UnreadableImageError, check_byte_count, check_memory
 from okulo_vision.picture import Pages, Picture, photo_of
@@ -20,6 +21,10 @@ COPIES_OF_A_FILE = 4
 A_PDF = translatable("The file is a PDF document, not a photograph.")
 NO_IMAGE = translatable("The file is not a readable image. Use JPEG, PNG, TIFF, WebP, BMP, HEIC or DICOM.")
 DAMAGED = translatable("The image is damaged or cut short. Copy or take it again.")
+AN_E2E = translatable("Heidelberg E2E files can't be read. Export the scans as DICOM, VOL or images.")
+FROM_TOPCON = translatable("Topcon FDA and FDS files can't be read. Export the scans as DICOM or images.")
+# Why a file that begins in each of these ways is refused.
+NOT_READ = {b"%PDF": A_PDF, b"CMDb": AN_E2E, b"E2EMultipleVolumeFile": AN_E2E, b"FOCT": FROM_TOPCON}
 
 
 @dataclass(frozen=True)
@@ -90,12 +95,17 @@ def is_dicom(data: bytes) -> bool:
     return data[128:132] == b"DICM"
 
 
+def is_vol(data: bytes) -> bool:
+    return data.startswith(b"HSF-OCT")
+
+
 @contextmanager
 def open_image(data: bytes) -> Iterator[ImageFile]:
     """Check a file's headers against the limits. Threads take turns to have a large one open."""
     check_byte_count(len(data))
-    if data.startswith(b"%PDF") and not is_dicom(data):
-        raise UnreadableImageError(A_PDF)
+    for opening, refusal in NOT_READ.items():
+        if data.startswith(opening) and not is_dicom(data):
+            raise UnreadableImageError(refusal)
     with room_for(COPIES_OF_A_FILE * len(data)):
         with _explaining_failure():
             pages = _read_headers(data)
@@ -105,6 +115,8 @@ def open_image(data: bytes) -> Iterator[ImageFile]:
 
 
 def _read_headers(data: bytes) -> Pages:
+    if is_vol(data):
+        return VolPages(data)
     if not is_dicom(data):
         return RasterPages(data)
     from okulo_vision.dicom import DicomPages  # noqa: PLC0415 - pydicom is slow to import

@@ -9,6 +9,7 @@ SIGNATURES = (
     (".webp", 8, b"WEBP"),
     (".bmp", 0, b"BM"),
     (".heic", 4, (b"ftyphei", b"ftypmif1", b"ftypmsf1")),
+    (".vol", 0, b"HSF-OCT"),
     (".pdf", 0, b"%PDF"),
 )
 

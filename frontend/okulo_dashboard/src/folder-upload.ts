@@ -7,6 +7,8 @@ import { fitTables } from "./tables";
 const OPENING_BYTES = 6144;
 const OPENINGS_AT_ONCE = 250;
 const VISITS_AT_ONCE = 3;
+/** A browser takes seconds to lay out thousands of rows, and those that need a look come first. */
+const ROWS_AT_FIRST = 100;
 
 type Fields = Record<string, string>;
 
@@ -33,10 +35,18 @@ const openingOf = (file: File) =>
     .arrayBuffer()
     .catch(() => new ArrayBuffer(0));
 
+/** Runs a task several times at once. If any fails, it says so only when all have ended. */
+async function inLanes(count: number, lane: () => Promise<void>): Promise<void> {
+  const lanes = await Promise.allSettled(Array.from({ length: count }, lane));
+  for (const each of lanes) if (each.status === "rejected") throw each.reason;
+}
+
 class FolderUpload {
   private files: File[] = [];
   private facts = new Blob();
   private preview: Preview | undefined;
+  /** One for each of the preview's visits, whether or not it is on the page. */
+  private rows: HTMLTableRowElement[] = [];
   /** The pattern that the server offered. Until the user changes it, the server goes on guessing. */
   private guessed = "";
 
@@ -114,20 +124,28 @@ class FolderUpload {
     if (files.length > Number(this.form.dataset.most)) throw new Error(this.form.dataset.tooMany);
     const progress = this.startProgress(files.length);
     const lines: string[] = [];
-    for (let start = 0; start < files.length; start += OPENINGS_AT_ONCE) {
-      const some = files.slice(start, start + OPENINGS_AT_ONCE);
-      const openings = await Promise.all(some.map(openingOf));
-      const listing = some.map((file, at) => [pathOf(file), file.lastModified, openings[at]?.byteLength]);
-      const body = withToken({ listing: JSON.stringify(listing), openings: new Blob(openings) });
-      const answer: { facts: string } = await (await ask(this.form.dataset.openings ?? "", body)).json();
-      lines.push(answer.facts);
-      progress.value += some.length;
-    }
+    // Two lanes, so that the disk is read while the server works.
+    const starts = Array.from({ length: Math.ceil(files.length / OPENINGS_AT_ONCE) }).keys();
+    await inLanes(2, async () => {
+      for (const number of starts) {
+        const some = files.slice(number * OPENINGS_AT_ONCE, (number + 1) * OPENINGS_AT_ONCE);
+        lines[number] = await this.factsOf(some);
+        progress.value += some.length;
+      }
+    });
     this.files = files;
     this.facts = new Blob([lines.join("\n")]);
     this.input("pattern").value = this.camera.dataset.saved ?? "";
     this.guessed = "";
     await this.showPreview();
+  }
+
+  private async factsOf(files: File[]): Promise<string> {
+    const openings = await Promise.all(files.map(openingOf));
+    const listing = files.map((file, at) => [pathOf(file), file.lastModified, openings[at]?.byteLength]);
+    const body = withToken({ listing: JSON.stringify(listing), openings: new Blob(openings) });
+    const answer: { facts: string } = await (await ask(this.form.dataset.openings ?? "", body)).json();
+    return answer.facts;
   }
 
   private takeSavedPattern(): void {
@@ -150,18 +168,34 @@ class FolderUpload {
     this.preview = preview;
     if (!pattern) this.guessed = preview.pattern;
     this.input("pattern").value = preview.pattern;
-    this.part("[data-table]").innerHTML = preview.html;
+    this.draw(preview.html);
     preview.visits.forEach((visit, row) => {
       const before = typed.get(visit[0]?.at) ?? [];
       for (const [at, field] of this.acuityFields(row).entries()) field.value = before[at]?.value ?? "";
     });
-    fitTables(this.part("[data-table]"));
     this.show("[data-report]", false);
     this.show("[data-ready]", preview.visits.length > 0);
   }
 
+  private draw(html: string): void {
+    const holder = this.part("[data-table]");
+    const { content } = Object.assign(document.createElement("template"), { innerHTML: html });
+    this.rows = [...content.querySelectorAll<HTMLTableRowElement>("[data-visit]")];
+    const rest = this.rows.slice(ROWS_AT_FIRST);
+    for (const row of rest) row.remove();
+    holder.replaceChildren(content);
+    fitTables(holder);
+    const showAll = holder.querySelector<HTMLElement>("[data-show-all]");
+    if (!rest.length) showAll?.remove();
+    showAll?.addEventListener("click", () => {
+      holder.querySelector("tbody")?.append(...rest);
+      showAll.remove();
+      fitTables(holder);
+    });
+  }
+
   private acuityFields(row: number): HTMLInputElement[] {
-    return [...(this.part<HTMLTableSectionElement>("tbody").rows[row]?.querySelectorAll("input") ?? [])];
+    return [...(this.rows[row]?.querySelectorAll("input") ?? [])];
   }
 
   private async savePattern(): Promise<void> {
@@ -197,8 +231,7 @@ class FolderUpload {
         }
       }
     };
-    const lanes = await Promise.allSettled(Array.from({ length: VISITS_AT_ONCE }, lane));
-    for (const each of lanes) if (each.status === "rejected") throw each.reason;
+    await inLanes(VISITS_AT_ONCE, lane);
   }
 
   /** Gives what became of a file. It throws if the server can't be reached, and Upload may then be pressed again. */

@@ -10,7 +10,8 @@ from typing import BinaryIO
 
 from PIL import ExifTags, Image
 
-from okulo_vision.decode import is_dicom
+from okulo_vision import heidelberg
+from okulo_vision.decode import is_dicom, is_vol
 from okulo_vision.photo import MAX_BYTES
 from okulo_vision.raster import FORMATS
 
@@ -33,7 +34,7 @@ NO_BIRTHDAYS = {date(1900, 1, 1), date(1970, 1, 1)}
 
 @dataclass(frozen=True)
 class Header:
-    """Holds what a file says of itself. Only DICOM names a person and a side."""
+    """Holds what a file says of itself. Only DICOM and a scanner's own export name a person and a side."""
 
     is_dicom: bool = False
     reference: str | None = None
@@ -59,6 +60,8 @@ def read_header(file: BinaryIO) -> Header:
     with suppress(Exception):  # Parsers raise almost any type on damaged input.
         opening = file.read(OPENING_BYTES)
         file.seek(0)
+        if is_vol(opening):
+            return _read_vol(opening)
         return _read_dicom(file, opening) if is_dicom(opening) else _read_exif(file)
     return Header()
 
@@ -92,6 +95,16 @@ def _read_dicom(file: BinaryIO, opening: bytes) -> Header:
     )
 
 
+def _read_vol(opening: bytes) -> Header:
+    stated = heidelberg.read_vol_header(opening)
+    reference = _text(stated.patient_id)
+    return Header(
+        reference=None if NOBODY.fullmatch(reference) else reference,
+        eye=heidelberg.SIDES.get(stated.scan_position),
+        taken_at=_moment(stated.exam_time),
+    )
+
+
 def _text(value: object) -> str:
     return "".join(filter(str.isprintable, str(value or ""))).strip()[:LONGEST_TEXT]
 
@@ -121,7 +134,7 @@ def _read_exif(file: BinaryIO) -> Header:
 
 def read_opening(opening: bytes) -> Header:
     """Reads what it can of a header from the first few kilobytes of a file."""
-    if is_dicom(opening):
+    if is_dicom(opening) or is_vol(opening):
         return read_header(io.BytesIO(opening))
     with suppress(Exception), warnings.catch_warnings(action="ignore"):  # Pillow warns that the rest is missing.
         exif = Image.Exif()

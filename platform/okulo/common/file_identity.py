@@ -82,7 +82,9 @@ def identify(files: Sequence[FileFacts], pattern: Pattern | None = None) -> list
 def _shared_with_exports(files: Sequence[FileFacts], identities: Sequence[FileIdentity]) -> list[FileIdentity]:
     """Lets a DICOM file speak for the JPEG that lies beside it under the same name, unless they plainly differ."""
     pairs = list(zip(files, identities, strict=True))
-    dicoms = {_without_suffix(file): (file, each) for file, each in pairs if file.header.reference}
+    dicoms = {
+        _without_suffix(file): (file, each) for file, each in pairs if file.header.is_dicom and file.header.reference
+    }
     shared = []
     for file, own in pairs:
         dicom, stated = dicoms.get(_without_suffix(file), (file, own))
