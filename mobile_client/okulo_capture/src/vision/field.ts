@@ -1,19 +1,25 @@
 /** Finds the retinal field by the steps of the server's `field.py`, which an ONNX graph can't express. */
 import type { Picture } from "./picture";
 import {
+  above,
   convexHull,
   countOf,
+  countOfBoth,
   distanceToZero,
+  either,
   enclosingCircle,
   filled,
   floodFrom,
   type Grid,
   gridOf,
   grown,
+  inverse,
   morph,
   type Point,
+  percentiles,
   ROUND,
   SQUARE,
+  without,
 } from "./pixels";
 
 /** A convex outline, in the picture's pixels. */
@@ -86,8 +92,8 @@ export function findField(picture: Picture): Found {
 function search(picture: Picture, within: Box): Found {
   const coarse = levelsOf(picture.thumbnail(within, SEARCH_SIZE));
   const { levels, black } = coarse.isPadded ? levelsOf(picture.thumbnail(within, PADDED_SEARCH_SIZE)) : coarse;
-  const peak = percentile(levels, 98);
-  const floor = Math.min(percentile(levels, 2), 0.25 * peak, 40);
+  const [dimmest, peak] = percentiles(levels, 2, 98) as [number, number];
+  const floor = Math.min(dimmest, 0.25 * peak, 40);
   const least = floor + Math.min(12, Math.max(FAINTEST, 0.07 * (peak - floor)));
   const bright = hullOf(above(levels, least));
   if (!bright) return { field: cornersOf(within), mayBeLettered: true };
@@ -110,15 +116,6 @@ function search(picture: Picture, within: Box): Found {
   return { field, mayBeLettered: isCornered(hull) || hasMarksBeside(inside, above(levels, 2 * least + 20)) };
 }
 
-const above = (levels: Grid, level: number) => gridOf(levels, (at) => Number((levels.cells[at] as number) > level));
-const either = (one: Grid, other: Grid) => gridOf(one, (at) => (one.cells[at] as number) | (other.cells[at] as number));
-const both = (one: Grid, other: Grid) => gridOf(one, (at) => (one.cells[at] as number) & (other.cells[at] as number));
-const without = (one: Grid, other: Grid) => gridOf(one, (at) => (other.cells[at] ? 0 : (one.cells[at] as number)));
-
-function percentile({ cells }: Grid, percent: number): number {
-  return cells.slice().sort()[Math.floor((cells.length * percent) / 100)] as number;
-}
-
 /** The convex outline of what is bright and broad, if there is enough of it. */
 function hullOf(bright: Grid): Point[] | null {
   const lit = withoutHoles(morph(morph(bright, 0), 1));
@@ -135,20 +132,24 @@ const isCornered = (hull: Point[]) => areaOf(hull) > CORNERED_FILL * boxOf(hull)
 /** Finds retina that is too dim for the first search. Beyond a sharp rim's circle, dim light is only glow. */
 function shadowOf(levels: Grid, hull: Point[], inside: Grid, faintest: number, least: number): Grid | null {
   const rim = without(grown(inside, 1), inside);
-  const sharp = countOf(both(rim, grown(above(levels, 2 * least), 3)));
+  const sharp = countOfBoth(rim, grown(above(levels, 2 * least), 3));
   if (sharp >= UNSHADOWED_RIM * countOf(rim)) return null;
   const shadow = above(levels, faintest);
   if (sharp <= CIRCLED_RIM * countOf(rim)) return shadow;
   const { x, y, radius } = enclosingCircle(hull);
-  const away = (at: number) => ((at % levels.width) - x) ** 2 + (Math.floor(at / levels.width) - y) ** 2;
-  return gridOf(levels, (at) => Number(shadow.cells[at] && away(at) <= radius ** 2));
+  for (let row = 0, at = 0; row < levels.height; row++) {
+    for (let column = 0; column < levels.width; column++, at++) {
+      if ((column - x) ** 2 + (row - y) ** 2 > radius ** 2) shadow.cells[at] = 0;
+    }
+  }
+  return shadow;
 }
 
 /** A name that starts on the surround may run on over the retina. A camera's notch lies nearer than this. */
 function hasMarksBeside(inside: Grid, bright: Grid): boolean {
   const near = grown(inside, 7);
   const marks = without(bright, near);
-  return countOf(marks) > 0 && countOf(both(marks, grown(near, 9))) > 0;
+  return countOf(marks) > 0 && countOfBoth(marks, grown(near, 9)) > 0;
 }
 
 function areaOf(polygon: Point[]): number {
@@ -161,13 +162,20 @@ function areaOf(polygon: Point[]): number {
 
 /** Returns each pixel's brightness, that of a colourless surround, and whether there is padding. */
 function levelsOf(image: ImageData): { levels: Grid; black: number; isPadded: boolean } {
-  const channel = (at: number, offset: number) => image.data[4 * at + offset] as number;
-  const brightest = gridOf(image, (at) => Math.max(channel(at, 0), channel(at, 1), channel(at, 2)));
-  const darkest = gridOf(image, (at) => Math.min(channel(at, 0), channel(at, 1), channel(at, 2)));
+  const { width, height, data } = image;
+  const brightest = { width, height, cells: new Uint8Array(width * height) };
+  const darkest = { width, height, cells: new Uint8Array(width * height) };
+  for (let at = 0; at < width * height; at++) {
+    const red = data[4 * at] as number;
+    const green = data[4 * at + 1] as number;
+    const blue = data[4 * at + 2] as number;
+    brightest.cells[at] = Math.max(red, green, blue);
+    darkest.cells[at] = Math.min(red, green, blue);
+  }
   const surround = padding(darkest, brightest);
   return {
     levels: surround ? without(brightest, surround) : brightest,
-    black: percentile(darkest, 2),
+    black: percentiles(darkest, 2)[0] as number,
     isPadded: surround !== null,
   };
 }
@@ -178,11 +186,7 @@ function withoutHoles(lit: Grid): Grid {
     ...Array.from({ length: width }, (_, x) => [x, width * (height - 1) + x]),
     ...Array.from({ length: height }, (_, y) => [y * width, (y + 1) * width - 1]),
   ].flat();
-  const outside = floodFrom(
-    edge,
-    gridOf(lit, (at) => 1 - (lit.cells[at] as number)),
-  );
-  return gridOf(lit, (at) => 1 - (outside.cells[at] as number));
+  return inverse(floodFrom(edge, inverse(lit)));
 }
 
 /** The flat white or grey that most corners share. */
@@ -201,15 +205,15 @@ function padding(darkest: Grid, brightest: Grid): Grid | null {
 
 function withoutThinParts(lit: Grid, metric: typeof ROUND): Grid {
   const depth = distanceToZero(lit, metric);
-  const radius =
-    THINNEST_PART *
-    Math.min(
-      depth.reduce((a, b) => Math.max(a, b)),
-      Math.min(lit.width, lit.height) / 2,
-    );
-  const reach = distanceToZero(
-    gridOf(lit, (at) => Number((depth[at] as number) <= radius)),
-    metric,
-  );
-  return gridOf(lit, (at) => Number((reach[at] as number) <= radius + 1 && lit.cells[at]));
+  let deepest = 0;
+  for (let at = 0; at < depth.length; at++) if ((depth[at] as number) > deepest) deepest = depth[at] as number;
+  const radius = THINNEST_PART * Math.min(deepest, Math.min(lit.width, lit.height) / 2);
+  const reach = distanceToZero(noFurtherThan(lit, depth, radius), metric);
+  return without(lit, inverse(noFurtherThan(lit, reach, radius + 1)));
+}
+
+function noFurtherThan({ width, height }: Grid, distances: Float32Array, limit: number): Grid {
+  const cells = new Uint8Array(distances.length);
+  for (let at = 0; at < cells.length; at++) cells[at] = (distances[at] as number) <= limit ? 1 : 0;
+  return { width, height, cells };
 }

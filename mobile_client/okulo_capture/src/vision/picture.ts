@@ -14,6 +14,8 @@ function blank(width: number, height: number): OffscreenCanvasRenderingContext2D
 /** A decoded image, shrunk as the server shrinks one: by halves, then bilinearly. */
 export class Picture {
   private readonly halves: Layer[];
+  /** The gate and the grading model start from the same pixels, which are slow to read out of a canvas. */
+  private cropped: { key: string; pixels: ImageData } | undefined;
   readonly whole: Box;
 
   constructor(readonly bitmap: Layer) {
@@ -49,8 +51,12 @@ export class Picture {
       [part.left, part.top],
       [part.left + part.width, part.top + part.height],
     ]);
-    const onBlack = new Picture(layer).draw({ left, top, width, height }, width, height);
-    stretch(onBlack.getImageData(0, 0, width, height), square);
+    const key = [layer.width, left, top, width, height].join();
+    if (this.cropped?.key !== key) {
+      const onBlack = new Picture(layer).draw({ left, top, width, height }, width, height);
+      this.cropped = { key, pixels: onBlack.getImageData(0, 0, width, height) };
+    }
+    stretch(this.cropped.pixels, square);
     return square;
   }
 

@@ -14,38 +14,103 @@ export function gridOf({ width, height }: Size, value: (at: number) => number): 
   return { width, height, cells };
 }
 
-/** Spreads one value to the eight neighbours: 0 erodes and 1 dilates. */
-export function morph({ width, height, cells }: Grid, value: 0 | 1): Grid {
-  const inRow = cells.slice();
-  for (let start = 0; start < cells.length; start += width) {
-    for (let at = start + 1; at < start + width; at++) {
-      if (cells[at] !== cells[at - 1]) inRow[at] = inRow[at - 1] = value;
-    }
-  }
-  const spread = inRow.slice();
-  for (let at = width; at < cells.length; at++) {
-    if (inRow[at] !== inRow[at - width]) spread[at] = spread[at - width] = value;
-  }
-  return { width, height, cells: spread };
+// Each of these has a loop of its own. Through `gridOf`, which must call a function for every cell, they are far slower.
+
+export function above({ width, height, cells }: Grid, level: number): Grid {
+  const set = new Uint8Array(cells.length);
+  for (let at = 0; at < set.length; at++) set[at] = (cells[at] as number) > level ? 1 : 0;
+  return { width, height, cells: set };
 }
 
-export function grown(grid: Grid, reach: number): Grid {
-  return reach ? grown(morph(grid, 1), reach - 1) : grid;
+export function either({ width, height, cells }: Grid, { cells: others }: Grid): Grid {
+  const set = cells.slice();
+  for (let at = 0; at < set.length; at++) if (others[at]) set[at] = 1;
+  return { width, height, cells: set };
+}
+
+export function without({ width, height, cells }: Grid, { cells: others }: Grid): Grid {
+  const kept = cells.slice();
+  for (let at = 0; at < kept.length; at++) if (others[at]) kept[at] = 0;
+  return { width, height, cells: kept };
+}
+
+export function inverse({ width, height, cells }: Grid): Grid {
+  const set = new Uint8Array(cells.length);
+  for (let at = 0; at < set.length; at++) set[at] = 1 - (cells[at] as number);
+  return { width, height, cells: set };
 }
 
 export function countOf({ cells }: Grid): number {
   let count = 0;
-  for (const cell of cells) count += cell;
+  for (let at = 0; at < cells.length; at++) count += cells[at] as number;
   return count;
 }
 
+export function countOfBoth({ cells }: Grid, { cells: others }: Grid): number {
+  let count = 0;
+  for (let at = 0; at < cells.length; at++) count += (cells[at] as number) & (others[at] as number);
+  return count;
+}
+
+/** The level that this share of the cells, in order, would come before. */
+export function percentiles({ cells }: Grid, ...percents: number[]): number[] {
+  const counts = new Uint32Array(256);
+  for (let at = 0; at < cells.length; at++) (counts[cells[at] as number] as number)++;
+  return percents.map((percent) => {
+    let before = Math.floor((cells.length * percent) / 100);
+    return counts.findIndex((count) => {
+      before -= count;
+      return before < 0;
+    });
+  });
+}
+
+/** Calls back with each unbroken run of one value in a row, from its first column to just past its last. */
+function eachRun({ width, height, cells }: Grid, value: 0 | 1, use: (y: number, from: number, to: number) => void) {
+  for (let y = 0; y < height; y++) {
+    const row = cells.subarray(y * width, (y + 1) * width);
+    for (let from = row.indexOf(value); from >= 0; ) {
+      const end = row.indexOf(1 - value, from);
+      use(y, from, end < 0 ? width : end);
+      from = end < 0 ? end : row.indexOf(value, end);
+    }
+  }
+}
+
+/** Spreads one value over a square, of the eight neighbours unless told: 0 erodes and 1 dilates. */
+export function morph(grid: Grid, value: 0 | 1, reach = 1): Grid {
+  const { width, height } = grid;
+  const cells = grid.cells.slice();
+  eachRun(grid, value, (y, from, to) => {
+    const left = Math.max(0, from - reach);
+    const right = Math.min(width, to + reach);
+    for (let row = Math.max(0, y - reach); row <= Math.min(height - 1, y + reach); row++) {
+      cells.fill(value, row * width + left, row * width + right);
+    }
+  });
+  return { width, height, cells };
+}
+
+export const grown = (grid: Grid, reach: number) => morph(grid, 1, reach);
+
 /** The cells that are set, and joined to one of the seeds. */
 export function floodFrom(seeds: number[], { width, height, cells }: Grid): Grid {
-  const [reached, todo] = [new Uint8Array(cells.length), [...seeds]];
+  const reached = new Uint8Array(cells.length);
+  const todo = [...seeds];
   for (let at = todo.pop(); at !== undefined; at = todo.pop()) {
-    if (at < 0 || at >= cells.length || reached[at] || !cells[at]) continue;
-    reached[at] = 1;
-    todo.push(at - width, at + width, at % width ? at - 1 : at, (at + 1) % width ? at + 1 : at);
+    if (reached[at] || !cells[at]) continue;
+    const start = at - (at % width);
+    let from = at;
+    let to = at + 1;
+    while (from > start && cells[from - 1]) from--;
+    while (to < start + width && cells[to]) to++;
+    reached.fill(1, from, to);
+    for (const step of [-width, width]) {
+      if (from + step < 0 || from + step >= cells.length) continue;
+      for (let next = from + step; next < to + step; next++) {
+        if (cells[next] && (next === from + step || !cells[next - 1])) todo.push(next);
+      }
+    }
   }
   return { width, height, cells: reached };
 }
@@ -54,24 +119,28 @@ export function floodFrom(seeds: number[], { width, height, cells }: Grid): Grid
 export const ROUND = { diagonal: 1.4, knight: 2.1969 };
 export const SQUARE = { diagonal: 1, knight: 2 };
 
+// biome-ignore lint/complexity/useMathMinMax: Math.min is slower, as it must allow for NaN and minus zero
+const lesser = (one: number, other: number) => (one < other ? one : other);
+
 /** A chamfer distance. Beyond the edge counts as far. */
 export function distanceToZero({ width, height, cells }: Grid, { diagonal, knight }: typeof ROUND): Float32Array {
   const row = width + 4;
   const padded = new Float32Array(row * (height + 4)).fill(1e6);
-  const get = (at: number) => padded[at] as number;
   for (const back of [1, -1]) {
     const up = back * row;
     for (let y = back > 0 ? 0 : height - 1; y >= 0 && y < height; y += back) {
       for (let x = back > 0 ? 0 : width - 1; x >= 0 && x < width; x += back) {
         const at = (y + 2) * row + x + 2;
-        padded[at] = cells[y * width + x]
-          ? Math.min(
-              get(at),
-              Math.min(get(at - back), get(at - up)) + 1,
-              Math.min(get(at - up - 1), get(at - up + 1)) + diagonal,
-              Math.min(get(at - up - 2), get(at - up + 2), get(at - 2 * up - 1), get(at - 2 * up + 1)) + knight,
-            )
-          : 0;
+        if (!cells[y * width + x]) {
+          padded[at] = 0;
+          continue;
+        }
+        const above = at - up;
+        const beside = lesser(padded[at - back] as number, padded[above] as number) + 1;
+        const slanting = lesser(padded[above - 1] as number, padded[above + 1] as number) + diagonal;
+        const wide = lesser(padded[above - 2] as number, padded[above + 2] as number);
+        const tall = lesser(padded[above - up - 1] as number, padded[above - up + 1] as number);
+        padded[at] = lesser(lesser(padded[at] as number, beside), lesser(slanting, lesser(wide, tall) + knight));
       }
     }
   }
