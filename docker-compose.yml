@@ -11,7 +11,7 @@ x-okulo: &okulo
   environment:
     OKULO_DATA: /data
     OKULO_URL: ${OKULO_URL:?Set OKULO_URL in .env, such as https://okulo.example.org}
-    OKULO_TIME_ZONE: ${OKULO_TIME_ZONE:-UTC}
+    OKULO_TIME_ZONE: ${OKULO_TIME_ZONE:-}
     DATABASE_URL: postgres://okulo@postgres/okulo
     PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
     REDIS_URL: redis://redis:6379/0

@@ -21,8 +21,11 @@ for _name in (
     "OKULO_EMAIL_URL",
     "OKULO_GATEWAY_NETWORKS",
     "OKULO_TIME_ZONE",
+    "OKULO_KEY_SECRET",
 ):
     os.environ.pop(_name, None)
+# No test may reach the key store of whoever runs it.
+os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
 os.environ["OKULO_DATA"] = _folder.name
 if os.environ.get("OKULO_TEST_DATABASE") != "sqlite":
     os.environ["DATABASE_URL"] = f"postgres://okulo@127.0.0.1:{POSTGRES_PORT}/postgres"

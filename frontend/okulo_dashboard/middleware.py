@@ -22,7 +22,7 @@ from okulo.common.errors import Refusal, RefusedError
 from okulo_dashboard.http import from_script
 
 # Pages ask for these by themselves, so they are no sign that anyone is there.
-UNATTENDED = {"queue-rows", "session", "roster-progress", "study-progress", "adaptation-progress"}
+UNATTENDED = {"queue-rows", "session", "backup-state", "roster-progress", "study-progress", "adaptation-progress"}
 BEFORE_SECOND_FACTOR = {"security", "sign-out", "session"}
 ACTIVE_TO_WITHIN_SECONDS = 20
 NOT_PAGES = {"image"}

@@ -9,6 +9,7 @@ from django.db import close_old_connections
 
 from okulo.analysis import heartbeat, later_copies
 from okulo.campaigns import server_clock
+from okulo.campaigns.time_zone import follow_time_zone
 from okulo.care import reminders, sending
 from okulo.emr import deliveries
 from okulo.exchange.roster import drafts
@@ -19,7 +20,7 @@ from okulo.privacy import retention
 from okulo.reporting.snapshots import refresh_stale
 from okulo.validation import studies
 from okulo.vault.store import delete_pending
-from okulo_worker import clock_repair
+from okulo_worker import clock_repair, safekeeping
 
 logger = logging.getLogger(__name__)
 
@@ -63,6 +64,8 @@ SECONDS_BETWEEN: dict[Callable[[], None], float] = {
     damage.check_next_batch: 10,
     refresh_stale: 20,
     originals.delete_expired: 600,
+    safekeeping.back_up_when_due: 2,
+    safekeeping.replace_keys_when_asked: 5,
 }
 
 
@@ -70,6 +73,7 @@ def _repeat(chore: Callable[[], None], seconds: float) -> None:
     while True:
         try:
             close_old_connections()
+            follow_time_zone()
             chore()
         except Exception:
             logger.exception("A chore failed, and will be tried again.")

@@ -8,6 +8,7 @@ from functools import lru_cache
 from okulo.analysis import grading_models, heartbeat, job_queue, results
 from okulo.analysis.later_copies import copy_can_wait
 from okulo.analysis.models import ANALYSIS_LANES, LESION_LANES, Job, TrialResult
+from okulo.campaigns.time_zone import follow_time_zone
 from okulo.clinical.model_results import ModelResult
 from okulo.common.wording import translatable
 from okulo.pictures.damage import read_stored
@@ -29,6 +30,7 @@ LESION_MAP_WIDTH = 1280
 
 def process_next() -> bool:
     """Does the next job that is due, or with none, a study's or an adaptation's task. Returns whether there was any."""
+    follow_time_zone()
     heartbeat.beat(heartbeat.WORKER)
     job = job_queue.lease_next()
     if job is None:

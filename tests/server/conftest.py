@@ -1,7 +1,10 @@
 import hashlib
+import os
+import shutil
 import uuid
 from copy import deepcopy
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 import pytest
 from django.conf import settings
@@ -9,6 +12,7 @@ from django.utils import timezone, translation
 from PIL import Image
 
 from okulo.ops import installation
+from okulo.vault import digests
 from okulo_vision.bundle import Bundle
 from tests import images
 from tests.server.gateways import emails, loopback_allowed, texts, tls  # noqa: F401 - fixtures
@@ -54,6 +58,18 @@ def world(db, settings, tmp_path):
     store = settings.STORAGES["default"]
     settings.STORAGES = settings.STORAGES | {"default": store | {"OPTIONS": store["OPTIONS"] | {"location": tmp_path}}}
     return World("north")
+
+
+@pytest.fixture
+def own_folder(db, settings, tmp_path_factory):
+    """Gives a test a data folder and an environment of its own, in which to lock keys and change the time zone."""
+    settings.DATA_FOLDER = tmp_path_factory.mktemp("data")
+    settings.KEY_FOLDER = shutil.copytree(settings.KEY_FOLDER, settings.DATA_FOLDER / "keys")
+    settings.TIME_ZONE = "UTC"
+    with patch.dict(os.environ):
+        yield settings.DATA_FOLDER
+    # The next test must not use a search key that this one made.
+    digests.await_other_processes()
 
 
 @pytest.fixture

@@ -98,6 +98,9 @@ RULES = {
     "add-person": (["campaign"], CARERS),
     "duplicate": (["duplicate"], CARERS),
     **dict.fromkeys(("audit", "status"), ((), ANY_ADMINISTRATOR)),
+    # Both administrators here may create campaigns. `test_keys_at_rest.py` tries one who may not.
+    **dict.fromkeys(("set-up", "time-zone", "keys", "recovery-sheet", "confirm-sheet"), ((), ANY_ADMINISTRATOR)),
+    **dict.fromkeys(("backups", "backup-state", "back-up-now"), ((), ANY_ADMINISTRATOR)),
     **dict.fromkeys(("campaign", "imports"), (["campaign"], COORDINATORS)),
     **dict.fromkeys(("report", "report-in-full", "report-dhis2", "planner"), (["campaign"], COORDINATORS)),
     "report-measure": (["campaign", "measure"], COORDINATORS),

@@ -20,13 +20,14 @@ from tests.server.world import run_jobs
 from tests.services import eventually
 
 
-def test_the_status_page_and_readiness_say_what_needs_attention(world, later, monkeypatch):
+def test_the_status_page_and_readiness_say_what_needs_attention(world, own_folder, later, monkeypatch):
     disk = SimpleNamespace(free=10**11)
     monkeypatch.setattr("shutil.disk_usage", lambda _: disk)
     monkeypatch.setattr(heartbeat, "SECONDS_BETWEEN", 0)
     for name in (heartbeat.WORKER, heartbeat.HOUSEKEEPING):
         heartbeat.beat(name)
-    assert "okulo backup" in world.admin.get("/status/").text
+    assert "Set up backups" in world.admin.get("/status/").text
+    keys.folder().protect("a passphrase for the keys")
     log.record(Action.BACKUP_MADE, log.SYSTEM)
     world.visit(analysed=False)
     page = world.admin.get("/status/")

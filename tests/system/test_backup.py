@@ -22,7 +22,7 @@ start_django()
 from django.db import transaction
 from okulo.privacy.erasure import erase
 from okulo.cli import main as cli
-from okulo.ops.backup import tables
+from okulo.backups import tables
 from okulo.screening.models import Capture
 from okulo.vault import store
 

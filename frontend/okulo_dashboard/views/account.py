@@ -7,6 +7,7 @@ from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import SetPasswordForm
 from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -20,9 +21,12 @@ from okulo.accounts.sign_in import check_password
 from okulo.accounts.users import set_password
 from okulo.audit import log
 from okulo.audit.models import Action
+from okulo.campaigns import first_run
 from okulo.common.errors import Refusal, RefusedError
 from okulo_dashboard.http import SignedInRequest, onward
 from okulo_dashboard.navigation import home_of
+from okulo_dashboard.reconfirming import note_password_given
+from okulo_dashboard.setting_up import IS_FIRST_RUN
 
 SECONDS_TO_ENTER_CODE = 300
 
@@ -44,8 +48,27 @@ class CodeForm(forms.Form):
     )
 
 
+class FirstAccountForm(SetPasswordForm):  # type: ignore[type-arg]
+    username = forms.CharField(
+        label=gettext_lazy("Username"),
+        max_length=150,
+        required=False,
+        validators=[UnicodeUsernameValidator()],
+        widget=forms.TextInput({"autofocus": True, "autocomplete": "username"}),
+    )
+    field_order = ("username",)
+
+    def clean_username(self) -> str:
+        # The password is compared with it.
+        self.user.username = self.cleaned_data["username"] or self.user.username
+        return str(self.user.username)
+
+
 def home(request: SignedInRequest) -> HttpResponse:
     """Sends a user to the section that suits their roles."""
+    if first_run.awaits_setting_up(request.user):
+        return redirect("set-up")
+    request.session.pop(IS_FIRST_RUN, None)
     section = home_of(request.user)
     if section is None:
         raise RefusedError(Refusal.forbidden, _("You are not in any campaign. Ask an administrator to add you."))
@@ -67,7 +90,10 @@ def sign_in(request: HttpRequest) -> HttpResponse:
             request.session.cycle_key()
             request.session["pending"] = [user.id, user.get_session_auth_hash(), time.time()]
             return redirect(reverse("sign-in-code", query=request.GET))
-    return render(request, "dashboard/account_form.html", {"form": form, "title": _("Sign in"), "button": _("Sign in")})
+    context = {"form": form, "title": _("Sign in"), "button": _("Sign in")}
+    if first_run.is_unclaimed():
+        context["hint"] = _("Okulo is not set up yet. Open the link that it printed when it started.")
+    return render(request, "dashboard/account_form.html", context)
 
 
 @login_not_required
@@ -99,6 +125,7 @@ def enter_code(request: HttpRequest) -> HttpResponse:
 def _admit(request: HttpRequest, user: User) -> HttpResponse:
     auth.login(request, user)
     request.session["active_at"] = time.time()
+    note_password_given(request)
     log.record(Action.SIGNED_IN, user, subject=user)
     return redirect(onward(request, "/"))
 
@@ -121,10 +148,27 @@ def choose_password(request: HttpRequest, user_id: int, token: str) -> HttpRespo
     user = User.objects.filter(id=user_id).first()
     if user is None or not default_token_generator.check_token(user, token):
         raise RefusedError(Refusal.invalid, _("This link was used already or has expired. Ask for a new one."))
+    if user.can_create_campaigns and first_run.is_unclaimed():
+        return _make_first_account(request, user)
     form = SetPasswordForm(user, request.POST or None, label_suffix="")
     if form.is_valid():
         set_password(user, form.cleaned_data["new_password1"])
         messages.success(request, _("The password is set. Sign in as %(user)s.") % {"user": user})
         return redirect("sign-in")
     context = {"form": form, "title": _("Choose a password"), "hint": user.username, "button": _("Set password")}
+    return render(request, "dashboard/account_form.html", context)
+
+
+def _make_first_account(request: HttpRequest, user: User) -> HttpResponse:
+    """Begins the first run. Only the link that was printed on the server leads here, so no stranger can be first."""
+    form = FirstAccountForm(user, request.POST or None, initial={"username": user.username}, label_suffix="")
+    if form.is_valid():
+        first_run.claim_first_account(user, form.cleaned_data["username"], form.cleaned_data["new_password1"])
+        return _admit(request, user)
+    context = {
+        "form": form,
+        "title": _("Welcome to Okulo"),
+        "hint": _("Make your own account first. Setting up the clinic then takes about five minutes."),
+        "button": _("Set password"),
+    }
     return render(request, "dashboard/account_form.html", context)

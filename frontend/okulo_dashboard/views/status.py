@@ -9,8 +9,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from okulo.analysis import heartbeat
-from okulo.campaigns import server_clock
-from okulo.campaigns.access import Ability, require_anywhere
+from okulo.backups.models import Plan
+from okulo.campaigns import server_clock, time_zone
+from okulo.campaigns.access import Ability, require_anywhere, runs_the_server
 from okulo.care.gateways import channels
 from okulo.common.errors import RefusedError
 from okulo.pictures.damage import damaged_captures
@@ -46,6 +47,9 @@ def status(request: SignedInRequest) -> HttpResponse:
         "unanalysed": health.backlog["live"] + health.backlog["bulk"],
         "channels": ", ".join(sorted(in_use)) or _("No gateway is set up, so none is sent."),
         "now": timezone.now(),
+        "runs_the_server": runs_the_server(request.user),
+        "zone_is_fixed": time_zone.is_set_by_operator(),
+        "has_backup_plan": Plan.objects.exists(),
         "form": form,
         "page": page_of(request, damaged),
     }

@@ -16,7 +16,7 @@ from okulo.accounts.throttle import count_attempt
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.common.errors import Refusal, RefusedError
-from okulo.vault.keys import keyed_digest
+from okulo.vault.digests import under_each_key, under_newest_key
 
 RECOVERY_CODES = 10
 # The codes of the last step, this one and the next are accepted.
@@ -25,7 +25,7 @@ STEPS_ACCEPTED = 3
 
 def secret_from(seed: str) -> str:
     """Derives an app's secret from the seed that a session holds, so the database never sees the secret in clear."""
-    return base64.b32encode(bytes.fromhex(keyed_digest("second factor seed", seed.encode()))[:20]).decode()
+    return base64.b32encode(bytes.fromhex(under_newest_key("second factor seed", seed.encode()))[:20]).decode()
 
 
 def provisioning_uri(user: User, secret: str) -> str:
@@ -43,7 +43,7 @@ def turn_on(user: User, secret: str, code: str) -> list[str]:
     user.save(update_fields=["sealed_totp", "last_totp_step"])
     codes = ["-".join(secrets.token_hex(2) for _ in range(3)) for _ in range(RECOVERY_CODES)]
     user.recovery_codes.all().delete()
-    RecoveryCode.objects.bulk_create(RecoveryCode(user=user, digest=_digest(each)) for each in codes)
+    RecoveryCode.objects.bulk_create(RecoveryCode(user=user, digest=_digests(each)[0]) for each in codes)
     log.record(Action.SECOND_FACTOR_SET, user, subject=user)
     return codes
 
@@ -67,7 +67,7 @@ def _spend_step(user: User, step: int) -> bool:
 
 @transaction.atomic
 def _spend_recovery_code(user: User, code: str) -> bool:
-    spent, _ = user.recovery_codes.filter(digest=_digest(code)).delete()
+    spent, _ = user.recovery_codes.filter(digest__in=_digests(code)).delete()
     if spent:
         log.record(Action.RECOVERY_CODE_USED, user, subject=user)
     return bool(spent)
@@ -85,5 +85,5 @@ def _plain(code: str) -> str:
     return "".join(str(unicodedata.digit(char, char)) for char in code.lower() if char.isalnum())
 
 
-def _digest(code: str) -> str:
-    return keyed_digest("recovery code", _plain(code).encode())
+def _digests(code: str) -> list[str]:
+    return list(under_each_key("recovery code", _plain(code).encode()))

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from okulo.accounts.models import Attempt
 from okulo.common.errors import Refusal, RefusedError
-from okulo.vault.keys import keyed_digest
+from okulo.vault.digests import under_newest_key
 
 WINDOW = timedelta(minutes=15)
 # Two servers' clocks may differ by this much. A time further ahead was written while the clock was wrong.
@@ -19,7 +19,7 @@ def count_attempt(purpose: str, subject: str, allowed: int) -> QuerySet[Attempt]
 
     Call it before the check and outside its transaction, so that guesses sent at once can't slip under the limit.
     """
-    digest = keyed_digest(purpose, subject.encode())
+    digest = under_newest_key(purpose, subject.encode())
     now = timezone.now()
     Attempt.objects.filter(Q(at__lt=now - WINDOW) | Q(at__gt=now + CLOCK_SKEW)).delete()
     attempt = Attempt.objects.create(digest=digest)
@@ -32,4 +32,4 @@ def count_attempt(purpose: str, subject: str, allowed: int) -> QuerySet[Attempt]
 
 def forget_attempts(purpose: str, subject: str) -> None:
     """Lifts the lock that too many attempts have put on a subject."""
-    Attempt.objects.filter(digest=keyed_digest(purpose, subject.encode())).delete()
+    Attempt.objects.filter(digest=under_newest_key(purpose, subject.encode())).delete()

@@ -117,6 +117,15 @@ class Action(models.TextChoices):
     LIST_COPIED = "list.copied", _("List printed or downloaded")
     BACKUP_MADE = "data.backed_up", _("Backup made")
     KEY_ROTATED = "key.rotated", _("Sealing key rotated")
+    AUDIT_KEY_ROTATED = "key.audit_rotated", _("Audit key rotated")
+    SEARCH_KEY_ROTATED = "key.search_rotated", _("Search key rotated")
+    ROTATION_ASKED = "key.rotation_asked", _("New keys asked for")
+    KEYS_PROTECTED = "key.protected", _("Keys protected")
+    SHEET_VIEWED = "recovery.viewed", _("Recovery sheet shown")
+    SHEET_KEPT = "recovery.kept", _("Recovery sheet confirmed")
+    BACKUP_PLANNED = "backup.planned", _("Backups set up")
+    BACKUP_ASKED = "backup.asked", _("Backup asked for")
+    BACKUP_TESTED = "backup.tested", _("Backup made and tested")
     CLOCK_JUMPED = "clock.jumped", _("The server's clock jumped")
     CLOCK_CONFIRMED = "clock.confirmed", _("The server's clock was confirmed")
 
@@ -154,6 +163,8 @@ class ChainHead(models.Model):
     number = models.PositiveBigIntegerField(default=0)
     digest = models.CharField(max_length=64, default="")
     signature = models.CharField(max_length=64, default="")
+    # The key of the signature and of the next event, as `vault.digests` names it.
+    key_id = models.CharField(max_length=16, default="", db_default="")
 
     def __str__(self) -> str:
         return str(self.number)

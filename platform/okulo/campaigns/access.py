@@ -92,6 +92,20 @@ def require_anywhere(user: User, ability: Ability) -> list[Campaign]:
     return campaigns
 
 
+def runs_the_server(user: User) -> bool:
+    """Says whether a user may handle keys and backups, which open every campaign.
+
+    That is the first account, and anyone who administers all the campaigns that there are.
+    """
+    administered = campaigns_for(user, Ability.administer).count()
+    return user.can_create_campaigns or 0 < administered == Campaign.objects.count()
+
+
+def require_running_the_server(user: User) -> None:
+    if not runs_the_server(user):
+        raise RefusedError(Refusal.forbidden)
+
+
 def staff_of(campaign_id: UUID, ability: Ability) -> QuerySet[User]:
     """Gives the active users who have an ability in a campaign."""
     held = Membership.objects.filter(campaign=campaign_id, role__in=ROLES[ability])

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from datetime import datetime
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -100,8 +101,7 @@ def build_parser() -> argparse.ArgumentParser:
     worker.add_argument("--workers", type=count, default=os.cpu_count() or 1, metavar="N")
     commands.add_parser("beat", parents=[data], help="run the sweep, notices and other chores (server mode)")
     commands.add_parser("verify", parents=[data], help="check the audit chain and every stored image")
-    for name, purpose in (("backup", "write an encrypted backup"), ("restore", "restore into an empty installation")):
-        commands.add_parser(name, parents=[data], help=purpose).add_argument("file", type=Path, metavar="FILE")
+    _add_backup_commands(commands, data)
     link = commands.add_parser("password-link", parents=[data], help="print a link for a user to set a new password")
     link.add_argument("username")
     link.add_argument("--reset", action="store_true", help="also forget the old password and second factor")
@@ -110,11 +110,26 @@ def build_parser() -> argparse.ArgumentParser:
     export.add_argument("path", type=Path, metavar="PATH", help="a new file; for dicom and research, a folder or .zip")
     export.add_argument("--campaign", metavar="NAME", help="needed where there are several")
     export.add_argument("--record-numbers", action="store_true", help="for fhir and dicom, add each record number")
-    rotate = commands.add_parser("rotate-key", parents=[data], help="seal to a new key from now on")
+    rotate = commands.add_parser("rotate-key", parents=[data], help="seal and sign with a new key from now on")
     steps = rotate.add_mutually_exclusive_group()
     steps.add_argument("--prepare", action="store_true", help="only write the key, to copy it to other hosts first")
-    steps.add_argument("--reseal", action="store_true", help="also seal all that is stored to the new key")
+    steps.add_argument("--reseal", action="store_true", help="also move all that is stored, and search, to the new key")
+    steps.add_argument("--resume", action="store_true", help="finish a --reseal that was stopped")
     return parser
+
+
+def _add_backup_commands(commands: Any, data: argparse.ArgumentParser) -> None:  # noqa: ANN401
+    backup = commands.add_parser("backup", parents=[data], help="make an encrypted backup")
+    where = "a new file; or a folder or s3://BUCKET to add to (default: the place chosen in the dashboard)"
+    backup.add_argument("target", nargs="?", metavar="WHERE", help=where)
+    backup.add_argument(
+        "--test", action="store_true", help="restore the newest backup as a test; with WHERE, a new one"
+    )
+    restore = commands.add_parser("restore", parents=[data], help="restore into an empty installation")
+    restore.add_argument("source", metavar="WHERE", help="a backup's file, or the folder or s3://BUCKET of backups")
+    restore.add_argument(
+        "--before", type=datetime.fromisoformat, metavar="TIME", help='an older one, such as "2027-01-05 14:00"'
+    )
 
 
 def _add_import_command(commands: Any, data: argparse.ArgumentParser, jsonl: argparse.ArgumentParser) -> None:  # noqa: ANN401

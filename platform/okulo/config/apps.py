@@ -1,6 +1,7 @@
-"""What each new database connection is told, beyond its settings."""
+"""What each new database connection is told beyond its settings, and when the time zone is looked up."""
 
 from django.apps import AppConfig
+from django.core.signals import request_started
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 
@@ -19,4 +20,8 @@ class Config(AppConfig):
     name = "okulo.config"
 
     def ready(self) -> None:
+        from okulo.campaigns.time_zone import follow_time_zone  # noqa: PLC0415 - it imports models
+
         connection_created.connect(turn_off_jit)
+        follow_time_zone()
+        request_started.connect(lambda **_signal: follow_time_zone(), weak=False)

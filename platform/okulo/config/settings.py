@@ -11,7 +11,7 @@ from django.utils.translation import gettext
 from okulo.api.wire import LARGEST_CAPTURE
 from okulo.common import wording
 from okulo.common.addresses import Allowance
-from okulo.config.data_folder import SITE_SECRET, data_folder
+from okulo.config.data_folder import SITE_SECRET, data_folder, key_folder
 from okulo.config.environment import positive_number, public_url
 from okulo.config.mail import mailers_from
 from okulo.config.served_url import served_url
@@ -19,15 +19,15 @@ from okulo.config.served_url import served_url
 env = environ.Env()
 
 DATA_FOLDER = data_folder()
-KEY_FOLDER = DATA_FOLDER / "keys"
+KEY_FOLDER = key_folder(DATA_FOLDER).path
 # Django refuses to sign anything with an empty key, so nothing runs before the secret is made.
-_secret_file = DATA_FOLDER / SITE_SECRET
-SECRET_KEY = _secret_file.read_text() if _secret_file.exists() else ""
+SECRET_KEY = key_folder(DATA_FOLDER).read(SITE_SECRET).decode()
 DEBUG = False
 
 REDIS_URL: str = env.str("REDIS_URL", "")
 JOB_SECONDS: float = positive_number("OKULO_JOB_SECONDS", 60)
 METRICS_TOKEN: str = env.str("OKULO_METRICS_TOKEN", "")
+# Unless the operator sets it, `campaigns.time_zone` replaces it with the one chosen in the dashboard.
 TIME_ZONE = env.str("OKULO_TIME_ZONE", "") or "UTC"
 LANGUAGE_CODE = "en"
 LANGUAGES = wording.LANGUAGES
@@ -112,6 +112,7 @@ INSTALLED_APPS = [
     "okulo.reporting",
     "okulo.validation",
     "okulo.filing",
+    "okulo.backups",
     "okulo_dashboard",
     "okulo_capture",
 ]

@@ -12,13 +12,14 @@ from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from okulo.audit.log import check_chain, start_chain
+from okulo.backups import protection
 from okulo.campaigns import server_clock
 from okulo.care.carrying_over import carry_over
 from okulo.common.errors import OperatorError
 from okulo.config.data_folder import SITE_SECRET
+from okulo.people import search_key
 from okulo.people.indexing import index_everyone
 from okulo.vault import keys
-from okulo.vault.durable import write_durably
 from okulo.vault.models import SealingKey
 from okulo_vision.manifest import SHIPPED, read_bundle
 
@@ -46,7 +47,10 @@ def upgrade() -> None:
         # The audit log's signature shows that the digest key is the one that it was written with.
         if next(check_chain(), None) is None:
             keys.remember_digest_key()
+    protection.lock_as_the_environment_asks()
     server_clock.observe()
+    for _person in search_key.finish_move():
+        pass
     index_everyone()
     carry_over()
 
@@ -93,12 +97,11 @@ def _store_is_in_use() -> bool:
 
 
 def make_site_secret() -> None:
-    path = Path(settings.DATA_FOLDER, SITE_SECRET)
-    if path.exists():
+    if (keys.folder().path / SITE_SECRET).exists():
         return
     settings.SECRET_KEY = secrets.token_urlsafe(50)
     try:
-        write_durably(path, settings.SECRET_KEY.encode())
+        keys.folder().write(SITE_SECRET, settings.SECRET_KEY.encode())
     except OSError as error:
         raise OperatorError(f"The data folder {settings.DATA_FOLDER} can't be used: {error.strerror}.") from error
 

@@ -69,7 +69,7 @@ class Gauges(Collector):
         yield GaugeMetricFamily("okulo_oldest_job_seconds", "How long the oldest unanalysed image has waited.", oldest)
         yield GaugeMetricFamily("okulo_disk_free_bytes", "Free space in the data folder.", state.free_bytes)
         backup = state.last_backup.timestamp() if state.last_backup else 0
-        yield GaugeMetricFamily("okulo_last_backup_timestamp_seconds", "When the last backup was made.", backup)
+        yield GaugeMetricFamily("okulo_last_backup_timestamp_seconds", "When the last good backup was made.", backup)
         yield GaugeMetricFamily("okulo_notices_retrying", "Notices that have failed twice.", state.notices_retrying)
         for name, meaning, count in (
             ("damaged_images", "Captures with a stored file that is missing or damaged.", state.damaged_images),
@@ -78,6 +78,8 @@ class Gauges(Collector):
                 "1 if files were missing or damaged at the last backup.",
                 state.backup_incomplete,
             ),
+            ("backup_failing", "1 if the last backup, or its test, failed.", state.backup_failure is not None),
+            ("keys_unprotected", "1 while whoever has the data folder can read its keys.", not state.key_protection),
             ("keys_missing", "Key files that are gone, or are another installation's.", len(state.missing_keys)),
             ("clock_in_doubt", "1 while the clock has jumped and is unconfirmed.", "clock" in state.problems),
         ):

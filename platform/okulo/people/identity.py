@@ -26,6 +26,7 @@ from okulo.people import record_numbers
 from okulo.people.models import Person
 from okulo.people.names import plain_words
 from okulo.people.search_terms import Terms
+from okulo.vault import digests
 from okulo.vault.envelope import UnopenableError
 from okulo.vault.keys import keyed_digest
 
@@ -36,7 +37,8 @@ LATEST_TIME_ZONE = timedelta(hours=14)
 PHONE_DIGITS = 8
 
 
-def match_keys(campaign_id: UUID, identity: Identity) -> dict[str, str]:
+def match_keys(campaign_id: UUID, identity: Identity, key_id: str | None = None) -> dict[str, str]:
+    """Gives the digests of a person's main details, under the present search key unless another is named."""
     plain = {
         "name_key": " ".join(sorted(plain_words(identity.get("name") or ""))),
         "phone_key": "".join(filter(str.isdigit, "".join(plain_words(identity.get("phone") or ""))))[-PHONE_DIGITS:],
@@ -44,7 +46,8 @@ def match_keys(campaign_id: UUID, identity: Identity) -> dict[str, str]:
         "reference_key": record_numbers.strictly(identity.get("reference") or ""),
     }
     campaign = str(campaign_id)
-    return {key: text and keyed_digest(key, f"{campaign} {text}".encode())[:24] for key, text in plain.items()}
+    key_id = digests.search_key() if key_id is None else key_id
+    return {key: text and keyed_digest(key, f"{campaign} {text}".encode(), key_id)[:24] for key, text in plain.items()}
 
 
 def set_identity(person: Person, identity: Identity) -> None:

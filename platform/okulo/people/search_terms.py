@@ -14,6 +14,7 @@ from uuid import UUID
 from okulo.people import record_numbers
 from okulo.people.names import Word, words_of
 from okulo.people.phones import LAST_DIGITS, numbers_of
+from okulo.vault import digests
 from okulo.vault.keys import keyed_digest
 
 BROAD_BITS = 39
@@ -46,8 +47,8 @@ class PersonsTerms(NamedTuple):
 class Terms:
     """Makes the terms of one campaign. No two campaigns share any."""
 
-    def __init__(self, campaign_id: UUID) -> None:
-        self.digester = _digester(campaign_id)
+    def __init__(self, campaign_id: UUID, key_id: str | None = None) -> None:
+        self.digester = _digester(campaign_id, digests.search_key() if key_id is None else key_id)
         # A roster's words come again and again.
         self._of_word = lru_cache(maxsize=WORDS_REMEMBERED)(self._terms_of_word)
 
@@ -143,9 +144,10 @@ def signature_of(terms: Iterable[int], birth_year: int | None) -> int:
 
 
 @lru_cache
-def _digester(campaign_id: UUID) -> blake2b:
+def _digester(campaign_id: UUID, key_id: str) -> blake2b:
     """Gives keyed BLAKE2, which is several times quicker than an HMAC for each of an import's millions of terms."""
-    return blake2b(key=bytes.fromhex(keyed_digest("search terms", campaign_id.bytes)), digest_size=DIGEST_BITS // 8)
+    key = bytes.fromhex(keyed_digest("search terms", campaign_id.bytes, key_id))
+    return blake2b(key=key, digest_size=DIGEST_BITS // 8)
 
 
 def _pairs(words: Sequence[Word]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from datetime import datetime
+from functools import reduce
 from uuid import UUID
 
 from django.db.models import Q
@@ -12,6 +13,7 @@ from okulo.people.identity import Identity, match_keys, readable_identity
 from okulo.people.likeness import Likeness, compare
 from okulo.people.models import Person, Withdrawal
 from okulo.people.names import sound_alike, words_of
+from okulo.vault.digests import search_keys
 from okulo.vault.keys import keyed_digest
 
 # Each detail's digest, by the name of its match key. Details that weren't given are left out.
@@ -97,5 +99,17 @@ def _likeness(first: Digests, second: Digests) -> Likeness:
 def _digests(campaign_id: UUID, identity: Identity) -> Digests:
     """Digests the keys again, so that the database doesn't link a withdrawal to a relative who shares the phone."""
     sounds = " ".join(sorted(word.sound for word in words_of(identity.get("name") or "")))
-    keys = match_keys(campaign_id, identity) | {SOUND: sounds and f"{campaign_id} {sounds}"}
-    return {name: keyed_digest("withdrawal", key.encode())[:24] for name, key in keys.items() if key}
+    keys = match_keys(campaign_id, identity, "") | {SOUND: sounds and f"{campaign_id} {sounds}"}
+    return reduce(_digest_again, search_keys(), {name: key for name, key in keys.items() if key})
+
+
+def _digest_again(digests: Digests, key_id: str) -> Digests:
+    return {name: keyed_digest("withdrawal", digest.encode(), key_id)[:24] for name, digest in digests.items()}
+
+
+def put_under(key_id: str) -> None:
+    """Moves every withdrawal to a new search key. The details are gone, so their digests are digested again."""
+    withdrawals = list(Withdrawal.objects.select_for_update())
+    for withdrawal in withdrawals:
+        withdrawal.digests = _digest_again(withdrawal.digests, key_id)
+    Withdrawal.objects.bulk_update(withdrawals, ["digests"], batch_size=500)

@@ -1,5 +1,7 @@
 """Erasing who a person is and what their eyes look like. Their grades stay, under a code that leads to nobody."""
 
+from uuid import UUID
+
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
@@ -43,6 +45,19 @@ def erase(user: User | None, person: Person, why: str) -> None:
     person.withdrawals.all().delete()
     pairs_of(person).delete()
     _erase(user, person, why)
+
+
+@transaction.atomic
+def erase_again(person_id: UUID, *, withdrew: bool) -> bool:
+    """Erases someone whom an older backup has brought back. Returns whether it had."""
+    if not Person.objects.filter(id=person_id, erased_at=None, merged_into=None).exists():
+        return False
+    person = lock_person(person_id)
+    if withdrew:
+        withdrawals.remember(person)
+    pairs_of(person).delete()
+    _erase(None, person, "erased again after a restore")
+    return True
 
 
 def _erase(user: User | None, person: Person, why: str) -> None:

@@ -21,7 +21,7 @@ from okulo.people.models import Person
 from okulo.screening.locks import lock_visit
 from okulo.screening.models import Consent, Visit
 from okulo.screening.signals import Change, announce_visit_change, visit_opened
-from okulo.vault.keys import keyed_digest
+from okulo.vault.digests import under_each_key
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def open_visit(sender: Sender, visit_id: UUID, start: VisitStart, *, finished: b
     """Finds or makes a visit, inside a transaction, and locks its person. Returns it, and whether it is new."""
     campaign_id = sender.campaign_id
     content = [campaign_id, start.person, start.identity, start.consent, start.context]
-    digest = keyed_digest("visit", json.dumps(content, default=str, sort_keys=True).encode())
+    digests = list(under_each_key("visit", json.dumps(content, default=str, sort_keys=True).encode()))
     # After the digest, which must stay what it was for a visit that is sent again.
     start = replace(start, identity=set_aside(start.identity, problems_with(sender, start)))
     registered = _register(campaign_id, start)
@@ -75,13 +75,13 @@ def open_visit(sender: Sender, visit_id: UUID, start: VisitStart, *, finished: b
             "camera": Camera.objects.filter(id=start.camera, campaign=campaign_id).first() if start.camera else None,
             "consent": start.consent,
             "context": {} if withdrawn else start.context,
-            "content_digest": digest,
+            "content_digest": digests[0],
             "captured_at": _before_last_visit(person, start.captured_at) if start.undated else start.captured_at,
             "finished": finished,
             "erased": withdrawn,
         },
     )
-    if person.campaign_id != campaign_id or (visit.content_digest != digest and not visit.erased):
+    if person.campaign_id != campaign_id or (visit.content_digest not in digests and not visit.erased):
         raise RefusedError(Refusal.conflict)
     if created and not withdrawn:
         _note_visit(person, start)

@@ -12,13 +12,15 @@ from pathlib import Path
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from django.conf import settings
 from django.db.models import Max
 
 from okulo.common.errors import OperatorError, Refusal, RefusedError
 from okulo.common.wording import translatable
 from okulo.vault import envelope
-from okulo.vault.durable import write_durably
+from okulo.vault.key_folder import KeyFolder
 from okulo.vault.models import SealingKey
 
 DIGEST_KEY = "digest.secret"
@@ -36,10 +38,14 @@ class KeysMissingError(RefusedError, OperatorError):
         super().__init__(Refusal.unavailable, message)
 
 
+def folder() -> KeyFolder:
+    return KeyFolder(Path(settings.KEY_FOLDER))
+
+
 def create_first_keys() -> None:
     if not SealingKey.objects.exists():
         if not _path(DIGEST_KEY).exists():
-            write_durably(_path(DIGEST_KEY), secrets.token_bytes(32))
+            folder().write(DIGEST_KEY, secrets.token_bytes(32))
         add_sealing_key()
 
 
@@ -51,7 +57,7 @@ def prepare_sealing_key() -> Path:
     key = ec.generate_private_key(ec.SECP256R1())
     identifier = envelope.key_id(key.public_key())
     pem = key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    write_durably(_path(f"{identifier}.pem"), pem)
+    folder().write(f"{identifier}.pem", pem)
     return _path(f"{identifier}.pem")
 
 
@@ -64,7 +70,7 @@ def add_sealing_key() -> str:
 
 def remember_digest_key() -> None:
     """Records which digest key is this installation's, so that another can't take its place unnoticed."""
-    SealingKey.objects.filter(digest_fingerprint="").update(digest_fingerprint=_fingerprint(_digest_key()))
+    SealingKey.objects.filter(digest_fingerprint="").update(digest_fingerprint=_fingerprint(_digest_key("")))
 
 
 def any_key_files() -> bool:
@@ -97,7 +103,7 @@ def _refuse_to_start_without(missing: list[str]) -> None:
 def _missing(recorded: Iterable[tuple[str, str]]) -> list[str]:
     digest_fingerprints = dict(recorded)
     missing = [f"{identifier}.pem" for identifier in digest_fingerprints if _key_on_disk(identifier) is None]
-    digest_key = _read(DIGEST_KEY)
+    digest_key = folder().read(DIGEST_KEY)
     if not digest_key or set(digest_fingerprints.values()) - {"", _fingerprint(digest_key)}:
         missing.insert(0, DIGEST_KEY)
     return missing
@@ -121,7 +127,8 @@ def current_public_key() -> ec.EllipticCurvePublicKey:
     if _missing(recorded):
         raise KeysMissingError
     # Loaded while it is there, for the day when it isn't.
-    _digest_key()
+    for identifier in ("", *dict(recorded)):
+        _digest_key(identifier)
     newest, _ = recorded[-1]
     return _private_key(newest).public_key()
 
@@ -134,15 +141,21 @@ def unseal(sealed: bytes, context: str) -> bytes:
     return envelope.unseal(bytes(sealed), _private_key, context)
 
 
-def keyed_digest(purpose: str, content: bytes) -> str:
-    """Returns an HMAC that someone with only the database can neither recompute nor test against a guess."""
-    return hmac.digest(_digest_key(), purpose.encode() + b"\0" + content, "sha256").hex()
+def keyed_digest(purpose: str, content: bytes, key_id: str = "") -> str:
+    """Returns an HMAC that someone with only the database can neither recompute nor test against a guess.
+
+    With no key named it is the same for good. `vault.digests` has those whose key is replaced.
+    """
+    return hmac.digest(_digest_key(key_id), purpose.encode() + b"\0" + content, "sha256").hex()
 
 
 @cache
-def _digest_key() -> bytes:
-    """Returns the digest key. It stays in memory, so an administrator can still sign in and hear that keys are gone."""
-    key = _read(DIGEST_KEY)
+def _digest_key(identifier: str) -> bytes:
+    """Returns a digest key. It stays in memory, so an administrator can still sign in and hear that keys are gone."""
+    if identifier:
+        scalar = _private_key(identifier).private_numbers().private_value.to_bytes(32)
+        return HKDF(SHA256(), 32, None, b"okulo digests").derive(scalar)
+    key = folder().read(DIGEST_KEY)
     if not key or SealingKey.objects.exclude(digest_fingerprint__in=["", _fingerprint(key)]).exists():
         raise KeysMissingError
     return key
@@ -167,7 +180,7 @@ def _check_known(identifier: str) -> None:
 
 
 def _key_on_disk(identifier: str) -> ec.EllipticCurvePrivateKey | None:
-    return _parse(_read(f"{identifier}.pem"), identifier)
+    return _parse(folder().read(f"{identifier}.pem"), identifier)
 
 
 @lru_cache
@@ -179,13 +192,6 @@ def _parse(pem: bytes, identifier: str) -> ec.EllipticCurvePrivateKey | None:
     if isinstance(key, ec.EllipticCurvePrivateKey) and envelope.key_id(key.public_key()) == identifier:
         return key
     return None
-
-
-def _read(name: str) -> bytes:
-    try:
-        return _path(name).read_bytes()
-    except OSError:
-        return b""
 
 
 def _path(name: str) -> Path:

@@ -6,6 +6,13 @@ from django.db import models
 from django.utils import timezone
 
 
+class SearchUse(models.TextChoices):
+    """Whether people's search digests are under a key."""
+
+    MOVING = "moving"
+    IN_USE = "in_use"
+
+
 class SealingKey(models.Model):
     """Names a private key in the key folder, so that a host without it can tell that it is missing."""
 
@@ -15,9 +22,21 @@ class SealingKey(models.Model):
     number = models.PositiveIntegerField(default=0)
     # The SHA-256 of the installation's digest key.
     digest_fingerprint = models.CharField(max_length=64, default="")
+    search_use = models.CharField(max_length=6, choices=SearchUse, default="", db_default="")
 
     def __str__(self) -> str:
         return self.id
+
+
+class RotationRequest(models.Model):
+    """Asks, from the dashboard, for all keys to be replaced. The row stays until that has been done."""
+
+    asked_at = models.DateTimeField(default=timezone.now)
+    # Whether the new key is in use, so that only resealing is left.
+    has_begun = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return str(self.asked_at)
 
 
 class PendingDeletion(models.Model):

@@ -1,4 +1,4 @@
-"""Reaches S3 stores, and keeps the image store in one. Needs the `s3` extra."""
+"""Reaches S3 stores, and keeps the image store in one."""
 
 import os
 from typing import Any

@@ -1,7 +1,9 @@
 """Stores sealed files, on disk or in S3. Nothing reaches the store unsealed, and a name is its file's context."""
 
 import errno
-from collections.abc import Iterable, Iterator
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -10,6 +12,7 @@ from typing import Any
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage, default_storage
+from django.core.files.utils import validate_file_name
 from django.db import transaction
 from django.utils import timezone
 
@@ -52,6 +55,26 @@ def _reaching_the_store() -> Iterator[None]:
 def put(name: str, content: bytes) -> None:
     """Seals and stores a file, and returns once it is durable."""
     put_sealed(name, keys.seal(content, name))
+
+
+@contextmanager
+def filling() -> Iterator[Callable[[str, bytes], None]]:
+    """Gives a way to put many sealed files into a new store. On disk they are flushed once, at the end."""
+    if not isinstance(default_storage, DurableStorage) or sys.platform == "win32":
+        yield put_sealed
+        return
+    root = Path(default_storage.location)
+
+    def put_unflushed(name: str, sealed: bytes) -> None:
+        path = root / validate_file_name(name, allow_relative_path=True)
+        try:
+            path.write_bytes(sealed)
+        except FileNotFoundError:
+            path.parent.mkdir(parents=True)
+            path.write_bytes(sealed)
+
+    yield put_unflushed
+    os.sync()
 
 
 def stage(name: str, content: bytes) -> PendingDeletion:

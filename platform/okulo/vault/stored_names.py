@@ -6,7 +6,7 @@ from django.apps import apps
 from django.db import models
 
 
-class StoredName(models.CharField):  # type: ignore[type-arg]
+class StoredName(models.CharField):
     """Holds the name of a sealed file, or "" for none."""
 
     def deconstruct(self) -> Any:  # noqa: ANN401 - Django's own

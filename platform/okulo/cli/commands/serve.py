@@ -12,7 +12,8 @@ from django.db import connections
 
 from okulo.cli import at_boot
 from okulo.common.errors import OperatorError
-from okulo.config.data_folder import data_folder, start_django
+from okulo.config.data_folder import data_folder, key_folder, start_django
+from okulo.config.environment import public_url
 from okulo.config.served_url import remember_served_url
 from okulo.ops import processes
 from okulo.ops.web.server import serve_until_stopped
@@ -31,6 +32,7 @@ def run(options: Namespace) -> int:
         host = address.choose(folder, options.host, options.port, address.own_addresses())
         os.environ["OKULO_URL"] = f"https://{host}:{options.port}"
     _check_port(host, options.port)
+    _open_keys(folder, options.port)
     start_django(folder, create=True)
     from okulo.accounts.users import first_administrator_link
     from okulo.ops import installation
@@ -45,7 +47,7 @@ def run(options: Namespace) -> int:
     if options.demo:
         _prepare_demo(options.demo, with_history=not options.no_history)
     elif link := first_administrator_link():
-        print(f"Set the first administrator's password here:\n{url}{link}\n")
+        print(f"Set up the clinic, beginning with the first administrator's password, here:\n{url}{link}\n")
     if settings.REDIS_URL:
         print("Server mode: photographs are analysed by `okulo worker`, with `okulo beat` beside it.")
     else:
@@ -58,6 +60,16 @@ def run(options: Namespace) -> int:
     connections.close_all()
     serve_until_stopped(host, options.port, options.web_processes, tls)
     return 0
+
+
+def _open_keys(folder: Path, port: int) -> None:
+    """Waits for a person where the keys need one. In server mode nobody is there, and `start_django` says so."""
+    keys = key_folder(folder)
+    keys.reserve_master_key()
+    if not keys.open_unattended() and not os.environ.get("REDIS_URL"):
+        from okulo.ops.unlocking import await_passphrase
+
+        await_passphrase(keys, port, public_url() or "/")
 
 
 def _check_port(host: str, port: int) -> None:

@@ -25,7 +25,7 @@ from okulo.people.matching import MOST_DUPLICATES, MOST_SHARING
 from okulo.people.models import Person, SearchTerm
 from okulo.people.search_terms import PersonsTerms, Terms
 from okulo.people.withdrawals import Withdrawals
-from okulo.vault.keys import keyed_digest
+from okulo.vault.digests import under_each_key
 
 ASKED_AT_ONCE = 1000
 
@@ -56,6 +56,7 @@ class Sorter:
         self.withdrawals = Withdrawals(campaign)
         settled = campaign.held_rows.exclude(settled_at=None)
         self.settled: dict[str, UUID | None] = dict(settled.values_list("digest", "person"))
+        self.held = set(campaign.held_rows.values_list("digest", flat=True))
         self.doubts: Counter[str] = Counter()
         # Those whom the rows so far add or change, by id and by their terms.
         self.entries: dict[UUID, Entry] = {}
@@ -177,7 +178,9 @@ class Sorter:
         content = json.dumps(row.identity, sort_keys=True)
         # Two rows that say just the same may be two people, and each is settled by itself.
         self.doubts[content] += 1
-        row.digest = keyed_digest("roster row", f"{self.campaign.id} {self.doubts[content]} {content}".encode())[:24]
+        named = f"{self.campaign.id} {self.doubts[content]} {content}"
+        digests = [digest[:24] for digest in under_each_key("roster row", named.encode())]
+        row.digest = next((digest for digest in digests if digest in self.held), digests[0])
         if row.digest in self.settled:
             row.outcome = Outcome.UNCHANGED
             row.why = Why.SETTLED

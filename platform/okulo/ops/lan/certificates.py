@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from okulo.vault.durable import write_durably
+from okulo.vault.key_folder import KeyFolder
 
 PRIVATE_NETWORKS = tuple(map(ipaddress.ip_network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8")))
 AUTHORITY_LIFETIME = timedelta(days=3650)
@@ -40,6 +41,7 @@ def _pem(key: Key, certificate: x509.Certificate) -> bytes:
 
 def authority(folder: Path) -> tuple[Key, x509.Certificate]:
     """Returns the authority's key and certificate, making them on first use."""
+    keys = KeyFolder(folder)
     path = folder / "lan-authority.secret"
     if not path.exists():
         key = ec.generate_private_key(ec.SECP256R1())
@@ -62,11 +64,11 @@ def authority(folder: Path) -> tuple[Key, x509.Certificate]:
             .add_extension(usage, critical=True)
             .add_extension(x509.NameConstraints(permitted, None), critical=True)
         )
-        write_durably(path, _pem(key, builder.sign(key, hashes.SHA256())))
-    stored = serialization.load_pem_private_key(path.read_bytes(), None)
+        keys.write(path.name, _pem(key, builder.sign(key, hashes.SHA256())))
+    stored = serialization.load_pem_private_key(keys.read(path.name), None)
     if not isinstance(stored, Key):
         raise TypeError(f"{path} holds no elliptic-curve key.")
-    return stored, x509.load_pem_x509_certificate(path.read_bytes())
+    return stored, x509.load_pem_x509_certificate(keys.read(path.name))
 
 
 def issue(folder: Path, address: str) -> Path:

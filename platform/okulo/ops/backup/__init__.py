@@ -1,1 +1,0 @@
-"""Makes encrypted backups of a whole installation, which restore onto either database."""
