@@ -7,10 +7,9 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from okulo.accounts.models import User
-from okulo.campaigns.access import Ability, campaigns_for
 from okulo.care.models import NextStep
-from okulo.clinical.steps import Kind
 from okulo.exchange.streams import Row
+from okulo.recall.step_lists import people_to_name
 from okulo.screening.models import Booking
 from okulo_dashboard.list_copies import Sheet
 from okulo_dashboard.listed_people import Listed, listed, person_header
@@ -25,9 +24,7 @@ def step_rows(user: User, ids: Sequence[UUID], list_name: str, *, is_copy: bool 
     """
     found = NextStep.objects.visible_to(user).for_lists().in_bulk(ids)
     steps = [found[each] for each in ids if each in found]
-    graded = set(campaigns_for(user, Ability.grade).values_list("id", flat=True))
-    people = [step.person for step in steps if step.kind != Kind.AWAITING_GRADE or step.campaign_id not in graded]
-    names = listed(user, people, list_name, is_copy=is_copy)
+    names = listed(user, people_to_name(user, steps), list_name, is_copy=is_copy)
     bookings = Booking.objects.visible_to(user).to_come().filter(person__in=ids).select_related("day__site")
     booking_of = {booking.person_id: booking for booking in bookings}
     return [

@@ -48,8 +48,14 @@ ANY_HOSPITAL = HOSPITAL | {"other hospital"}
 ANY_STAFF = ANY_READER | ANY_CARER | ANY_HOSPITAL | {"worker"}
 DEVICE = {"device"}
 ANY_DEVICE = DEVICE | {"other device", "colleague's device"}
-CARERS_TOKEN = {"doctor's token", "coordinator's token"}
+ADMINISTRATORS_TOKEN = {"administrator's token"}
+COORDINATORS_TOKEN = ADMINISTRATORS_TOKEN | {"coordinator's token"}
+CARERS_TOKEN = COORDINATORS_TOKEN | {"doctor's token"}
+READERS_TOKEN = {"doctor's token", "grader's token"}
+HOSPITALS_TOKEN = {"hospital's token"}
 ANY_CARERS_TOKEN = CARERS_TOKEN | {"other doctor's token"}
+API = ("/api/", "/fhir/")
+PLACES = ("staff-facility", "staff-site", "staff-camera")
 # By address: what it is about, and who may use it. Both GET and POST are tried.
 SEALED = {"api-file", "api-camera-file", "api-edit", "api-cancellation", "api-change"}
 RULES = {
@@ -137,7 +143,33 @@ RULES = {
     **dict.fromkeys(("api-visit", "api-finish"), (["visit"], DEVICE)),
     "api-capture": (["capture"], DEVICE),
     **dict.fromkeys(("api-people", "fhir-patients", "fhir-reports", "fhir-requests"), ((), ANY_CARERS_TOKEN)),
-    "api-readings": (["visit"], {"doctor's token", "grader's token"}),
+    **dict.fromkeys(("api-readings", "staff-case"), (["visit"], READERS_TOKEN)),
+    **dict.fromkeys(
+        ("staff-queue", "staff-next-case", "staff-release"), ((), READERS_TOKEN | {"other doctor's token"})
+    ),
+    "staff-picture": (["capture"], READERS_TOKEN),
+    "staff-referred-picture": (["capture"], CARERS_TOKEN | HOSPITALS_TOKEN),
+    "staff-correct-picture": (["capture"], CARERS_TOKEN),
+    "staff-move-visit": (["visit"], CARERS_TOKEN),
+    **dict.fromkeys(("staff-people", "staff-duplicates", "staff-campaign"), ((), ANY_CARERS_TOKEN)),
+    **dict.fromkeys(("staff-calls", "staff-failsafe", "staff-days"), ((), ANY_CARERS_TOKEN)),
+    "staff-next-steps": ((), ANY_CARERS_TOKEN | HOSPITALS_TOKEN | {"other hospital's token"}),
+    **dict.fromkeys(("staff-person", "staff-undo-merge"), (["person"], CARERS_TOKEN)),
+    **dict.fromkeys(("staff-record-call", "staff-notices"), (["person"], CARERS_TOKEN)),
+    **dict.fromkeys(("staff-care", "staff-letters"), (["person"], CARERS_TOKEN | HOSPITALS_TOKEN)),
+    **dict.fromkeys(("staff-correct-fact", "staff-retract-fact"), (["fact"], CARERS_TOKEN | HOSPITALS_TOKEN)),
+    **dict.fromkeys(("staff-erase", "staff-own-copy"), (["person"], ADMINISTRATORS_TOKEN)),
+    "staff-duplicate": (["duplicate"], CARERS_TOKEN),
+    "staff-notice": (["notice"], CARERS_TOKEN),
+    **dict.fromkeys(("staff-day", "staff-cancel-day", "staff-restore-day"), (["day"], CARERS_TOKEN)),
+    **dict.fromkeys(("staff-fill-day", "staff-bookings"), (["day"], CARERS_TOKEN)),
+    **dict.fromkeys(("staff-overview", "staff-measures"), ((), COORDINATORS_TOKEN)),
+    "staff-measure": (["measure"], COORDINATORS_TOKEN),
+    **dict.fromkeys(("staff-exports", "staff-audit", "staff-campaigns"), ((), ADMINISTRATORS_TOKEN)),
+    **dict.fromkeys(("staff-protocol", "staff-team"), ((), ADMINISTRATORS_TOKEN)),
+    **dict.fromkeys(PLACES, (["facility"], ADMINISTRATORS_TOKEN)),
+    "staff-member": (["membership"], ADMINISTRATORS_TOKEN),
+    "staff-revoke": (["device"], ADMINISTRATORS_TOKEN),
     **dict.fromkeys(("fhir-observations", *(f"fhir-search-{kind}" for kind in PARAMETERS)), ((), ANY_CARERS_TOKEN)),
     **dict.fromkeys(("fhir-patient", "fhir-request"), (["person"], CARERS_TOKEN)),
     **dict.fromkeys(("fhir-report", "fhir-binary"), (["visit"], CARERS_TOKEN)),
@@ -239,12 +271,13 @@ def bearers_in(world, elsewhere, users):
     devices.revoke(world.administrator, lost)
     revoked = token_client(world)
     StaffToken.objects.all().revoke()
+    with_tokens = ("doctor", "grader", "coordinator", "administrator", "hospital", "other hospital")
     return {
         "device": world.api,
         "other device": elsewhere.api,
         "colleague's device": bearer(colleagues_token),
         "revoked device": bearer(lost_token),
-        **{f"{who}'s token": token_client(world, users[who]) for who in ("doctor", "grader", "coordinator")},
+        **{f"{who}'s token": token_client(world, users[who]) for who in with_tokens},
         "other doctor's token": token_client(elsewhere),
         "revoked token": revoked,
     }
@@ -265,7 +298,7 @@ def test_only_the_right_people_get_in(world, elsewhere):
                 headers = {"Authorization": client.defaults.get("HTTP_AUTHORIZATION", "")}
                 response = world.put(url.removeprefix("/api/v1/"), f"finish/{subjects['visit']}", {}, headers=headers)
             else:
-                response = getattr(client, "put" if name in SEALED else method)(url, form)
+                response = getattr(client, "put" if name in {*SEALED, *PLACES} else method)(url, form)
             transaction.set_rollback(True)
         if name == "sign-out" and who in users:
             clients[who] = signed_in(users[who])
@@ -277,7 +310,9 @@ def test_only_the_right_people_get_in(world, elsewhere):
     wrongly_treated = {}
     for name, (about, allowed) in RULES.items():
         url = reverse(name, args=[subjects[each] for each in about])
-        admitted = {who for who in list(clients) for method in ("get", "post") if admits(name, url, who, method)}
+        # To a page every token is a stranger, so the strongest of each kind stands for the rest.
+        tried = list(clients) if url.startswith(API) else [*users, "stranger", "device", *ADMINISTRATORS_TOKEN]
+        admitted = {who for who in tried for method in ("get", "post") if admits(name, url, who, method)}
         if admitted != allowed:
             wrongly_treated[name] = admitted ^ allowed
     assert wrongly_treated == {}

@@ -119,6 +119,12 @@ def test_the_capability_statement_needs_no_token_and_each_search_in_it_works(wor
     assert valid(by_post)["total"] == 1
 
 
+def test_a_made_up_result_says_so(world):
+    screened(world).visits.update(synthetic=True)
+    found = resources(token_client(world), "DiagnosticReport", _include="DiagnosticReport:result")
+    assert [each["meta"]["security"][0]["code"] for each in found] == ["HTEST"] * 3
+
+
 def test_a_report_comes_with_its_pdf(world):
     visit = world.visit(["right"], identity=ESI)
     client = token_client(world)

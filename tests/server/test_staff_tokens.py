@@ -42,10 +42,17 @@ def test_a_member_sees_and_can_end_the_tokens_that_act_as_them(world):
 
 def test_a_token_does_only_what_it_was_issued_for(world):
     visit = world.visit(())
+    world.member(world.reader.username, Role.ADMINISTRATOR)
     for scope in Scope:
         client = token_client(world, scopes=[scope])
         answers = {
             Scope.READ_PEOPLE: search(client, "nobody"),
+            Scope.REGISTER: client.patch(f"/api/v1/people/{visit.person_id}/"),
+            Scope.PLAN: client.get("/api/v1/days/"),
+            Scope.REFERRALS: client.get("/api/v1/next-steps/"),
+            Scope.REPORTS: client.get("/api/v1/overview/"),
+            Scope.ADMINISTER: client.patch("/api/v1/campaign/"),
+            Scope.AUDIT: client.get("/api/v1/audit/"),
             Scope.GRADE: send_grades(client, visit),
             Scope.READ_FHIR: client.get("/fhir/Patient?identifier=1"),
             Scope.WRITE_FHIR: client.post("/fhir/Patient"),
@@ -89,7 +96,10 @@ def test_the_demo_has_its_staff_and_an_older_one_gains_its_staff_token(db, setti
     assert set(made["accounts"]) == set(Role.values) - {Role.GRADER}
     assert demo.prepare() == made
     token = staff_tokens.authenticate(made.pop("staff_token"))
-    assert (token.user.username, token.scopes) == ("ophthalmologist", Scope.values)
+    assert (token.user.username, set(Scope) - set(token.scopes)) == (
+        "ophthalmologist",
+        {"reports", "administer", "audit"},
+    )
 
     token.delete()
     (tmp_path / "demo.json").write_text(json.dumps(made))

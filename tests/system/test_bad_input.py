@@ -36,6 +36,8 @@ schemathesis.serializer.alias("application/vnd.okulo.sealed", "application/octet
 def test_schemathesis_finds_no_server_error(embedded, tmp_path):
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{embedded.url}/api/v1/schema/?format=json"]
     command += ["--header", f"Authorization: Bearer {embedded.demo['device_token']}", "--exclude-method", "DELETE"]
+    # tests/server/test_staff_schema.py has these, with a token that opens them.
+    command += ["--exclude-tag", "staff", "--exclude-tag", "fhir"]
     command += ["--checks", "not_a_server_error", "--seed", "1", "--max-examples", "25", "--phases", "coverage,fuzzing"]
     (tmp_path / "hooks.py").write_text(HOOKS)
     hooked = os.environ | {"SCHEMATHESIS_HOOKS": "hooks"}

@@ -1,29 +1,20 @@
 """The audit log's page, with its filters and its export."""
 
-from collections.abc import Iterator, Sequence
-from datetime import date, datetime, time
-from functools import reduce
+from collections.abc import Iterator
 from itertools import islice
-from operator import or_
-from typing import Any
-from uuid import UUID
 
 from django import forms
-from django.db.models import Max, Min, Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from django.shortcuts import render
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from okulo.accounts.models import User
 from okulo.audit import log
 from okulo.audit.models import Action, Event
 from okulo.campaigns.access import Ability, require_anywhere
-from okulo.campaigns.oversight import audit_scopes
 from okulo.exchange.streams import Row, csv_chunks
-from okulo.people.matching import people_matching, with_code
-from okulo.people.models import Person
-from okulo.privacy.audit_trail import as_id, codes_of, events_about
+from okulo.privacy.audit_search import AuditSearch
+from okulo.privacy.audit_trail import codes_of
 from okulo_dashboard.http import PAGE_SIZE, DateInput, SignedInRequest, download
 
 COLUMNS = ("number", "at", "actor", "action", "campaign_id", "subject", "detail", "digest")
@@ -46,16 +37,13 @@ def events(request: SignedInRequest) -> HttpResponseBase:
     form = FilterForm(request.GET.dict() | request.POST.dict(), label_suffix="")
     if not form.is_valid():
         return render(request, "dashboard/audit.html", {"form": form})
-    given = form.cleaned_data
-    people = _people_named(given["subject"], list(campaigns))
-    found = _filtered(given, people)
-    scopes = audit_scopes(list(campaigns))
+    search = AuditSearch(list(campaigns), **form.cleaned_data)
     # An export or a backup names no one person, so its row gets the code of whoever was searched for.
-    sought = people[0].code if people else ""
+    sought = search.people[0].code if search.people else ""
     if request.method == "POST":
         log.record(Action.EXPORTED, request.user, subject=request.user, detail="audit log")
-        return download("audit.csv", csv_chunks(_csv_rows(found.filter(reduce(or_, scopes)), sought)), "text/csv")
-    shown = _newest(found, scopes, given)
+        return download("audit.csv", csv_chunks(_csv_rows(search.everything(), sought)), "text/csv")
+    shown = search.newest(PAGE_SIZE + 1)
     codes = codes_of(event.subject for event in shown)
     rows = [
         (event, codes.get(event.subject, sought), campaigns[event.campaign_id] if event.campaign_id else None)
@@ -63,53 +51,6 @@ def events(request: SignedInRequest) -> HttpResponseBase:
     ]
     older = shown[PAGE_SIZE - 1].number if shown[PAGE_SIZE:] else None
     return render(request, "dashboard/audit.html", {"rows": rows, "form": form, "older": older})
-
-
-def _people_named(text: str, campaign_ids: Sequence[UUID]) -> list[Person]:
-    """Returns whoever has this code or id, or had it before a merge."""
-    if not text:
-        return []
-    condition = Q(id=identifier) if (identifier := as_id(text)) else with_code(text)
-    return [person for campaign_id in campaign_ids for person in people_matching(campaign_id, condition)]
-
-
-def _filtered(given: dict[str, Any], people: Sequence[Person]) -> QuerySet[Event]:
-    found = Event.objects.all()
-    if people:
-        found = reduce(or_, map(events_about, people))
-    elif given["subject"]:
-        found = found.filter(subject=given["subject"])
-    if given["action"]:
-        found = found.filter(action=given["action"])
-    if actor := given["actor"]:
-        found = found.filter(actor=str(User.objects.filter(username__iexact=actor).first() or actor))
-    if given["since"] or given["until"]:
-        found = found.filter(_between(given["since"], given["until"]))
-    return found
-
-
-def _between(since: date | None, until: date | None) -> Q:
-    """Matches the events of these days. Dates are out of order wherever the clock has jumped."""
-    zone = timezone.get_current_timezone()
-    dated = Q()
-    if since:
-        dated &= Q(at__gte=datetime.combine(since, time.min, zone))
-    if until:
-        dated &= Q(at__lte=datetime.combine(until, time.max, zone))
-    # Every other index is in order of number, so these bounds are what keeps a search short.
-    bounds = Event.objects.filter(dated).aggregate(first=Min("number", default=0), last=Max("number", default=0))
-    return dated & Q(number__range=(bounds["first"], bounds["last"]))
-
-
-def _newest(found: QuerySet[Event], scopes: list[Q], given: dict[str, Any]) -> list[Event]:
-    """Returns a page of events, and one more if there are older ones."""
-    if given["before"]:
-        found = found.filter(number__lt=given["before"])
-    # A filter has an index of its own. With none, each scope is read by its index, or SQLite would sort the whole log.
-    if given["subject"] or given["action"] or given["actor"]:
-        scopes = [reduce(or_, scopes)]
-    newest = [event for scope in scopes for event in found.filter(scope).order_by("-number")[: PAGE_SIZE + 1]]
-    return sorted(newest, key=lambda event: event.number, reverse=True)[: PAGE_SIZE + 1]
 
 
 def _csv_rows(found: QuerySet[Event], sought: str) -> Iterator[Row]:

@@ -16,26 +16,15 @@ from okulo.campaigns.languages import languages_of
 from okulo.care import facts, gateways, mailing, notices
 from okulo.care.contact import lock_step, open_contact
 from okulo.care.models import Fact, NextStep, Notice, StepChange
-from okulo.clinical.checks import FOR_HOSPITALS
 from okulo.clinical.record import Happening
 from okulo.common.errors import Refusal, RefusedError
 from okulo.letters.printing import letters_for
 from okulo.people.models import Person
-from okulo.recall.calls import undo_call
-from okulo.recall.models import Call
+from okulo.recall.calls import retract_fact_or_call
 from okulo_dashboard.care_forms import AssignForm, CorrectionForm, FactForm
 from okulo_dashboard.http import SignedInRequest, saved
 from okulo_dashboard.letter_gaps import letter_gaps
 from okulo_dashboard.referral_page import describe_referral
-
-# These are put right by retracting them, and recording them afresh.
-NOT_CORRECTABLE = (
-    Happening.ORDERED,
-    Happening.ASSIGNED,
-    Happening.CARRIED_OVER,
-    Happening.MOVED_OR_DIED,
-    Happening.REVIEWED,
-)
 
 
 def step_for(request: SignedInRequest, person_id: UUID) -> NextStep:
@@ -102,16 +91,12 @@ def change_fact(request: SignedInRequest, fact_id: UUID) -> HttpResponse:
         raise RefusedError(Refusal.stale, _("This was retracted already, or is not yours to retract."))
     form = CorrectionForm(step, fact, request.POST or None)
     if "retract" in request.POST:
-        if call := Call.objects.filter(fact=fact).first():
-            undo_call(request.user, call, request.POST.get("why", ""))
-        else:
-            facts.retract_fact(request.user, fact, request.POST.get("why", ""))
+        retract_fact_or_call(request.user, fact, request.POST.get("why", ""))
         return _done(request, step, _("Retracted. It stays in the history, struck out."))
     if saved(form, lambda: facts.correct_fact(request.user, fact, form.entry(), form.cleaned_data["why"])):
         return _done(request, step, _("Corrected. The earlier entry stays in the history."))
     log.record(Action.FOLLOW_UP_VIEWED, request.user, step.campaign_id, step.person_id)
-    is_correctable = fact.what not in NOT_CORRECTABLE and not hasattr(fact, "call")
-    context = {"step": step, "fact": fact, "form": form, "correctable": is_correctable}
+    context = {"step": step, "fact": fact, "form": form, "correctable": facts.is_correctable(fact)}
     return render(request, "dashboard/change_fact.html", context, status=form.status)
 
 
@@ -174,10 +159,10 @@ def _render(request: SignedInRequest, step: NextStep, shown: dict[str, object], 
 
 
 def _history(step: NextStep, *, follows_up: bool) -> list[Fact | StepChange]:
-    """Lists the newest first. Hospital staff see only what happened at their own facility."""
-    recorded = step.person.facts.select_related("by", "retracted_by", "facility", "owner").prefetch_related("eyes")
+    """Lists the facts, and the steps that they led to, newest first."""
+    recorded = facts.history_of(step, follows_up=follows_up)
     if not follows_up:
-        return list(recorded.filter(what__in=FOR_HOSPITALS, facility=step.facility_id).order_by("-recorded_at"))
+        return list(recorded)
     changes = StepChange.objects.filter(person__in=[step.person, *step.person.aliases.all()])
     entries: list[Fact | StepChange] = [*recorded, *changes]
     return sorted(entries, key=lambda each: each.recorded_at if isinstance(each, Fact) else each.at, reverse=True)

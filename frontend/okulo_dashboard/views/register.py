@@ -87,7 +87,7 @@ def add(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
     form = DetailsForm(campaign, {}, request.POST or None)
     # The page carries a ticket from which the id is made, so a form that is sent twice adds one person.
     ticket = as_id(request.POST.get("ticket", "")) or uuid.uuid4()
-    person_id = uuid.uuid5(campaign.id, f"added by hand {ticket}")
+    person_id = registering.id_from_ticket(campaign, ticket)
     known = []
     if form.is_valid():
         if "anyway" not in request.POST and not campaign.people.filter(id=person_id).exists():

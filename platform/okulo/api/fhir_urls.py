@@ -12,13 +12,13 @@ urlpatterns = [
         for kind in PARAMETERS
     ),
     path("Patient", views.Patients.as_view(), name="fhir-patients"),
-    path("Patient/<resource_id>", views.OnePatient.as_view(), name="fhir-patient"),
+    path("Patient/<str:resource_id>", views.OnePatient.as_view(), name="fhir-patient"),
     path("DiagnosticReport", views.DiagnosticReports.as_view(), name="fhir-reports"),
-    path("DiagnosticReport/<resource_id>", views.Read.as_view(kind="DiagnosticReport"), name="fhir-report"),
+    path("DiagnosticReport/<str:resource_id>", views.Read.as_view(kind="DiagnosticReport"), name="fhir-report"),
     path("Observation", views.Observations.as_view(), name="fhir-observations"),
-    path("Observation/<resource_id>", views.Read.as_view(kind="Observation"), name="fhir-observation"),
+    path("Observation/<str:resource_id>", views.Read.as_view(kind="Observation"), name="fhir-observation"),
     path("ServiceRequest", views.ServiceRequests.as_view(), name="fhir-requests"),
-    path("ServiceRequest/<resource_id>", views.OneServiceRequest.as_view(), name="fhir-request"),
-    path("Binary/<resource_id>", views.Binary.as_view(), name="fhir-binary"),
+    path("ServiceRequest/<str:resource_id>", views.OneServiceRequest.as_view(), name="fhir-request"),
+    path("Binary/<str:resource_id>", views.Binary.as_view(), name="fhir-binary"),
     path("<path:rest>", views.Unsupported.as_view(), name="fhir-unsupported"),
 ]

@@ -28,7 +28,7 @@ from okulo.emr import orders, patients
 from okulo.emr.fhir import lookups, search
 from okulo.emr.fhir.capability import capability_statement
 from okulo.emr.fhir.documents import open_pdf
-from okulo.emr.fhir.parameters import id_in
+from okulo.emr.fhir.parameters import ids_in
 from okulo.exchange.fhir import Resource
 
 FHIR_JSON = "application/fhir+json"
@@ -225,7 +225,7 @@ class OneServiceRequest(Read):
     def put(self, request: Request, resource_id: str) -> Response:
         """Cancel an order, with the status `revoked`."""
         placed = Fact.objects.filter(what=Happening.ORDERED, person__campaign=self.token.campaign_id)
-        fact = get_object_or_404(placed, id=id_in(resource_id), person__erased_at=None)
+        fact = get_object_or_404(placed, id__in=ids_in(resource_id), person__erased_at=None)
         if _for_id(FhirServiceRequest.read(request.data), resource_id)["status"] == "active":
             raise RefusedError(Refusal.invalid, _("An order can only be cancelled. To change it, place another."))
         return self.stored(orders.cancel_order(self.token.user, fact).fact.id)

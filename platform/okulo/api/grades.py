@@ -31,17 +31,22 @@ def findings_from(given: Mapping[str, Any], captures: Sequence[Capture], scheme:
     return findings
 
 
-def _finding_from(grade: Mapping[str, Any], eye: Eye, pictures: Sequence[Capture], scheme: Scheme) -> EyeFinding:
+def stage_at(place: int | None, eye: Eye, scheme: Scheme) -> int | None:
+    """Gives the stored stage for the place of a level in a scheme."""
     stages = stages_of(scheme)
-    place = grade.get("stage")
     if place is not None and place >= len(stages):
         raise _invalid(eye, _("This campaign's grading scheme has no such stage."))
+    return None if place is None else int(stages[place])
+
+
+def _finding_from(grade: Mapping[str, Any], eye: Eye, pictures: Sequence[Capture], scheme: Scheme) -> EyeFinding:
+    place = grade.get("stage")
     # Only an explicit null means ungradable. A stage that is merely missing is refused by the workflow.
     has_null_stage = "stage" in grade and place is None
     is_photographed = any(not capture.slices for capture in pictures)
     return EyeFinding(
         gradable=is_photographed and grade.get("gradable", not has_null_stage),
-        stage=None if place is None else int(stages[place]),
+        stage=stage_at(place, eye, scheme),
         oedema=str(scheme.macula_level(grade["oedema"]).stored_as),
         scan=grade.get("scan", ""),
         others=grade["others"],
@@ -62,15 +67,17 @@ def _invalid(eye: Eye, message: str) -> RefusedError:
 
 def describe_findings(findings: Findings, scheme: Scheme) -> dict[str, object]:
     """Gives a reading's grades, by eye, in the form that the API takes them."""
-    return {eye: _describe(finding, scheme) for eye, finding in findings.items()}
+    return {eye: describe_eye(finding, scheme) for eye, finding in findings.items()}
 
 
 def describe_model(results: Mapping[str, ModelResult], scheme: Scheme) -> dict[str, object]:
     """Gives what the model saw, by eye, as grades with its triage."""
-    return {eye: _describe(result.as_finding(), scheme) | {"triage": result.triage} for eye, result in results.items()}
+    return {
+        eye: describe_eye(result.as_finding(), scheme) | {"triage": result.triage} for eye, result in results.items()
+    }
 
 
-def _describe(finding: EyeFinding, scheme: Scheme) -> dict[str, object]:
+def describe_eye(finding: EyeFinding, scheme: Scheme) -> dict[str, object]:
     place = None if finding.stage is None else stages_of(scheme).index(least_stage(finding.stage, scheme))
     return {
         "stage": place,

@@ -40,7 +40,13 @@ class Scope(models.TextChoices):
     """What a staff token may be used for."""
 
     READ_PEOPLE = "read_people", _("Find people and their next steps")
+    REGISTER = "register", _("Add, correct and merge people")
+    PLAN = "plan", _("Plan screening days, book people and record calls")
+    REFERRALS = "referrals", _("Follow up referrals, and record what hospitals report")
     GRADE = "grade", _("Grade visits")
+    REPORTS = "reports", _("Read the programme's reports")
+    ADMINISTER = "administer", _("Change settings and staff, export data and erase people")
+    AUDIT = "audit", _("Read the audit log")
     READ_FHIR = "read_fhir", _("Read records as FHIR")
     WRITE_FHIR = "write_fhir", _("Register patients and order screenings by FHIR")
 

@@ -10,23 +10,31 @@ from okulo.accounts.models import User
 from okulo.accounts.refusals import record_refusal
 from okulo.audit import log
 from okulo.audit.models import Action
-from okulo.campaigns.access import ROLES, Ability, may, require
+from okulo.campaigns.access import ROLES, Ability, abilities_of, require
 from okulo.campaigns.bearer_tokens import hash_token, make_token, note_seen
 from okulo.campaigns.models import Campaign, Scope, StaffToken
 from okulo.common.errors import Refusal, RefusedError
 
-ABILITY_NEEDED = {
-    Scope.READ_PEOPLE: Ability.follow_up,
-    Scope.GRADE: Ability.grade,
-    Scope.READ_FHIR: Ability.follow_up,
-    Scope.WRITE_FHIR: Ability.follow_up,
+# A scope is open to whoever has any of its abilities.
+ABILITIES = {
+    Scope.READ_PEOPLE: {Ability.follow_up},
+    Scope.REGISTER: {Ability.follow_up},
+    Scope.PLAN: {Ability.follow_up},
+    Scope.REFERRALS: {Ability.follow_up, Ability.receive_referrals},
+    Scope.GRADE: {Ability.grade},
+    Scope.REPORTS: {Ability.coordinate},
+    Scope.ADMINISTER: {Ability.administer},
+    Scope.AUDIT: {Ability.administer},
+    Scope.READ_FHIR: {Ability.follow_up},
+    Scope.WRITE_FHIR: {Ability.follow_up},
 }
-ROLES_WITH_SCOPES = {role for ability in ABILITY_NEEDED.values() for role in ROLES[ability]}
+ROLES_WITH_SCOPES = {role for abilities in ABILITIES.values() for ability in abilities for role in ROLES[ability]}
 
 
 def scopes_open_to(user: User, campaign_id: UUID) -> set[str]:
     """Gives the scopes that a user's present roles in a campaign allow."""
-    return {scope for scope, ability in ABILITY_NEEDED.items() if may(user, ability, campaign_id)}
+    held = abilities_of(user, campaign_id) if user.is_active else set()
+    return {scope for scope, abilities in ABILITIES.items() if abilities & held}
 
 
 @transaction.atomic
@@ -68,7 +76,7 @@ def authenticate(secret: str) -> StaffToken:
 
 def require_scope(token: StaffToken, scope: Scope) -> None:
     """Refuses a use that the token was not issued for, or that its member's roles no longer allow."""
-    if scope not in token.scopes or not may(token.user, ABILITY_NEEDED[scope], token.campaign_id):
+    if scope not in token.scopes or scope not in scopes_open_to(token.user, token.campaign_id):
         record_refusal(Action.ACCESS_REFUSED, token.user, token.campaign_id, token.id, f"scope {scope}")
         message = _("This token does not have the scope “%(scope)s”.") % {"scope": scope.value}
         raise RefusedError(Refusal.forbidden, message)

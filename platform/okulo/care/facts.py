@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
+from uuid import UUID, uuid4
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -29,6 +31,14 @@ AT_A_FACILITY = (Happening.SENT, Happening.BOOKED, Happening.MISSED, Happening.A
 WITH_A_DAY = (Happening.BOOKED, Happening.STEP_CHOSEN, *HOSPITAL_REPORTS)
 # After any of these, the patient knows their result.
 SPOKEN_WITH = (Happening.REACHED, Happening.REFUSED, Happening.ATTENDED, *HOSPITAL_REPORTS)
+# These are put right by retracting them, and recording them afresh.
+NOT_CORRECTABLE = (
+    Happening.ORDERED,
+    Happening.ASSIGNED,
+    Happening.CARRIED_OVER,
+    Happening.MOVED_OR_DIED,
+    Happening.REVIEWED,
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,8 @@ class Entry:
     seen_early: bool = False
     # Only for a hospital's report.
     eyes: Examination = field(default_factory=dict)
+    # A program may choose it, so that a request which is sent twice records one fact.
+    id: UUID | None = None
 
 
 def recordable_by(user: User, step: NextStep) -> list[Happening]:
@@ -59,6 +71,18 @@ def recordable_by(user: User, step: NextStep) -> list[Happening]:
         return [what for what in possible if what in checks.FOR_HOSPITALS]
     is_doctor = may(user, Ability.adjudicate, step.campaign_id)
     return [what for what in possible if is_doctor or not checks.needs_a_doctor(what, plan)]
+
+
+def history_of(step: NextStep, *, follows_up: bool) -> QuerySet[Fact]:
+    """Lists a person's facts, newest first. Hospital staff see only what happened at their own facility."""
+    recorded = step.person.facts.select_related("by", "retracted_by", "facility", "owner").prefetch_related("eyes")
+    if not follows_up:
+        recorded = recorded.filter(what__in=checks.FOR_HOSPITALS, facility=step.facility_id)
+    return recorded.order_by("-recorded_at")
+
+
+def is_correctable(fact: Fact) -> bool:
+    return fact.what not in NOT_CORRECTABLE and not hasattr(fact, "call")
 
 
 def retractable_by(user: User, step: NextStep) -> list[Fact]:
@@ -77,6 +101,10 @@ def retractable_by(user: User, step: NextStep) -> list[Fact]:
 def record_fact(user: User, person: Person, entry: Entry) -> Fact:
     """Adds a fact to a person's record, if it could have happened, and works out their next step again."""
     step = lock_step(user, person)
+    if entry.id and (earlier := Fact.objects.filter(id=entry.id).first()):
+        if (earlier.person_id, earlier.what, earlier.by_id) != (step.person_id, entry.what, user.id):
+            raise RefusedError(Refusal.conflict)
+        return earlier
     fact = _add(user, step, entry)
     planning.refresh([step.person_id])
     return fact
@@ -158,6 +186,7 @@ def _fact_from(user: User, step: NextStep, entry: Entry, chart: Chart, in_place_
         on = min(on, entry.day)
     keeps_its_moment = in_place_of and timezone.localdate(in_place_of.at) == on
     fact = Fact(
+        id=entry.id or uuid4(),
         person=step.person,
         what=what,
         at=in_place_of.at if in_place_of and keeps_its_moment else _moment_on(on, chart),

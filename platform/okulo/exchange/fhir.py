@@ -40,6 +40,7 @@ def visit_bundle(visit: Visit, *, with_images: bool = True, identity: Identity |
     return {
         "resourceType": "Bundle",
         "id": str(visit.id),
+        **({"meta": marks} if (marks := marks_of(visit)) else {}),
         "type": "collection",
         "timestamp": timezone.now().isoformat(),
         "entry": [
@@ -47,6 +48,12 @@ def visit_bundle(visit: Visit, *, with_images: bool = True, identity: Identity |
             for resource in (report, patient, *observations, *media, *requests)
         ],
     }
+
+
+def marks_of(visit: Visit) -> Resource:
+    """Gives the part of `meta` that says that a demo's visit is made up."""
+    label = {"system": "http://terminology.hl7.org/CodeSystem/v3-ActReason", "code": "HTEST"}
+    return {"security": [label]} if visit.synthetic else {}
 
 
 def new_resource(kind: str, own_id: UUID, **fields: object) -> Resource:

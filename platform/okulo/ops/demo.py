@@ -15,7 +15,7 @@ from okulo.campaigns import devices, staff_tokens
 from okulo.campaigns.access import Ability, staff_of
 from okulo.campaigns.configuration import create_campaign
 from okulo.campaigns.members import add_member
-from okulo.campaigns.models import Campaign, Device, Facility, Role, Scope
+from okulo.campaigns.models import Campaign, Device, Facility, Role
 from okulo.common.errors import OperatorError
 from okulo.common.file_uploads import CameraFile, plan_upload
 from okulo.ops.synthetic import history
@@ -68,12 +68,14 @@ def _create() -> dict[str, Any]:
 
 
 def _issue_staff_token(campaign: Campaign) -> dict[str, str]:
-    """Gives the demo's ophthalmologist a token with every scope, unless an older demo has since lost its staff."""
+    """Gives the demo's ophthalmologist a token with all her scopes, unless an older demo has since lost its staff."""
     administrator = staff_of(campaign.id, Ability.administer).first()
     doctor = staff_of(campaign.id, Ability.adjudicate).filter(username=Role.OPHTHALMOLOGIST).first()
     if administrator is None or doctor is None:
         return {}
-    _token, secret = staff_tokens.issue_token(administrator, campaign, doctor, "Demo staff token", Scope.values)
+    _token, secret = staff_tokens.issue_token(
+        administrator, campaign, doctor, "Demo staff token", staff_tokens.scopes_open_to(doctor, campaign.id)
+    )
     return {"staff_token": secret}
 
 

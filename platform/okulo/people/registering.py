@@ -32,6 +32,11 @@ def register_person(user: User, campaign: Campaign, identity: Identity, person_i
     return person
 
 
+def id_from_ticket(campaign: Campaign, ticket: uuid.UUID) -> uuid.UUID:
+    """Gives the id for someone whom a form or a request adds, so that sending it twice adds one person."""
+    return uuid.uuid5(campaign.id, f"added by hand {ticket}")
+
+
 def already_registered(user: User, campaign: Campaign, identity: Identity) -> list[Match]:
     """Gives those whom a user should look at before adding someone, and records that their details were shown."""
     require(user, Ability.follow_up, campaign.id)

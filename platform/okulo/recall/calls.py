@@ -12,7 +12,7 @@ from okulo.accounts.models import User
 from okulo.campaigns.access import Ability, require
 from okulo.care import facts, notices
 from okulo.care.contact import lock_step
-from okulo.care.models import Delivery, NextStep, Notice
+from okulo.care.models import Delivery, Fact, NextStep, Notice
 from okulo.care.queueing import UNSENT
 from okulo.clinical.checks import CONTACTS
 from okulo.clinical.record import Happening
@@ -94,6 +94,14 @@ def undo_call(user: User, call: Call, reason: str | None = None) -> None:
     for booking in step.person.bookings.filter(id__in=call.bookings).select_related("day"):
         _restore(booking, was_declined=call.fact.what == Happening.REFUSED, **call.bookings[str(booking.id)])
     notices.drop_outdated(NextStep.objects.get(person=step.person_id))
+
+
+def retract_fact_or_call(user: User, fact: Fact, reason: str) -> None:
+    """Retracts a fact, and if a call recorded it, undoes all else that the call did."""
+    if call := Call.objects.filter(fact=fact).first():
+        undo_call(user, call, reason)
+    else:
+        facts.retract_fact(user, fact, reason)
 
 
 def _restore(booking: Booking, *, was_declined: bool, was_invited: bool, was_untold: bool, was_open: bool) -> None:

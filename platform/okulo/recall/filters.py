@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, time
+from uuid import UUID
 
 from django.db.models import Q
 from django.utils import timezone
@@ -19,11 +20,18 @@ class ListFilter:
     owner: User | None = None
     since: date | None = None
     until: date | None = None
+    # For a token, which works in only one.
+    campaign_id: UUID | None = None
 
     def of_steps(self) -> Q:
         """Matches next steps by the person's clinic, where they are referred, the step's owner and its due date."""
         return _given(
-            clinic=self.clinic, facility=self.hospital, owner=self.owner, due_on__gte=self.since, due_on__lte=self.until
+            campaign=self.campaign_id,
+            clinic=self.clinic,
+            facility=self.hospital,
+            owner=self.owner,
+            due_on__gte=self.since,
+            due_on__lte=self.until,
         )
 
     def of_booked_steps(self) -> Q:
@@ -40,6 +48,7 @@ class ListFilter:
         """Matches cases by where and when they were photographed, where that site refers, and the person's owner."""
         zone = timezone.get_current_timezone()
         return _given(
+            campaign=self.campaign_id,
             visit__site=self.clinic,
             visit__site__facility=self.hospital,
             visit__person__next_step__owner=self.owner,
@@ -50,7 +59,12 @@ class ListFilter:
     def of_days(self) -> Q:
         """Matches screening days by their site, where it refers, who is on their staff, and their date."""
         return _given(
-            site=self.clinic, site__facility=self.hospital, staff=self.owner, date__gte=self.since, date__lte=self.until
+            campaign=self.campaign_id,
+            site=self.clinic,
+            site__facility=self.hospital,
+            staff=self.owner,
+            date__gte=self.since,
+            date__lte=self.until,
         )
 
 

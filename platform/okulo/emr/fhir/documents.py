@@ -4,7 +4,7 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, require
 from okulo.common.errors import Refusal, RefusedError
-from okulo.emr.fhir.parameters import id_in
+from okulo.emr.fhir.parameters import ids_in
 from okulo.emr.fhir.search import Caller
 from okulo.emr.messages import Event, Heading, Message, Patient
 from okulo.emr.models import Report
@@ -14,7 +14,7 @@ from okulo.emr.results import results_of
 
 def open_pdf(caller: Caller, report_id: str) -> bytes:
     require(caller.user, Ability.follow_up, caller.campaign_id)
-    report = Report.objects.filter(id=id_in(report_id), campaign=caller.campaign_id).first()
+    report = Report.objects.filter(id__in=ids_in(report_id), campaign=caller.campaign_id).first()
     result = results_of([report]).get(report.id) if report else None
     if report is None or result is None:
         raise RefusedError(Refusal.not_found)

@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from okulo.care.models import Fact
 from okulo.emr import orders
-from okulo.emr.fhir.parameters import id_in
+from okulo.emr.fhir.parameters import ids_in
 from okulo.emr.models import RecordNumbering, Report
 from okulo.exchange.fhir import code_system
 from okulo.people import matching
@@ -16,7 +16,7 @@ from okulo.people.models import Person
 
 def by_reference(campaign_id: UUID, reference: str) -> list[Person]:
     """Finds whoever a Patient's id now stands for."""
-    return _living(campaign_id, Q(id=id_in(reference)))
+    return _living(campaign_id, Q(id__in=ids_in(reference)))
 
 
 def by_identifier(campaign_id: UUID, identifier: str) -> list[Person]:
@@ -57,8 +57,8 @@ def order_id_in(campaign_id: UUID, identifier: str) -> UUID:
 
 def owners_of(campaign_id: UUID, resource_id: str) -> list[Person]:
     """Finds whom a resource of any kind is about. A merged registration stands for itself."""
-    own_id = id_in(resource_id)
-    ids = [own_id, *Report.objects.filter(id=own_id).values_list("person", flat=True)]
-    ids += Fact.objects.filter(id=own_id).values_list("person", flat=True)
-    people = Person.objects.filter(id__in=list(filter(None, ids)))
+    own = ids_in(resource_id)
+    of_reports = Report.objects.filter(id__in=own).values_list("person", flat=True)
+    of_orders = Fact.objects.filter(id__in=own).values_list("person", flat=True)
+    people = Person.objects.filter(id__in=[*own, *of_reports, *of_orders])
     return [person for person in people if person.campaign_id == campaign_id and not person.erased_at]

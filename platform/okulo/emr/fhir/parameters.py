@@ -31,12 +31,12 @@ def alternatives(value: str) -> list[str]:
     return [re.sub(r"\\([,|$\\])", r"\1", each).strip() for each in re.findall(r"(?:\\.|[^,])+", value)]
 
 
-def id_in(reference: str) -> UUID | None:
-    """Reads an id, alone or at the end of a reference. Okulo has no resource whose id can't be read."""
+def ids_in(reference: str) -> list[UUID]:
+    """Reads an id, alone or at the end of a reference. One that can't be read gives none, and so finds nothing."""
     try:
-        return UUID(reference.rpartition("/")[2][:36])
+        return [UUID(reference.rpartition("/")[2][:36])]
     except ValueError:
-        return None
+        return []
 
 
 def in_period(name: str, column: str, value: str) -> Q:

@@ -28,8 +28,9 @@ WITHDRAWN = "The earlier result is withdrawn. This is not a normal result."
 CARRIED_OUT = (Kind.AWAITING_GRADE, Kind.HOSPITAL_CARE)
 
 
-def _common(person_id: UUID, updated_at: datetime) -> Resource:
-    return {"meta": {"lastUpdated": updated_at.isoformat()}, "subject": {"reference": f"Patient/{person_id}"}}
+def _common(person_id: UUID, updated_at: datetime, result: Result | None = None) -> Resource:
+    marks = fhir.marks_of(result.visit) if result else {}
+    return {"meta": {"lastUpdated": updated_at.isoformat(), **marks}, "subject": {"reference": f"Patient/{person_id}"}}
 
 
 def patients(people: Sequence[Person]) -> list[Resource]:
@@ -67,7 +68,7 @@ def _diagnostic_report(report: Report, result: Result | None, base_url: str) -> 
     resource = new_resource(
         "DiagnosticReport",
         report.id,
-        **_common(report.person_id, report.updated_at),
+        **_common(report.person_id, report.updated_at, result),
         # It may have gone back to a reader since the row was read.
         status=report.status if result or not report.is_issued else ReportStatus.REGISTERED,
         category=[CATEGORY],
@@ -103,7 +104,11 @@ def _observations(report: Report, result: Result | None) -> list[Resource]:
             resource = fhir.observation(result.final, grades[eye]) | {"status": report.status}
         else:
             resource = {"resourceType": "Observation", "status": "entered-in-error", "code": fhir.severity_of(eye)}
-        resource |= {"id": f"{report.id}-{eye}", "category": [CATEGORY], **_common(report.person_id, report.updated_at)}
+        resource |= {
+            "id": f"{report.id}-{eye}",
+            "category": [CATEGORY],
+            **_common(report.person_id, report.updated_at, result),
+        }
         found.append(without_blanks(resource))
     return found
 
