@@ -191,7 +191,7 @@ def time_fhir(staff: httpx.Client, referred: Waiting) -> None:
 def time_phone_calls(system: Any, waiting: list[Waiting]) -> None:  # noqa: ANN401
     phone = with_token(system, "device_token")
     paths = ["device/", "participants/expected/", "schema/?format=json"]
-    paths += [f"visits/{waiting[0].visit}/", f"captures/{waiting[0].capture}/"]
+    paths += [f"visits/{waiting[0].visit}/", f"captures/{waiting[0].capture}/", "worklist/?names=true"]
     report_pages(phone, *(f"/api/v1/{path}" for path in paths))
     questions = {
         "visit-states/": {"ids": [each.visit for each in waiting]},

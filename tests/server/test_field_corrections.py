@@ -171,6 +171,13 @@ def test_a_typed_code_joins_them_saves_their_phone_and_can_be_undone(world):
     assert Visit.objects.get().person != person
 
 
+def test_cancelling_a_visit_under_the_wrong_code_takes_its_phone_off_that_record(world):
+    person = registered(world)
+    visit = world.visit((), code=person.code, identity={"phone": NEW_PHONE})
+    correct(world, "cancellation", visit=visit.id, forget_person=True)
+    assert identity_of(person) == {"name": "Sample Person", "phone": OLD_PHONE}
+
+
 def test_a_code_is_joined_when_its_own_phone_finds_a_signal_later(world):
     first = uuid.uuid4()
     second = world.visit((), code=Person(id=first).code, identity={})

@@ -7,7 +7,7 @@ from okulo.audit.models import Action, Event
 from okulo.people.corrections import replace_identity
 from okulo.people.details import MOST_PHONES, new_problems, set_aside
 from okulo.people.filling_in import BIRTH, fill_in
-from okulo.people.identity import Identity
+from okulo.people.identity import Identity, set_identity
 from okulo.people.models import Person
 from okulo.people.phones import phones_of, same_number
 from okulo.screening.models import Visit
@@ -55,6 +55,16 @@ def change_details(worker: User, visit: Visit, changes: Identity) -> tuple[dict[
     return problems, passed_over
 
 
+def note_source_of_phone(registered: Person, known: Person) -> None:
+    """Notes, before a second registration is merged, that its visit brought a number which the register lacked."""
+    identity = registered.unseal_json("identity")
+    visit = registered.visits.order_by("captured_at").first()
+    if visit and identity.get("phone"):
+        joint = _with_new_phone(known.unseal_json("identity") | {"phone_given": None}, visit, identity["phone"])
+        set_identity(registered, identity | {"phone_given": joint.get("phone_given")})
+        registered.save()
+
+
 def take_back_phone(worker: User, visit: Visit) -> None:
     """Drops a number that was given at a mistaken visit, or this person's results would be sent to someone else."""
     before = visit.person.unseal_json("identity")
@@ -70,7 +80,7 @@ def _with_new_phone(identity: Identity, visit: Visit, phone: str) -> dict[str, A
 
 
 def _without_phone_from(visit: Visit, identity: Identity) -> dict[str, Any]:
-    given_at, phone = identity.get("phone_given", ("", ""))
+    given_at, phone = identity.get("phone_given") or ("", "")
     if given_at != str(visit.id):
         return dict(identity)
     rest = {name: value for name, value in identity.items() if name != "phone_given"}

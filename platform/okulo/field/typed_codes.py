@@ -5,6 +5,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Q
 
+from okulo.field.details import note_source_of_phone
 from okulo.field.models import CancelledVisit, TypedCode
 from okulo.people import matching
 from okulo.people.identity import lock_people, readable_identity
@@ -48,6 +49,7 @@ def _settle(sender: Sender, claim: TypedCode) -> None:
         for pair in merging.pairs_of(person):
             if owners[0] in merging.people_in(pair):
                 pair.delete()
-        merging.join(sender.user, owners[0], person, details_from_later=("phone",))
+        note_source_of_phone(person, owners[0])
+        merging.join(sender.user, owners[0], person, details_from_later=("phone", "phone_given"))
     else:
         matching.flag(person, owners)

@@ -71,7 +71,9 @@ def worklist_of(device: Device, *, with_names: bool) -> Worklist:
     days = list(near.select_related("site").order_by("date", "opens_at"))
     bookings = Booking.objects.holding_a_place().filter(day__in=days).order_by("day__date")
     booked = dict(bookings.values_list("person", "day"))
-    ids = list(dict.fromkeys([*_to_pursue(device), *booked, *_seen_lately(device)]))
+    pursued = _to_pursue(device)
+    # A worker who also owns a whole campaign's steps must still get the people of their own days.
+    ids = list(dict.fromkeys([*pursued[: MOST_PEOPLE // 2], *booked, *_seen_lately(device), *pursued]))
     entries = [
         entry
         for batch in batched(ids[:MOST_PEOPLE], BATCH, strict=False)
