@@ -31,6 +31,10 @@ const pages = `${dashboard}/static/dashboard`;
 await bundle(`${dashboard}/src/main.ts`, "dashboard", pages, { emptyOutDir: true });
 await bundle(`${dashboard}/src/room/main.ts`, "room", pages);
 
+const station = "frontend/okulo_station";
+await bundle(`${station}/src/main.ts`, "station", `${station}/static/station`, { emptyOutDir: true });
+copyFileSync(`${capture}/public/icon.svg`, `${station}/static/station/icon.svg`);
+
 const shell = `${capture}/static/capture`;
 const runtime = `runtime-${JSON.parse(readFileSync("node_modules/onnxruntime-web/package.json")).version}`;
 const catalogues = Object.fromEntries(readdirSync("platform/okulo/locale").map(phoneCatalogue));

@@ -137,6 +137,7 @@ RULES = {
     **dict.fromkeys(("api-edit", "api-cancellation", "api-change"), (["ticket"], ANY_DEVICE)),
     "api-thumbnail": (["capture"], DEVICE),
     "api-dicomweb": ((), ANY_DEVICE),
+    "api-station-key": ((), ANY_DEVICE),
     "api-file": (["ticket"], ANY_DEVICE),
     "api-camera-file": (["ticket"], ANY_DEVICE),
     "api-model": (["sha256"], ANY_DEVICE),

@@ -339,6 +339,8 @@ export type PersonDetails = {
   phones: string[];
   village: string;
   age: number | null;
+  /** Null if only the year is known. */
+  date_of_birth?: string | null;
   sex: SexEnum | null;
   language: string | null;
   diabetes: DiabetesEnum | null;

@@ -30,6 +30,7 @@ class FileClaim(Document):
         max_length=LONGEST_OCCASION, required=False, help_text="Shared by one visit's files. By default, the date."
     )
     person = fields.UUIDField(required=False, help_text="Someone on the register, whatever the file says.")
+    visit = fields.UUIDField(required=False, help_text="A visit to add it to, if that is the same person's.")
     site = fields.UUIDField(required=False)
     camera = fields.UUIDField(required=False)
     context = ClinicalContext(required=False)  # type: ignore[assignment]
@@ -59,8 +60,9 @@ class CameraFileView(DeviceView):
         """Add a camera's file, whose sender holds the consent. The server finds its person, or puts it in the tray.
 
         Sealed as `camera-file/<id>`, under any id: `name` and `taken_at`; whichever are known of `reference`,
-        `patient_name`, `eye`, `occasion`, `person`, `site`, `camera`, `context`, `batch` and `bulk`; a newline; then
-        the file. Sent again, it fills in a side, person, site or context that the server lacked.
+        `patient_name`, `eye`, `occasion`, `person`, `visit`, `site`, `camera`, `context`, `batch` and `bulk`; a
+        newline; then the file.
+        Sent again, it fills in a side, person, site or context that the server lacked.
         """
         opened = open_image(request, "camera-file", parcel_id, FileClaim)
         placed = place_file(self.sender, Claim(**opened.document), opened.image, device_now(request))

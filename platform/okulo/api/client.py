@@ -26,6 +26,11 @@ LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 class ServerError(OperatorError):
     """The server refused a request, or is not what it should be."""
 
+    def __init__(self, message: str, code: str = "") -> None:
+        super().__init__(message)
+        # The API's name for the refusal, if it gave one.
+        self.code = code
+
 
 class UnreachableError(OperatorError):
     """The server gave no answer, even after several tries."""
@@ -34,7 +39,9 @@ class UnreachableError(OperatorError):
 class Client:
     """Seals and sends visits with a device's token, and asks for their results."""
 
-    def __init__(self, server: str, token: str, certificate: Path | None = None) -> None:
+    def __init__(self, server: str, token: str, certificate: Path | None = None, *, patient: bool = True) -> None:
+        """A client that isn't `patient` tries each call once, and makes none until `read_device`."""
+        self._patient = patient
         try:
             url = httpx.URL(server)
             # Over plain HTTP, anyone on the way could read the token and swap the key that we seal to.
@@ -43,18 +50,24 @@ class Client:
             self._http = httpx.Client(
                 base_url=url.copy_with(path="/api/v1/"),
                 headers={"Authorization": f"Bearer {token.strip()}"},
-                timeout=60,
+                timeout=httpx.Timeout(60, connect=60 if patient else 10),
                 # Plain HTTP on loopback has no certificate, and the authorities take a while to load.
                 verify=trusted_authorities(certificate) if url.scheme == "https" else False,
                 trust_env=url.scheme == "https",
             )
         except (httpx.InvalidURL, UnicodeError) as error:
             raise ServerError(f"The address or token is mistyped: {error}") from error
-        device = self._request("GET", "device/")
+        if patient:
+            self.read_device()
+
+    def read_device(self) -> dict[str, Any]:
+        """Asks for the token's campaign, and the key to seal to."""
+        device: dict[str, Any] = self._request("GET", "device/")
         self.campaign = UUID(device["campaign"])
         self._cameras = device["cameras"]
         self._sites = device["sites"]
         self._key = envelope.public_key(bytes.fromhex(device["public_key"]))
+        return device
 
     def close(self) -> None:
         self._http.close()
@@ -106,10 +119,15 @@ class Client:
         return dict(receipt)
 
     def _request(self, method: str, path: str, content: bytes | None = None, media: str = SEALED_TYPE) -> Any:  # noqa: ANN401 - JSON
-        for pause in (*RETRY_PAUSES, 0):
+        return _answer(self._send(method, path, content, media))
+
+    def _send(self, method: str, path: str, content: bytes | None = None, media: str = SEALED_TYPE) -> httpx.Response:
+        for pause in (*RETRY_PAUSES, 0) if self._patient else (0,):
             headers = {"Content-Type": media, CLOCK_HEADER: datetime.now(UTC).isoformat()}
             try:
                 while _is_busy(response := self._http.request(method, path, content=content, headers=headers)):
+                    if not self._patient:
+                        raise UnreachableError("The server is busy.")
                     time.sleep(int(response.headers["Retry-After"]))
             except httpx.TransportError as error:
                 if untrusted := certificate_problem(error, self._http.base_url):
@@ -117,10 +135,11 @@ class Client:
                 problem = str(error)
             else:
                 if not response.is_server_error:
-                    return _answer(response)
+                    return response
                 problem = f"status {response.status_code}"
             time.sleep(pause)
-        raise UnreachableError(f"The server isn't answering ({problem}). Run this again later: nothing is sent twice.")
+        advice = " Run this again later: nothing is sent twice." if self._patient else ""
+        raise UnreachableError(f"The server isn't answering ({problem}).{advice}")
 
 
 def _named(choices: Sequence[Mapping[str, str]], name: str, kind: str) -> UUID:
@@ -140,6 +159,6 @@ def _answer(response: httpx.Response) -> Any:  # noqa: ANN401
         body = response.json()
         if response.is_success:
             return body
-        raise ServerError(body["message"])
+        raise ServerError(body["message"], body["code"])
     except (ValueError, TypeError, KeyError) as error:
         raise ServerError(f"That is not an Okulo server's answer (status {response.status_code}).") from error

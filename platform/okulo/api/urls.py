@@ -13,6 +13,7 @@ from okulo.api import (
     person_views,
     reading_views,
     staff_search_views,
+    station_views,
     visit_views,
     worklist_views,
 )
@@ -41,6 +42,7 @@ urlpatterns = [
     path("files/<uuid:capture_id>/", capture_views.FileView.as_view(), name="api-file"),
     path("camera-files/<uuid:parcel_id>/", camera_file_views.CameraFileView.as_view(), name="api-camera-file"),
     re_path(DICOMWEB, dicomweb_views.StoreInstances.as_view(), name="api-dicomweb"),
+    path("station-key/", station_views.StationKeyView.as_view(), name="api-station-key"),
     path("people/search/", staff_search_views.PeopleSearch.as_view(), name="api-people"),
     path("visits/<uuid:visit_id>/readings/", reading_views.Readings.as_view(), name="api-readings"),
 ]

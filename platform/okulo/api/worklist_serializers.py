@@ -32,6 +32,7 @@ class PersonDetails(Document):
     phones = fields.ListField(child=fields.CharField(), help_text="The main one first.")
     village = fields.CharField()
     age = fields.IntegerField(allow_null=True)
+    date_of_birth = fields.DateField(allow_null=True, required=False, help_text="Null if only the year is known.")
     sex = fields.ChoiceField(Sex.values, allow_null=True)
     language = fields.CharField(allow_null=True)
     diabetes = fields.ChoiceField(Diabetes.choices(), allow_null=True)

@@ -63,6 +63,7 @@ def _details(identity: Identity) -> dict[str, object]:
     return {
         **{name: identity.get(name) or "" for name in ("name", "reference", "village")},
         **{name: identity.get(name) or None for name in ("sex", "language", "diabetes", "diabetes_since")},
+        "date_of_birth": identity.get("date_of_birth") or None,
         "phones": phones_of(identity),
         "age": age_from(identity, timezone.localdate()),
     }

@@ -25,6 +25,7 @@ class Action(models.TextChoices):
     DEVICE_ENROLLED = "device.enrolled", _("Device signed in")
     DEVICE_RENAMED = "device.renamed", _("Device renamed")
     DEVICE_REVOKED = "device.revoked", _("Device revoked")
+    STATION_KEY_OPENED = "station.key_opened", _("Station's outbox taken over by a new token")
     TOKEN_ISSUED = "token.issued", _("Staff token issued")
     TOKEN_REVOKED = "token.revoked", _("Staff token revoked")
     TOKEN_GRADED = "token.graded", _("Grade sent with a staff token")

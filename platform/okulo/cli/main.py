@@ -72,17 +72,12 @@ def build_parser() -> argparse.ArgumentParser:
     calibrate.add_argument("--out", required=True, type=Path, metavar="FILE", help="where the calibration goes")
     calibrate.add_argument("--grader", default=DEFAULT_MODEL, metavar="BUNDLE", help="a bundle's name or folder")
 
-    upload = commands.add_parser("upload", parents=[paths, jsonl], help="seal images and send them to a server")
-    upload.add_argument("--server", required=True, metavar="URL")
-    token = os.environ.get("OKULO_TOKEN")
-    upload.add_argument("--token", default=token, required=not token, help="a device token (default: OKULO_TOKEN)")
-    upload.add_argument("--certificate", type=Path, metavar="FILE", help="okulo.crt, from a server that uses --lan")
+    sender = _sender_options()
+    _add_station_command(commands, sender)
+    upload = commands.add_parser("upload", parents=[paths, jsonl, sender], help="seal images and send them to a server")
     upload.add_argument("--wait", action="store_true", help="wait for the server's results")
     upload.add_argument("--participant", type=str.strip, metavar="REFERENCE", help="one person's name or record number")
     upload.add_argument("--eye", choices=("right", "left"))
-    upload.add_argument("--camera", metavar="NAME", help="the campaign's camera that took them, for its calibration")
-    upload.add_argument("--site", metavar="NAME", help="the campaign's site where they were taken, for referrals")
-    upload.add_argument("--pattern", help="how the files are named, such as {number}_{side}_{date}")
     for side in ("right", "left"):
         upload.add_argument(f"--acuity-{side}", type=str.upper, choices=ACUITIES, metavar="6/N", help="for one visit")
 
@@ -130,6 +125,31 @@ def _add_backup_commands(commands: Any, data: argparse.ArgumentParser) -> None: 
     restore.add_argument(
         "--before", type=datetime.fromisoformat, metavar="TIME", help='an older one, such as "2027-01-05 14:00"'
     )
+
+
+def _sender_options() -> argparse.ArgumentParser:
+    sender = argparse.ArgumentParser(add_help=False)
+    sender.add_argument("--server", required=True, metavar="URL")
+    token = os.environ.get("OKULO_TOKEN")
+    sender.add_argument("--token", default=token, required=not token, help="a device token (default: OKULO_TOKEN)")
+    sender.add_argument("--certificate", type=Path, metavar="FILE", help="okulo.crt, from a server that uses --lan")
+    sender.add_argument("--camera", metavar="NAME", help="the campaign's camera that took them, for its calibration")
+    sender.add_argument("--site", metavar="NAME", help="the campaign's site where they were taken, for referrals")
+    sender.add_argument("--pattern", help="how the files are named, such as {number}_{side}_{date}")
+    return sender
+
+
+def _add_station_command(commands: Any, sender: argparse.ArgumentParser) -> None:  # noqa: ANN401
+    station = commands.add_parser("station", parents=[sender], help="take photographs from a clinic's cameras all day")
+    station.add_argument("--watch", type=Path, metavar="DIR", help="the folder that the camera writes to")
+    station.add_argument("--dicom-port", type=port, metavar="N", help="default: 11112, unless it only watches")
+    station.add_argument("--data", type=Path, metavar="DIR", help="the outbox (default: a folder of the user's)")
+    station.add_argument("--host", help="the address that DICOM listens on (default: 127.0.0.1)")
+    station.add_argument(
+        "--allow", action="append", default=[], metavar="TITLE@IP", help="a camera that may call from the network"
+    )
+    station.add_argument("--page-port", type=port, metavar="N", help="for the clinic page (default: 8104 if free)")
+    station.add_argument("--previous-token", metavar="TOKEN", help="opens an outbox whose key the server never had")
 
 
 def _add_import_command(commands: Any, data: argparse.ArgumentParser, jsonl: argparse.ArgumentParser) -> None:  # noqa: ANN401

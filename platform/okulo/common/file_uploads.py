@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from uuid import UUID, uuid5
 
 from okulo.common.file_identity import FileIdentity
@@ -17,6 +17,7 @@ from okulo_vision.photo import UnreadableImageError
 MOST_LIVE_FILES = 8
 LONGEST_DETAIL = 500
 LONGEST_OCCASION = 100
+PARTS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Claim:
     occasion: str | None = None
     # Someone on the register, whatever the file says.
     person: UUID | None = None
+    # One of that person's visits, which was started before the file came.
+    visit: UUID | None = None
     site: UUID | None = None
     camera: UUID | None = None
     # Acuity and the like, as the API takes a visit's context.
@@ -70,6 +73,11 @@ class Claim:
             eye=known.eye,
             occasion=known.occasion[:LONGEST_OCCASION],
         )
+
+
+def shown_name(path: PurePath) -> str:
+    """Gives a file's name as the tray shows it: after the folders above it, which may say whose it is."""
+    return "/".join(path.parts[1:][-PARTS_SHOWN:])
 
 
 def _as_text(name: str) -> str:

@@ -14,7 +14,7 @@ from okulo.common.wording import translatable
 from okulo.field.corrections import Outcome
 from okulo.field.details import take_back_phone, was_registered_at
 from okulo.field.models import CancelledVisit, TypedCode
-from okulo.filing import corrections, visits
+from okulo.filing import corrections, tray, visits
 from okulo.people.identity import lock_people
 from okulo.privacy import erasure
 from okulo.screening.intake import drop_skip
@@ -44,7 +44,7 @@ def change_capture(worker: User, capture: Capture, change: CaptureChange) -> Out
     is_moving = change.target not in {None, source}
 
     def apply() -> None:
-        if (change.remove or is_moving) and source.captures.count() == 1:
+        if (change.remove or is_moving) and source.captures.count() == 1 and not tray.is_unmatched(source.person):
             # A finished visit would be deleted with its last picture, and the phone may be about to send another.
             Visit.objects.filter(id=source.id).update(finished=False)
         if change.remove:

@@ -13,7 +13,7 @@ from okulo.people import matching
 from okulo.people.identity import Identity, match_keys, readable_identity
 from okulo.people.likeness import has_a_name
 from okulo.people.models import Person, SearchTerm
-from okulo.people.names import resemblances, words_of
+from okulo.people.names import could_be_typed_for
 from okulo.people.search_terms import Terms
 
 CODE = re.compile(r"[0-9A-F]{5}-[0-9A-F]{5}")
@@ -55,19 +55,8 @@ def _is_registered_without_number(campaign_id: UUID, claimed: Identity) -> bool:
 
 
 def names_agree(first: Identity, second: Identity) -> bool:
-    """Says whether neither name contradicts the other. Nurses type a surname alone, initials, or another spelling."""
-    if not (has_a_name(first) and has_a_name(second)):
-        return True
-    shorter, longer = sorted((words_of(first["name"]), words_of(second["name"])), key=len)
-    initials = {word.spelling[0] for word in longer}
-    whole = [word for word in shorter if len(word.spelling) > 1]
-    unmatched = [word for word in whole if not resemblances([word], longer)[0]]
-    abbreviated = {word.spelling for word in longer}
-    return (
-        len(unmatched) < len(whole)
-        and all(word.spelling[0] in abbreviated for word in unmatched)
-        and all(word.spelling in initials for word in shorter if word not in whole)
-    )
+    """Says whether neither name contradicts the other."""
+    return not (has_a_name(first) and has_a_name(second)) or could_be_typed_for(first["name"], second["name"])
 
 
 def _holders(campaign_id: UUID, references: Iterable[str]) -> dict[str, list[Person]]:

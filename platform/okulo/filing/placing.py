@@ -11,7 +11,7 @@ from django.utils import timezone
 from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.campaigns import server_clock
-from okulo.campaigns.models import Site
+from okulo.campaigns.models import Camera, Site
 from okulo.common.errors import Refusal, RefusedError
 from okulo.common.file_uploads import Claim, numbered_person, numbered_visit, unnamed_person
 from okulo.filing import copies, tray, visits
@@ -132,11 +132,24 @@ def _new_identity(file: IncomingFile, owner: Owner) -> Identity:
 
 
 def _visit_of(person: Person, file: IncomingFile) -> Visit | None:
-    """Finds the visit that a person's other files of the same day are in."""
+    """Finds the visit that the sender started for a person, or that their other files of the same day are in."""
+    if started := _started_visit(person, file):
+        return started
     same_day = Q(captures__received_files__occasion=file.occasion)
     if file.reference:
         same_day |= Q(id=numbered_visit(numbered_person(file.campaign_id, file.reference), file.occasion))
     return person.visits.filter(same_day, erased=False).select_related("case").order_by("captured_at").first()
+
+
+def _started_visit(person: Person, file: IncomingFile) -> Visit | None:
+    if file.claim.visit is None:
+        return None
+    started = person.visits.filter(id=file.claim.visit, worker=file.sender.user, erased=False)
+    if file.claim.camera:
+        # Which of a clinic's cameras they will sit at is known only from their first picture.
+        camera = Camera.objects.filter(id=file.claim.camera, campaign=file.campaign_id).first()
+        started.filter(captures=None).update(camera=camera)
+    return started.first()
 
 
 def _start(file: IncomingFile, person_id: uuid.UUID, identity: Identity, device_now: datetime | None) -> VisitStart:

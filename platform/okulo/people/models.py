@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from okulo.accounts.models import User
 from okulo.campaigns.models import Campaign, Site
 from okulo.clinical.person_status import PersonStatus
+from okulo.people.codes import code_of as code_of  # noqa: PLC0414 - it is imported from here too
 from okulo.people.search_terms import signature_of
 from okulo.vault.sealed_columns import HasSealedColumns
 
@@ -102,11 +103,6 @@ class SearchTerm(models.Model):
 
     def __str__(self) -> str:
         return str(self.term)
-
-
-def code_of(person_id: uuid.UUID) -> str:
-    """What readers see in place of a name. It comes from the id, so a phone can show it offline."""
-    return f"{person_id.hex[:5]}-{person_id.hex[5:10]}".upper()
 
 
 class Duplicate(models.Model):

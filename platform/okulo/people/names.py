@@ -138,3 +138,17 @@ def sound_alike(first: str, second: str) -> bool:
     """Says whether two names could be one, spelt two ways, in another order, or with a word left out."""
     shorter, longer = sorted((words_of(first), words_of(second)), key=len)
     return bool(shorter) and len(shorter) >= min(2, len(longer)) and all(resemblances(shorter, longer))
+
+
+def could_be_typed_for(first: str, second: str) -> bool:
+    """Says whether one name could stand for the other. Nurses type a surname alone, initials, or another spelling."""
+    shorter, longer = sorted((words_of(first), words_of(second)), key=len)
+    initials = {word.spelling[0] for word in longer}
+    whole = [word for word in shorter if len(word.spelling) > 1]
+    unmatched = [word for word in whole if not resemblances([word], longer)[0]]
+    abbreviated = {word.spelling for word in longer}
+    return (
+        len(unmatched) < len(whole)
+        and all(word.spelling[0] in abbreviated for word in unmatched)
+        and all(word.spelling in initials for word in shorter if word not in whole)
+    )

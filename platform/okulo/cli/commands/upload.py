@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import batched, islice, takewhile
-from pathlib import Path, PurePath
+from pathlib import Path
 from threading import Lock
 from uuid import UUID, uuid4
 
@@ -19,7 +19,7 @@ from okulo.cli.file_report import Row, reason_for, report, row_for
 from okulo.common.errors import OperatorError
 from okulo.common.file_identity import FileFacts, group_visits, identify
 from okulo.common.file_patterns import Pattern
-from okulo.common.file_uploads import MOST_LIVE_FILES, CameraFile, Claim, capture_id, check_file
+from okulo.common.file_uploads import MOST_LIVE_FILES, CameraFile, Claim, capture_id, check_file, shown_name
 from okulo.common.image_files import find_files
 from okulo_vision.decode import room_for_file
 from okulo_vision.photo import UnreadableImageError
@@ -28,8 +28,6 @@ SENT_AT_ONCE = 3
 ASKED_AT_ONCE = 25
 # One person's files take turns, since they share a visit. So do the JPEG and DICOM of one name.
 PERSON_LOCKS = [Lock() for _ in range(64)]
-# The tray shows a file's name after the folders above it, which may say whose it is.
-PARTS_SHOWN = 3
 POLL_SECONDS = 0.03
 BULK_POLL_SECONDS = 0.25
 # Longer than the server takes to give up on an image, so running out means that no worker is running.
@@ -78,15 +76,11 @@ def _claims(client: Client, options: Namespace, facts: Sequence[FileFacts]) -> l
     site = client.site_named(options.site) if options.site else None
     batch = uuid4()
     bulk = len(facts) > MOST_LIVE_FILES
-    claims = (Claim.of(_shown_name(file.path), each) for file, each in zip(facts, identities, strict=True))
+    claims = (Claim.of(shown_name(file.path), each) for file, each in zip(facts, identities, strict=True))
     return [
         replace(each, eye=options.eye or each.eye, site=site, camera=camera, context=context, batch=batch, bulk=bulk)
         for each in claims
     ]
-
-
-def _shown_name(path: PurePath) -> str:
-    return "/".join(path.parts[1:][-PARTS_SHOWN:])
 
 
 def _ask_about(client: Client, batch: Sequence[tuple[Path, Claim]]) -> States:
