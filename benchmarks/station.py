@@ -1,8 +1,7 @@
-"""Times `okulo station` beside a server on the same machine, and then kills it and cuts it off at random.
+"""Times `okulo station` beside a server on the same machine, or kills it and cuts it off at random.
 
-Usage: python -m benchmarks.station PHOTOGRAPHS [FILES [SEED]]
-
-PHOTOGRAPHS is a folder of fundus photographs. FILES go through the faults: 500, or none with 0.
+Usage: python -m benchmarks.station speed FOLDER_OF_PHOTOGRAPHS
+       python -m benchmarks.station faults [FILES [SEED]]
 """
 
 import io
@@ -90,7 +89,7 @@ def server() -> Iterator[Any]:
         yield system.start()
 
 
-def main(photographs: Path, files: int = 500, seed: int = 1) -> None:
+def time_all(photographs: Path) -> None:
     jpegs = [as_handheld_jpeg(path) for path in sorted(photographs.glob("*.jpg"))[:SHUTTERS]]
     with server() as system, RunningStation(system.folder, system.url, system.demo["device_token"]) as station:
         print(f"Started in {seconds(station.start):.1f} s", flush=True)
@@ -98,16 +97,24 @@ def main(photographs: Path, files: int = 500, seed: int = 1) -> None:
         time_verdicts(station, jpegs, system.folder)
         time_receiving(station, jpegs, system.folder, compressed=True)
         time_receiving(station, jpegs, system.folder, compressed=False)
-    if files:
-        with (
-            server() as system,
-            Wire(system.port) as wire,
-            RunningStation(system.folder, wire.url, system.demo["device_token"]) as station,
-        ):
-            faults = storm(station.start(), wire, files, seed)
-            check_each_arrived_once(system, station, files)
-        print(f"{files} files, and none lost or doubled, through these faults: {faults}")
+
+
+def inflict_faults(files: int = 500, seed: int = 1) -> None:
+    with (
+        server() as system,
+        Wire(system.port) as wire,
+        RunningStation(system.folder, wire.url, system.demo["device_token"]) as station,
+    ):
+        faults = storm(station.start(), wire, files, seed)
+        check_each_arrived_once(system, station, files)
+    print(f"{files} files, and none lost or doubled, through these faults: {faults}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))
+    match sys.argv[1:]:
+        case ["speed", folder]:
+            time_all(Path(folder))
+        case ["faults", *numbers]:
+            inflict_faults(*map(int, numbers))
+        case _:
+            sys.exit(__doc__)

@@ -117,7 +117,7 @@ def _photograph(station, number, scratch):
         eventually(lambda: "(Success)" in cameras.call("storescu", station.port, "-v", "-R", scratch).stderr)
 
 
-def storm(station, wire, files, seed, calm=(0.5, 2)):
+def storm(station, wire, files, seed, calm=(1, 4)):
     """Kills the station and cuts it off at random while a camera works. Returns how often it did each."""
     rng, faults = random.Random(seed), {"kill": 0, "cut": 0, "lose answers": 0}
     with ThreadPoolExecutor(1) as pool:

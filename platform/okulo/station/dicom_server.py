@@ -12,6 +12,7 @@ from pynetdicom import AE, _config, evt, sop_class
 from pynetdicom.events import Event
 from pynetdicom.transport import ThreadedAssociationServer
 
+from okulo.common.dicom_classes import IMAGE_CLASSES
 from okulo.station import worklist
 from okulo.station.cameras import Camera, Cameras, address_of
 from okulo.station.worklist import Item
@@ -21,19 +22,6 @@ from okulo_vision.photo import UnreadableImageError
 logger = logging.getLogger(__name__)
 
 TITLE = "OKULO"
-# Older cameras store a photograph as visible light or as a secondary capture.
-IMAGE_CLASSES = (
-    uid.OphthalmicPhotography8BitImageStorage,
-    uid.OphthalmicPhotography16BitImageStorage,
-    uid.OphthalmicTomographyImageStorage,
-    uid.WideFieldOphthalmicPhotographyStereographicProjectionImageStorage,
-    uid.WideFieldOphthalmicPhotography3DCoordinatesImageStorage,
-    uid.VLPhotographicImageStorage,
-    uid.SecondaryCaptureImageStorage,
-    uid.MultiFrameGrayscaleByteSecondaryCaptureImageStorage,
-    uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
-    uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
-)
 # The statuses of DICOM PS3.4, tables B.2-1 and K.4-1.
 SUCCESS = 0x0000
 OUT_OF_RESOURCES = 0xA700
