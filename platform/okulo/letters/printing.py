@@ -140,11 +140,16 @@ def withdraw(user: User, printing: Printing) -> None:
 
 def _note_untold(person_ids: list[UUID]) -> None:
     """Puts people back among those who await their result, unless they have had it in another way."""
-    written = Notice.objects.sent().filter(person=OuterRef("person"), facility=None, visit=OuterRef("visit"))
-    spoken = Fact.objects.filter(
-        person=OuterRef("person"), what__in=SPOKEN_WITH, retracted_at=None, at__gte=OuterRef("visit__captured_at")
+    heard = Notice.objects.filter(
+        Q(visit=OuterRef("visit")) | Q(due_at__gte=OuterRef("since")),
+        person=OuterRef("person"),
+        facility=None,
+        delivery__in=(Delivery.SENT, Delivery.DISMISSED),
     )
-    untold = NextStep.objects.filter(~Exists(written.exclude(topic=Topic.TO_DOCTOR)), ~Exists(spoken))
+    spoken = Fact.objects.filter(
+        person=OuterRef("person"), what__in=SPOKEN_WITH, retracted_at=None, recorded_at__gte=OuterRef("since")
+    )
+    untold = NextStep.objects.filter(~Exists(heard.exclude(topic__in=(Topic.TO_DOCTOR, Topic.SLIP))), ~Exists(spoken))
     untold.filter(person__in=person_ids).update(patient_told=False)
 
 
