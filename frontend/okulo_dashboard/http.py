@@ -71,13 +71,13 @@ def page_of(request: HttpRequest, rows: Rows, size: int = PAGE_SIZE) -> Page:
     )
 
 
-def quick_count[Row: Model](rows: QuerySet[Row]) -> str:
-    """Counts rows for a badge, giving up at `MOST_COUNTED`.
+def quick_count[Row: Model](rows: QuerySet[Row], most: int = MOST_COUNTED) -> str:
+    """Counts rows for a badge, giving up after `most`.
 
     The rows' order is kept, because it leads PostgreSQL to their index and away from scanning the table.
     """
-    count = rows.values("pk")[: MOST_COUNTED + 1].count()
-    return f"{MOST_COUNTED}+" if count > MOST_COUNTED else str(count)
+    count = rows.values("pk")[: most + 1].count()
+    return f"{most}+" if count > most else str(count)
 
 
 def from_script(request: HttpRequest) -> bool:

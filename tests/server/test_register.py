@@ -8,6 +8,7 @@ import pytest
 from okulo.audit.models import Event
 from okulo.care.models import Notice
 from okulo.common.errors import RefusedError
+from okulo.people import term_index
 from okulo.people.corrections import correct_identity
 from okulo.people.indexing import index_everyone
 from okulo.people.likeness import Likeness, compare
@@ -119,6 +120,13 @@ def test_the_first_letters_of_words_find_a_name_after_any_that_they_spell_whole(
         "erwaa": [],
     }
     assert {text: names(world, text) for text in found} == found
+
+
+def test_words_too_common_to_count_still_find_only_those_who_have_them_all(world, monkeypatch):
+    monkeypatch.setattr(term_index, "MOST_COUNTED", 2)
+    for name in ("Ama Mensah Sample", "Ama Boateng", "Ama Owusu", "Kofi Mensah", "Yaw Mensah"):
+        add(world, name=name, year_of_birth=1961)
+    assert [names(world, text) for text in ("Mensah Ama", "Mensah Ama 1961")] == [["Ama Mensah Sample"]] * 2
 
 
 def test_the_closest_name_is_first_and_a_long_list_says_that_there_are_more(world):

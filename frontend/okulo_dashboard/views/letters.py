@@ -58,7 +58,8 @@ def write_to_list(request: SignedInRequest, steps: mailing.Steps, list_name: obj
     languages = {code: name for each in campaigns for code, name in languages_of(each.id).items()}
 
     form = ListForm(request.POST if request.method == "POST" else None, initial={"way": "letters"}, label_suffix="")
-    form.fields["way"].choices = [(way, f"{labels[way]} ({quick_count(waiting[way])})") for way in waiting]  # type: ignore[attr-defined]
+    counts = {way: quick_count(waiting[way], printing.MOST_LETTERS) for way in waiting}
+    form.fields["way"].choices = [(way, f"{labels[way]} ({counts[way]})") for way in waiting]  # type: ignore[attr-defined]
     form.fields["language"].choices = [("", _("Their language")), *languages.items()]  # type: ignore[attr-defined]
     if not form.is_valid():
         context = {"form": form, "list_name": list_name, "sends": bool(sending)}

@@ -68,7 +68,9 @@ def _without(steps: Steps, notices: Q) -> Steps:
 def locked_steps(user: User, person_ids: Sequence[UUID], steps: Steps) -> list[tuple[NextStep, Booking | None]]:
     """Locks people, and gives in their order the step and booking of each who is still among some steps."""
     people = list(dict.fromkeys(person.id for person in lock_people(person_ids)))
-    found = NextStep.objects.visible_to(user).filter(person__in=steps.filter(person__in=people).values("person"))
+    # As a subquery, PostgreSQL would work out the whole list for each few people.
+    listed = list(steps.filter(person__in=people).order_by().values_list("person", flat=True))
+    found = NextStep.objects.visible_to(user).filter(person__in=listed)
     by_person = found.select_related("person__campaign", "campaign", "facility", "visit").in_bulk()
     bookings = Booking.objects.to_come().filter(person__in=people).select_related("day__site")
     booking_of = {booking.person_id: booking for booking in bookings}

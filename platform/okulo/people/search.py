@@ -24,12 +24,13 @@ from okulo.people.models import Person
 from okulo.people.names import Word, plain_words, resemblances, typed_resemblance, words_of
 from okulo.people.phones import NUMBER, POSSIBLE_DIGITS, digits_of, numbers_of, same_number
 from okulo.people.search_terms import FIRST_LETTERS, Span, Terms, broadly, exactly
-from okulo.people.term_index import MOST_HOLDERS, TermIndex
+from okulo.people.term_index import MOST_COUNTED, TermIndex
 
 PAGE_SIZE = 20
 MOST_PAGES = 5
 MOST_WORDS_SOUGHT = 5
-RARE = 5000
+# Each way of looking gives a fifth more people than are wanted, since some won't fit when they are opened.
+SPARE = 1.2
 # A code comes first, then a record number as typed, a phone or birthday, a loose record number, and names, near 1.
 BY_CODE = 5
 BY_RECORD_NUMBER = 4
@@ -71,14 +72,17 @@ def search(user: User, campaign_ids: Sequence[UUID], text: str, page: int = 1) -
     return Results(shown, has_more=len(matches) > page * PAGE_SIZE)
 
 
-def best_matches(campaign_ids: Sequence[UUID], text: str, among: Sequence[Q] = ANYONE) -> list[Match]:
-    """Lists those who fit, best first. The caller checks permission, and records whom it shows.
+def best_matches(
+    campaign_ids: Sequence[UUID], text: str, among: Sequence[Q] = ANYONE, wanted: int = PAGE_SIZE * MOST_PAGES
+) -> list[Match]:
+    """Lists those who fit, best first, until more than `wanted`. The caller checks permission, and records views.
 
     `among` holds conditions on `person`, of which they must meet one. That keeps others from filling the few places
     that each way of looking has, and some of them may still be listed.
     """
     query = _Query(text)
-    matches = [match for campaign_id in campaign_ids for match in _matches_in(TermIndex(campaign_id, among), query)]
+    indexes = [TermIndex(campaign_id, among, round(wanted * SPARE)) for campaign_id in campaign_ids]
+    matches = [match for index in indexes for match in _matches_in(index, query, wanted)]
     return sorted(matches, key=lambda match: match.rank)
 
 
@@ -145,7 +149,7 @@ class _Query:
         if len(self.words) < 3:
             return
         terms = index.terms
-        rare = [word for word in self.words if index.count(broadly(terms.word(word))) < RARE]
+        rare = [word for word in self.words if index.count(broadly(terms.word(word))) < MOST_COUNTED]
         for place in range(len(self.words)):
             words = self.words[:place] + self.words[place + 1 :]
             yield index.holders([broadly(terms.whole_name(words))])
@@ -191,7 +195,7 @@ def _holders_of_name(index: TermIndex, words: Sequence[Word], birth_year: int | 
     yield index.holders([broadly(terms.whole_name(words))], birth_year)
     by_sound = index.holders([broadly(terms.word(word)) for word in words], birth_year)
     # Otherwise those who are spelt so are all among them.
-    if len(by_sound) >= MOST_HOLDERS:
+    if len(by_sound) >= index.most:
         yield index.holders([exactly(terms.word(word)) for word in words], birth_year)
     yield by_sound
     for spans in _spans_of_beginnings(terms, words):
@@ -199,16 +203,16 @@ def _holders_of_name(index: TermIndex, words: Sequence[Word], birth_year: int | 
 
 
 def _spans_of_beginnings(terms: Terms, words: Sequence[Word]) -> Iterator[list[Span]]:
-    """Takes all the words as beginnings, and then only the last. An initial is left for the score to check."""
+    """Takes all the words as beginnings, and of two, then only the last. The score checks any initial."""
     long_enough = [word for word in words if len(word.spelling) >= FIRST_LETTERS]
     beginnings = [terms.beginning(word.spelling) for word in long_enough]
     if beginnings:
         yield beginnings
-    if len(beginnings) > 1:
-        yield [*(broadly(terms.word(word)) for word in long_enough[:-1]), beginnings[-1]]
+    if len(beginnings) == 2:
+        yield [broadly(terms.word(long_enough[0])), beginnings[1]]
 
 
-def _matches_in(index: TermIndex, query: _Query) -> list[Match]:
+def _matches_in(index: TermIndex, query: _Query, wanted: int) -> list[Match]:
     by_code = people_matching(index.campaign_id, with_code(query.whole.text))
     found = {person.id: Match(person, readable_identity(person), BY_CODE) for person in by_code}
     opened: set[UUID] = set()
@@ -217,14 +221,14 @@ def _matches_in(index: TermIndex, query: _Query) -> list[Match]:
             if match.person.id not in found or found[match.person.id].score < match.score:
                 found[match.person.id] = match
         opened.update(ids)
-        if len(found) > PAGE_SIZE * MOST_PAGES:
+        if len(found) > wanted:
             break
     return list(found.values())
 
 
 def _open(campaign_id: UUID, ids: set[UUID], query: _Query) -> Iterator[Match]:
     """Yields those who fit. Someone who was merged is found by their old details too."""
-    for person in Person.objects.filter(id__in=ids).select_related("merged_into"):
+    for person in Person.objects.filter(id__in=ids) if ids else ():
         identity = readable_identity(person)
         if person.campaign_id == campaign_id and (score := query.score(identity)):
             kept = person.merged_into

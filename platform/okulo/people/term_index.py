@@ -9,25 +9,26 @@ from django.db.models.lookups import Exact
 from okulo.people.models import SearchTerm
 from okulo.people.search_terms import Span, Terms, signature_of
 
-# More than all the pages of a search hold, so that "there are more" is true.
-MOST_HOLDERS = 120
 # Counting further costs more than starting from the rarer word saves.
-MOST_COUNTED = 10_000
+MOST_COUNTED = 5000
+ALL_IDS = 2**128
 
 
 class TermIndex:
     """One search's view of a campaign's terms. Every holder must meet one of the conditions in `among`."""
 
-    def __init__(self, campaign_id: UUID, among: Sequence[Q]) -> None:
+    def __init__(self, campaign_id: UUID, among: Sequence[Q], most: int) -> None:
         self.campaign_id = campaign_id
         self.terms = Terms(campaign_id)
         self.among = among
+        # How many holders each way of looking gives.
+        self.most = most
         self.counts: dict[Span, int] = {}
 
     def holders(self, spans: Sequence[Span], birth_year: int | None = None) -> list[UUID]:
         """Gives some of the people who have a term in every span. It goes through the rarest, and stops at enough."""
         if len(spans) > 1:
-            if not all(map(self.count, spans)):
+            if 0 in map(self.counts.get, spans) or not all(map(self.count, spans)):
                 return []
             spans = sorted(spans, key=self.count)
         holders = _within(spans[0])
@@ -38,12 +39,17 @@ class TermIndex:
         others = [Exists(_within(span).filter(person=OuterRef("person"))) for span in spans[1:]]
         ids = holders.filter(*others).values_list("person", flat=True)
         # One at a time, so that the database can start from the few people whom a condition keeps.
-        return [each for condition in self.among for each in ids.filter(condition)[:MOST_HOLDERS]]
+        return [each for condition in self.among for each in ids.filter(condition)[: self.most]]
 
     def count(self, span: Span) -> int:
-        """Counts the terms in a span, as far as `MOST_COUNTED`."""
+        """Counts the terms in a span, or estimates them where there are more than `MOST_COUNTED`."""
         if span not in self.counts:
-            self.counts[span] = _within(span).values("term")[:MOST_COUNTED].count()
+            holders = _within(span).values_list("person", flat=True)
+            count = holders[:MOST_COUNTED].count()
+            if count == MOST_COUNTED:
+                # Ids are random and in order, so the last one that was counted says how far through the span it is.
+                count = max([count, *(count * ALL_IDS // (each.int + 1) for each in holders[count - 1 : count])])
+            self.counts[span] = count
         return self.counts[span]
 
 
