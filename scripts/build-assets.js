@@ -18,7 +18,7 @@ function bundle(entry, name, outDir, { publicDir = false, define = {}, emptyOutD
 
 /** The phone carries only the translations of sentences that stand in its own source. */
 function phoneCatalogue(language) {
-  const names = readdirSync(`${capture}/src`, { recursive: true }).filter((name) => name.endsWith(".ts"));
+  const names = readdirSync(`${capture}/src`, { recursive: true }).filter((name) => /\.tsx?$/.test(name));
   const source = names.map((name) => readFileSync(`${capture}/src/${name}`)).join();
   const entries = po.parse(readFileSync(`platform/okulo/locale/${language}/LC_MESSAGES/django.po`)).translations[""];
   const used = Object.values(entries).filter(
@@ -39,7 +39,11 @@ const shell = `${capture}/static/capture`;
 const runtime = `runtime-${JSON.parse(readFileSync("node_modules/onnxruntime-web/package.json")).version}`;
 const catalogues = Object.fromEntries(readdirSync("platform/okulo/locale").map(phoneCatalogue));
 const define = { RUNTIME: JSON.stringify(runtime), CATALOGUES: JSON.stringify(catalogues) };
-await bundle(`${capture}/src/main.ts`, "capture", shell, { publicDir: `${capture}/public`, emptyOutDir: true, define });
+await bundle(`${capture}/src/main.tsx`, "capture", shell, {
+  publicDir: `${capture}/public`,
+  emptyOutDir: true,
+  define,
+});
 await bundle(`${capture}/src/vision/worker.ts`, "vision", shell, { define });
 for (const kind of ["mjs", "wasm"]) {
   copyFileSync(`node_modules/onnxruntime-web/dist/ort-wasm-simd-threaded.${kind}`, `${shell}/${runtime}.${kind}`);

@@ -89,6 +89,18 @@ def unlock(phone, pin=PIN):
     phone.get_by_role("button", name="Unlock").click()
 
 
+def protect_names(phone):
+    """Returns the passphrase."""
+    phone.get_by_role("link", name="Settings").click()
+    phone.get_by_role("link", name="Names with no signal").click()
+    phone.get_by_role("button", name="Use a passphrase").click()
+    passphrase = phone.locator(".passphrase").inner_text()
+    phone.get_by_label("Passphrase").fill(passphrase)
+    phone.get_by_role("button", name="Save").click()
+    expect(phone.get_by_role("link", name="New visit")).to_be_visible()
+    return passphrase
+
+
 def register(phone, name, number="+233 20 555 0147"):
     phone.get_by_role("link", name="New visit").click()
     phone.get_by_label("Full name").fill(name)

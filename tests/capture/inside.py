@@ -1,11 +1,16 @@
 """Looking inside the phone: its storage, and its vision worker."""
 
 import base64
+import hashlib
 import json
+from contextlib import suppress
 
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from okulo.vault import envelope
+from tests.pages import PIN
 
 READ_STORAGE = """async () => {
   const settled = (request) => new Promise((resolve) => { request.onsuccess = () => resolve(request.result); });
@@ -14,6 +19,7 @@ READ_STORAGE = """async () => {
   for (const name of database.objectStoreNames) {
     stores[name] = await settled(database.transaction(name).objectStore(name).getAll());
   }
+  stores.names = await settled(database.transaction("boxes").objectStore("boxes").getAllKeys());
   database.close();
   for (const name of await caches.keys()) {
     for (const each of await (await caches.open(name)).keys()) stores.cached.push(each.url);
@@ -40,6 +46,29 @@ EXAMINE = """async (file) => {
 
 def storage(phone):
     return json.loads(phone.evaluate(READ_STORAGE))
+
+
+def private_names(phone):
+    """The names of what is stored under the screen lock or the passphrase."""
+    return [key[0] for key in storage(phone)["names"] if isinstance(key, list)]
+
+
+def opened_with_pin(phone):
+    """All that a thief could read who had copied the storage and guessed the PIN."""
+
+    def opened(key, box):
+        return AESGCM(key).decrypt(base64.b64decode(box["iv"]), base64.b64decode(box["content"]), None)
+
+    stored = storage(phone)
+    lock = stored["lock"][0]
+    guess = hashlib.pbkdf2_hmac("sha256", PIN.encode(), base64.b64decode(lock["salt"]), lock["rounds"])
+    key = opened(guess, lock["wrappedKey"])
+    found = [json.dumps([stored["local"], stored["cached"], stored["names"]]).encode()]
+    for box in stored["boxes"] + stored["visits"]:
+        found.append(base64.b64decode(box["content"]))
+        with suppress(InvalidTag):
+            found.append(opened(key, box))
+    return b"".join(found)
 
 
 def waiting_images(phone, deployment):

@@ -1,6 +1,7 @@
 import base64
 import contextlib
 import json
+import re
 
 import psutil
 import pytest
@@ -111,9 +112,10 @@ def test_a_visit_that_the_server_fails_on_is_kept_and_holds_up_no_other(phone):
     codes = [one_eyed_visit(phone, name, size) for name, size in (("First", 503), ("Second", 504))]
     stuck = inside.storage(phone)["outbox"][-2]["path"]
     phone.context.route(f"**/{stuck}", lambda route: route.fulfill(status=500, body="<html>"))
+    phone.get_by_role("link", name="All visits").click()
     phone.context.set_offline(False)
     expect(phone.get_by_role("link", name=codes[0])).to_contain_text("Sent, waiting")
-    expect(phone.get_by_role("link", name=codes[1])).to_contain_text("Kept on this phone")
+    expect(phone.get_by_role("link", name=codes[1])).to_contain_text(re.compile("Kept on this phone.*error 500"))
     phone.context.unroute(f"**/{stuck}")
     phone.get_by_role("button", name="Sync now").click()
     expect(phone.get_by_role("link", name=codes[1])).to_contain_text("Sent, waiting")
@@ -144,9 +146,14 @@ def test_a_readers_request_for_a_retake_comes_back_and_is_answered(phone, embedd
         reader.keyboard.press(key)
     expect(reader.get_by_role("status")).to_contain_text("Retake")
     phone.get_by_role("button", name="Sync now").click()
+    expect(phone.get_by_role("link", name=code)).to_contain_text(re.compile("Retake.*555.*Left eye: .* not clear"))
     phone.get_by_text("Photograph again by").click()
+    pages.photograph(phone, "left", as_file(images.encode(images.retina().point(lambda value: value // 16))))
+    expect(pages.eye_card(phone, "left")).to_contain_text("too dark")
+    expect(phone.get_by_text("Photograph again by")).to_be_visible()
     pages.photograph(phone, "left", eye(506))
     expect(phone.get_by_text("Sent, waiting for the eye doctor")).to_be_visible()
+    assert embedded.count("screening_capture WHERE field = 'disc'") == 0
 
 
 @pytest.mark.parametrize("how", ["revoked", "ten wrong PINs"])

@@ -53,6 +53,12 @@ def test_an_old_outbox_reaches_an_upgraded_server_which_also_finishes_its_old_jo
             assert kind == "awaiting_grade"
             assert name in submit(administrator, f"/people/{UUID(person_id)}/identity/").text
 
+        phone.get_by_role("link", name=list(PHONE["names"])[-1]).click()
+        pages.excuse(phone, "right")
+        pages.finish(phone)
+        expect(phone.get_by_role("heading", name="What to say")).to_be_visible()
+        expect(phone.get_by_text("Everything is sent")).to_be_visible()
+
         eventually(lambda: system.count("analysis_job") == 0)
         assert system.count("screening_capture") == SAID["counts"]["Capture"] + 2
         assert system.count("screening_capture WHERE image = '' AND upload <> ''") == 1, (

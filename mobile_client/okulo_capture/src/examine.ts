@@ -2,7 +2,6 @@
 import { hasShortSamples, headerOf, isForServer } from "./formats";
 import { t } from "./language";
 import type { Verdict } from "./types";
-import { startAiming } from "./vision/aiming";
 import { vision } from "./vision/client";
 import { pausesIn } from "./vision/video-file";
 
@@ -39,13 +38,6 @@ export async function examineFile(file: Blob, lensAdapter: boolean): Promise<Exa
 
 export async function examineFrame(video: HTMLVideoElement, lensAdapter: boolean): Promise<Examined> {
   return finish(await vision("examine", await createImageBitmap(video), lensAdapter));
-}
-
-/** Watches the live camera for a few seconds. No video is ever stored. */
-export async function examineLiveVideo(video: HTMLVideoElement, lensAdapter: boolean): Promise<Examined> {
-  const aim = startAiming(video, lensAdapter, () => {});
-  await new Promise((resolve) => setTimeout(resolve, 3000));
-  return aim.finish();
 }
 
 /** Judges the best of the frames that the vision worker has been offered. */

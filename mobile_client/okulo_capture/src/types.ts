@@ -1,3 +1,5 @@
+import type { ClinicalContext, Enrolment, ListedPerson, Worklist } from "./schema.ts";
+
 export const EYES = ["right", "left"] as const;
 export type Eye = (typeof EYES)[number];
 export type RetinalField = "macula" | "disc" | "other";
@@ -28,18 +30,15 @@ export interface Models {
   >;
 }
 
-export interface Session {
-  token: string;
-  username: string;
-  campaign: string;
-  campaign_name: string;
-  key_id: string;
-  public_key: string;
-  sites: { id: string; name: string }[];
-  cameras: { id: string; name: string; lens_adapter: boolean; threshold?: number }[];
-  models: Models;
+export type Session = Enrolment & {
   revoked?: boolean;
-}
+  /** The worker's account is disabled. The token will work again if it is enabled. */
+  suspended?: boolean;
+};
+
+export type Details = NonNullable<ListedPerson["details"]>;
+export type Step = ListedPerson["step"];
+export type Day = Worklist["days"][number];
 
 /** Where and with what this phone is working today. */
 export interface Setup {
@@ -71,20 +70,42 @@ export interface Photograph {
   verdict: Verdict | null;
   checkedByServer?: boolean;
   error?: string | null;
+  /** The phone's copy of the person's next step doesn't allow for it yet. */
+  isNew?: boolean;
 }
 
-/** All that the phone keeps of a visit. It holds no name and no image. */
+/** All that the PIN opens of a visit. It holds no name and no image. */
 export interface Visit {
   id: string;
   participant: string;
   startedAt: number;
+  site?: string;
   camera?: string;
+  /** Absent in a visit that Okulo 0.1 began, until the server has told it. */
+  context?: ClinicalContext;
+  /** The person's, for their slip. */
+  language?: string;
+  registeredThem?: boolean;
+  /** A code that the phone didn't know, for the server to look up. */
+  typedCode?: string;
   photographs: Photograph[];
   absent: Eye[];
   skipped: Partial<Record<Eye, Skip>>;
   finished: boolean;
-  refusal?: string | undefined;
+  graded?: boolean;
+  /** It has changed since the phone last fetched the person's next step. */
+  isAheadOfList?: boolean;
+  /** The server no longer has it, or no longer counts it as this worker's. */
+  gone?: boolean;
+  /** What the readers decided. The person's present step, where the phone has it, outranks this. */
   followUp: { kind: "urgent" | "refer" | "retake" | "recall"; due_on: string; facility: string | null } | null;
+}
+
+/** Something that the server could not do as it was asked, kept until the worker has read it. */
+export interface Notice {
+  id: string;
+  code: string;
+  text: string;
 }
 
 /** One sealed request, waiting for its receipt. */

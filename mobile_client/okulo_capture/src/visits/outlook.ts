@@ -1,0 +1,82 @@
+/** Gathers from the phone's records what the rules need, in order to say what comes next for a person. */
+import { provisionalResult, type Result, resultOfStep, retakesLeft } from "../clinical/result.ts";
+import { dayOf } from "../language.ts";
+import { type Person, personOf, visitsOf } from "../people/directory.ts";
+import type { EyeToRetake, SlipLanguage } from "../schema.ts";
+import { refusalOf } from "../sending/outbox.ts";
+import { kept, waitingFor } from "../storage/records.ts";
+import type { Session, Visit } from "../types.ts";
+import { triageOf } from "./progress.ts";
+import { isGradedVisit, type Standing, standingOf } from "./standing.ts";
+
+const A_DAY = 24 * 3_600_000;
+
+export function eyesToRetake(person: Person): EyeToRetake[] {
+  const retake = person.listed?.retake;
+  if (!retake) return [];
+  const since = visitsOf(person).flatMap((visit) => visit.photographs.filter((each) => each.isNew));
+  return retakesLeft(retake, since);
+}
+
+/** Gives nothing on a phone that has not been online since Okulo 0.1, which kept neither the rules nor the answers. */
+function provisionalOf(session: Session, visit: Visit): Result | undefined {
+  if (!session.protocol || !visit.context) return undefined;
+  const person = personOf(visit.participant).listed;
+  return provisionalResult({ ...visit, context: visit.context, takenOn: dayOf(visit.startedAt), person }, session);
+}
+
+/** What the person is to be told: their present step once the visit is graded, and until then its provisional result. */
+export function outcomeOf(session: Session, visit: Visit): Result | undefined {
+  const person = personOf(visit.participant);
+  const step = visit.isAheadOfList ? undefined : person.listed?.step;
+  if (step?.kind === "none") return undefined;
+  if (isGradedVisit(visit)) return step && resultOfStep(step, session.protocol);
+  const result = provisionalOf(session, visit);
+  const retake = person.listed?.retake;
+  // The model passed the photograph that a reader then turned down, so it can't call that eye well.
+  if (result?.kind === "recall" && retake && eyesToRetake(person).length) {
+    return { ...result, kind: "retake", reason: "ungradable", dueOn: retake.due_on, eyes: {} };
+  }
+  return result;
+}
+
+export const spokenBy = (session: Session, visit: Visit) =>
+  personOf(visit.participant).details?.language || visit.language || session.language;
+
+/** Gives the campaign's sentences in a language, or in its usual one if it has none in that. */
+export function slipLanguage(code: string): SlipLanguage | undefined {
+  const languages = kept.wording.value?.languages ?? [];
+  const withCode = (wanted?: string) => languages.find((each) => each.code === wanted);
+  return withCode(code) ?? withCode(kept.session.value?.language) ?? languages[0];
+}
+
+/** Says whether a visit that nobody has graded yet calls for a doctor, and how soon. */
+export function alarmOf(session: Session, visit: Visit): "urgent" | "refer" | undefined {
+  if (isGradedVisit(visit)) return undefined;
+  const result = provisionalOf(session, visit);
+  const said = [
+    triageOf(session, visit, visit.photographs),
+    result && !result.fromEarlier && (result.sightThreatening ? "urgent" : result.kind),
+  ];
+  return (["urgent", "refer"] as const).find((alarm) => said.includes(alarm));
+}
+
+export function standingFor(session: Session, person: Person, visit: Visit | undefined): Standing {
+  const unsent = visit && waitingFor(visit.id);
+  return standingOf({
+    visit,
+    listed: person.listed,
+    hasList: Boolean(kept.worklist.value),
+    alarm: visit && alarmOf(session, visit),
+    eyesToRetake: eyesToRetake(person),
+    waitingSince: unsent?.since,
+    refusal: refusalOf(unsent)?.message,
+  });
+}
+
+/** Today's photographs belong in an earlier visit only while it is unread, or a reader has asked for them. */
+export function takesPhotographs(visit: Visit): boolean {
+  const isAskedFor =
+    personOf(visit.participant).listed?.retake?.visit === visit.id || visit.followUp?.kind === "retake";
+  return !visit.gone && (isAskedFor || !isGradedVisit(visit) || Date.now() - visit.startedAt < A_DAY);
+}
