@@ -9,7 +9,6 @@ The pictures are small, which changes nothing, since a preview reads only the op
 import sys
 import tempfile
 import time
-from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,9 +42,9 @@ def write_folder(folder: Path, numbers: range) -> None:
             (folder / f"IM{number}{letter}.dcm").write_bytes(content)
 
 
-def processor_seconds() -> Counter[str]:
+def processor_seconds() -> dict[str, float]:
     """Adds up the time that the server and the browser have each computed for, leaving out Playwright's own."""
-    used: Counter[str] = Counter()
+    used = {"server": 0.0, "browser": 0.0}
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.NoSuchProcess, IndexError):
             if "playwright" not in process.cmdline()[0]:
@@ -65,7 +64,7 @@ def time_preview(page: Page, folder: Path, people: int) -> None:
           return performance.measure("preview", "chosen").duration / 1000;
         }"""
     )
-    computed = ", ".join(f"{name} {seconds:.1f} s" for name, seconds in (processor_seconds() - used).items())
+    computed = ", ".join(f"{name} {now - used[name]:.1f} s" for name, now in processor_seconds().items())
     print(f"Preview of {2 * people:,} files: {taken:.1f} s. Processor time: {computed}")
     totals = [int(each.replace(",", "")) for each in page.locator("[data-table] dd").all_inner_texts()]
     if totals != [2 * people, people, 0, people, 0, 0] or not upload.is_enabled():

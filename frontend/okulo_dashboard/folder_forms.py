@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from datetime import UTC, date, datetime
 from pathlib import PurePosixPath
@@ -90,7 +91,11 @@ class PreviewForm(PatternForm):
 
 
 def _header(stored: dict[str, Any]) -> Header:
-    parsers = {"taken_at": datetime.fromisoformat, "born_on": date.fromisoformat, "size": tuple}
+    parsers: dict[str, Callable[[Any], Any]] = {
+        "taken_at": datetime.fromisoformat,
+        "born_on": date.fromisoformat,
+        "size": tuple,
+    }
     parsed: dict[str, Any] = {name: parse(stored[name]) for name, parse in parsers.items() if stored[name]}
     return Header(**stored | parsed)
 

@@ -3,7 +3,7 @@
 import uuid
 
 import pytest
-from PIL import Image, ImageChops
+from PIL import Image, ImageChops, ImageFilter
 
 from okulo.campaigns.models import Facility, Role
 from okulo.common.errors import RefusedError
@@ -100,9 +100,9 @@ def test_matched_eyes_share_the_days_visit_and_an_erasure_leaves_no_file_name(wo
 def test_sending_again_mends_the_side_person_site_and_acuity_and_overrules_nobody(world):
     person = registered(world, "7002")
     hospital = Facility.objects.create(campaign=world.campaign, name="Second hospital")
-    site = world.campaign.site_set.create(name="Clinic", facility=hospital)
     image = healthy()
     first = send(world, image)
+    site = world.campaign.site_set.create(name="Clinic", facility=hospital)
     again = send(world, image, reference="7002", eye="right", site=site.id, context={"acuity_right": "6/60"})
     assert (again["capture"], again["eye"], again["mended"], again["tray"]) == (first["capture"], "right", True, None)
     run_jobs()
@@ -113,6 +113,15 @@ def test_sending_again_mends_the_side_person_site_and_acuity_and_overrules_nobod
     assert (again["eye"], again["tray"], Capture.objects.count()) == ("right", "sent_back", 1)
     corrections.move_picture(world.administrator, Capture.objects.get(), person)
     assert not TrayEntry.objects.filter(doubt="sent_back").exists()
+
+
+def test_a_moved_picture_takes_no_acuity_from_its_wrong_claim(world):
+    site = world.campaign.site_set.create(name="The only clinic")
+    image = healthy()
+    send(world, image, reference="1001")
+    corrections.move_picture(world.administrator, Capture.objects.get(), registered(world, "1002"))
+    send(world, image, reference="1001", context={"acuity_right": "6/6"})
+    assert Visit.objects.values_list("site", "context").get() == (site.id, {})
 
 
 def test_a_file_that_was_registered_under_its_own_name_is_not_screened_twice(world):
@@ -143,6 +152,12 @@ def test_a_second_exposure_is_never_taken_for_the_first(world, shared_data):
     assert send(world, images.encode(picture, quality=75), reference="1001")["duplicate"]
 
 
+def test_a_hazy_eye_that_moved_is_a_second_exposure(world):
+    hazy = images.retina(600).filter(ImageFilter.GaussianBlur(25))
+    send(world, dicom("1001", "", hazy))
+    assert not send(world, images.encode(ImageChops.offset(hazy, 2, 0)), reference="1001")["duplicate"]
+
+
 def test_an_undone_import_leaves_only_what_was_there_before_and_can_be_sent_again(world):
     person = registered(world, "1001")
     send(world, reference="1001", eye="right")
@@ -150,7 +165,8 @@ def test_an_undone_import_leaves_only_what_was_there_before_and_can_be_sent_agai
     image = healthy()
     send(world, image, reference="1001", eye="left", batch=batch)
     for claim in ({}, {"reference": "2026"}, {"reference": "2026", "taken_at": days_ago(9)}):
-        receipt = send(world, eye="left", batch=batch, **claim)
+        send(world, eye="left", batch=batch, **claim)
+    receipt = send(world, reference="1001", eye="left", batch=batch, taken_at=days_ago(9))
     run_jobs()
     world.grade(Visit.objects.get(id=receipt["visit"]), left=0)
     assert [imports.undo_import(world.administrator, Import.objects.get(), most=3) for _ in "12"] == [False, True]

@@ -107,7 +107,7 @@ def entry(request: SignedInRequest, entry_id: UUID) -> HttpResponse:
         messages.success(request, _("Matched."))
         return redirect("tray")
     context = _searched(request, first.campaign_id) | {"rows": rows, "details": details, "doubles": doubles}
-    if not context["form"].is_bound:
+    if "find" not in request.POST:
         context["matches"] = doubles or tray.suggestions(user, entries[0], claimed)
     context["reads"] = may(user, Ability.grade, first.campaign_id)
     return render(request, "dashboard/tray_entry.html", context)

@@ -59,15 +59,17 @@ class StoreInstances(DeviceView):
     def post(self, request: Request, site: str = "", camera: str = "", study: str = "") -> HttpResponse:
         """Stores a request's instances. The address may name the site and the camera."""
         campaign = self.device.campaign
-        place = {"site": _named(campaign.site_set.all(), site), "camera": _named(campaign.camera_set.all(), camera)}
+        site_id = _named(campaign.site_set.all(), site)
+        camera_id = _named(campaign.camera_set.all(), camera)
         boundary = stow.boundary_in(request.headers.get("Content-Type", ""))
         instances = list(map(stow.Instance.read, stow.parts_of(read_body(request, LARGEST_CAPTURE), boundary)))
         # What one sender sends in a day can be undone together.
         batch = uuid5(self.device.id, f"dicomweb {timezone.localdate()}")
+        bulk = len(instances) > MOST_LIVE_FILES
         outcomes = [(instance, _failure_of(instance, study)) for instance in instances]
         for instance, failure in outcomes:
             if not failure:
-                claim = replace(_claim_of(instance), batch=batch, bulk=len(instances) > MOST_LIVE_FILES, **place)
+                claim = replace(_claim_of(instance), site=site_id, camera=camera_id, batch=batch, bulk=bulk)
                 place_file(self.sender, claim, instance.content)
         return stow.answer(outcomes, request.headers.get("Accept", ""))
 

@@ -113,7 +113,7 @@ def _reference(instance: Instance, failure: Failure | None) -> Dataset:
 
 def _as_xml(dataset: Dataset, parent: Element) -> Element:
     for element in dataset:
-        attribute = SubElement(parent, "DicomAttribute", tag=f"{element.tag:08X}", vr=str(element.VR))
+        attribute = SubElement(parent, "DicomAttribute", {"tag": f"{element.tag:08X}", "vr": str(element.VR)})
         if element.VR == "SQ":
             for number, item in enumerate(element.value, 1):
                 _as_xml(item, SubElement(attribute, "Item", number=str(number)))

@@ -51,7 +51,7 @@ class Header:
         """Gives a person's details as the register holds them. Those that are given overrule the header's."""
         details = {"reference": reference or self.reference, "name": patient_name or self.patient_name}
         if details["name"]:
-            details |= {"date_of_birth": self.born_on and str(self.born_on), "sex": self.sex}
+            details |= {"date_of_birth": str(self.born_on or ""), "sex": self.sex}
         return {name: value for name, value in details.items() if value}
 
 

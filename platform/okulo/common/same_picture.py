@@ -9,9 +9,10 @@ from okulo_vision.photo import UnreadableImageError
 
 # Small enough to average out compression, and large enough that the eye's slightest movement shows.
 COMPARED_WIDTH = 512
-# In grey levels. Lossy JPEG stays well under both, and a shift of one part in 500 goes over the second.
+# In grey levels. A camera's own JPEG stays under both. Where a file doesn't, it is kept as a second capture.
 MOST_MEAN_DIFFERENCE = 1.5
 MOST_LOCAL_DIFFERENCE = 10
+MOST_OF_A_SHIFTS_ERROR = 0.7
 
 type Outline = NDArray[np.int16]
 
@@ -34,4 +35,17 @@ def are_one_picture(first: Outline | None, second: Outline | None) -> bool:
     if first is None or second is None or first.shape != second.shape:
         return False
     difference = np.abs(first - second)
-    return bool(difference.mean() <= MOST_MEAN_DIFFERENCE and difference.max() <= MOST_LOCAL_DIFFERENCE)
+    if difference.mean() > MOST_MEAN_DIFFERENCE or difference.max() > MOST_LOCAL_DIFFERENCE:
+        return False
+    return _lines_up(first, second)
+
+
+def _lines_up(first: Outline, second: Outline) -> bool:
+    """Tests that the middles match better as they lie than a pixel apart, since hazy pictures differ little anyway."""
+    height, width = first.shape
+    middle = np.s_[height // 3 : 2 * height // 3 + 1, width // 3 : 2 * width // 3 + 1]
+
+    def error(shift: tuple[int, int]) -> float:
+        return float(np.square((first - np.roll(second, shift, (0, 1)))[middle], dtype=np.float32).mean())
+
+    return error((0, 0)) <= min(map(error, ((0, 1), (0, -1), (1, 0), (-1, 0)))) * MOST_OF_A_SHIFTS_ERROR

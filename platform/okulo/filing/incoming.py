@@ -59,7 +59,7 @@ class IncomingFile:
 
     @property
     def id(self) -> UUID:
-        named = self.reference or (self.claim.person and str(self.claim.person))
+        named = self.reference or str(self.claim.person or "")
         return capture_id(self.campaign_id, named, self.digest)
 
     @property

@@ -162,20 +162,22 @@ def _start(file: IncomingFile, person_id: uuid.UUID, identity: Identity, device_
         captured_at=taken_at,
         identity=identity,
         context=file.claim.context,
-        site=file.claim.site or _site_booked(person_id, taken_at),
+        site=file.claim.site or _likely_site(file.campaign_id, person_id, taken_at),
         camera=file.claim.camera,
         undated=own_date is None,
     )
 
 
-def _site_booked(person_id: uuid.UUID, taken_at: datetime) -> uuid.UUID | None:
+def _likely_site(campaign_id: uuid.UUID, person_id: uuid.UUID, taken_at: datetime) -> uuid.UUID | None:
+    """Gives where someone was booked that day, or else the campaign's only site, so that a referral has a facility."""
     booked = Booking.objects.holding_a_place().filter(person=person_id, day__date=timezone.localdate(taken_at))
-    return booked.values_list("day__site", flat=True).first()
+    sites = list(Site.objects.filter(campaign=campaign_id, in_use=True).values_list("id", flat=True)[:2])
+    return booked.values_list("day__site", flat=True).first() or (sites[0] if len(sites) == 1 else None)
 
 
 @transaction.atomic
 def _mend(capture: Capture, file: IncomingFile, owner: Owner) -> Placement:
-    """Adds what a file says to the capture that it already is. It overrules nothing that was known."""
+    """Adds what a file says to the capture that it already is. It overrules no side or person that was known."""
     if capture.visit.campaign_id != file.campaign_id:
         raise RefusedError(Refusal.conflict)
     # Both at once, so that they are locked in order.
@@ -183,7 +185,9 @@ def _mend(capture: Capture, file: IncomingFile, owner: Owner) -> Placement:
     visit = lock_capture(capture)
     if visit is None or visit.erased:
         return Placement(None, duplicate=True)
-    mended = _fill_in_visit(visit, file)
+    # Once staff have moved a picture to someone else, what its sender knows of the patient is not about them.
+    is_as_claimed = visit.moved_at is None or visit.person == owner.person
+    mended = is_as_claimed and _fill_in_visit(visit, file)
     if file.eye != Eye.UNKNOWN and visit.captures.filter(id=capture.id, eye=Eye.UNKNOWN).exists():
         set_sides(file.sender.user, visit, {capture.id: file.eye})
         mended = True

@@ -128,7 +128,7 @@ def remove(user: User, entries: Sequence[TrayEntry]) -> None:
 
 def _lock_waiting(user: User, entries: Sequence[TrayEntry], *others: Person) -> list[Person]:
     """Locks some people, and those whom the entries stand under, which it returns last."""
-    campaigns = {each.campaign_id for each in (*entries, *others)}
+    campaigns = {each.campaign_id for each in entries} | {each.campaign_id for each in others}
     if not entries or len(campaigns) > 1:
         raise RefusedError(Refusal.invalid, _("Choose photographs from one campaign."))
     require(user, Ability.follow_up, campaigns.pop())
