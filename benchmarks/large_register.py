@@ -26,7 +26,7 @@ def main(count: int) -> None:
     start_django(Path(os.environ["OKULO_DATA"]))
     from okulo.campaigns.models import Campaign  # noqa: PLC0415 - only once Django has started
     from okulo.common.bulk import insert_whole_rows  # noqa: PLC0415
-    from okulo.people.identity import columns_of  # noqa: PLC0415
+    from okulo.people.identity import birth_year_of, columns_of  # noqa: PLC0415
     from okulo.people.models import Person  # noqa: PLC0415
     from okulo.people.search_terms import Terms, signature_of  # noqa: PLC0415
     from okulo.vault import keys  # noqa: PLC0415
@@ -48,7 +48,7 @@ def main(count: int) -> None:
                 own = {"id": key, "sealed_identity": sealed, "last_visit_at": seen, "updated_at": seen}
                 people.append(blank | columns_of(campaign.id, identity) | own)
                 stored = terms.stored(identity)
-                rest = f"{key.hex}\t{signature_of(stored, people[-1]['birth_year'])}\n"
+                rest = f"{key.hex}\t{signature_of(stored, birth_year_of(identity))}\n"
                 lines += [f"{term}\t{rest}" for term in stored]
             insert_whole_rows(Person, people)
             cursor.copy_expert(

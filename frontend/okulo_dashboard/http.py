@@ -57,17 +57,17 @@ class Rows(Protocol):
     def __getitem__(self, part: slice, /) -> Iterable[Any]: ...
 
 
-def page_of(request: HttpRequest, rows: Rows, size: int = PAGE_SIZE) -> Page:
+def page_of(request: HttpRequest, rows: Rows, size: int = PAGE_SIZE, last: int = LAST_PAGE) -> Page:
     """Returns the page that a request asks for. It has no total, which would mean reading the whole list."""
     given = request.GET.get("page", "")
-    number = min(max(int(given[:6]), 1), LAST_PAGE) if given.isdecimal() else 1
+    number = min(max(int(given[:6]), 1), last) if given.isdecimal() else 1
     found = list(rows[(number - 1) * size : number * size + 1])
     has_more = len(found) > size
     return Page(
         found[:size],
         previous=number - 1 if number > 1 else None,
-        next=number + 1 if has_more and number < LAST_PAGE else None,
-        is_cut_short=has_more and number == LAST_PAGE,
+        next=number + 1 if has_more and number < last else None,
+        is_cut_short=has_more and number == last,
     )
 
 

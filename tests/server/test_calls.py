@@ -176,3 +176,11 @@ def test_a_clinic_rings_everyone_whom_it_expects_even_those_with_no_clinic(world
         f"since={in_days(6)}": [],
     }
     assert {query: sorted(names_in(world.admin.get(f"/calls/?tab=invite&{query}"))) for query in found} == found
+
+
+def test_a_list_that_goes_on_past_its_last_page_says_so(world, monkeypatch):
+    monkeypatch.setattr("okulo_dashboard.views.calls.CARDS_A_PAGE", 1)
+    monkeypatch.setattr("okulo_dashboard.views.calls.MOST_PAGES", 2)
+    for _ in range(3):
+        registered(world)
+    assert ["This list goes on" in world.admin.get(f"/calls/?page={page}").text for page in (1, 2)] == [False, True]

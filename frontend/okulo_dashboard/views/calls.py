@@ -34,6 +34,8 @@ from okulo_dashboard.step_lists import step_cells, step_header
 from okulo_dashboard.views.letters import write_to_list
 
 CARDS_A_PAGE = 25
+# A list is worked from the top, and each call takes its card off it.
+MOST_PAGES = 40
 MOST_MADE_SHOWN = 30
 
 
@@ -58,7 +60,7 @@ def today(request: SignedInRequest) -> HttpResponseBase:
     if wants_copy(request):
         title = lists[tab].label if tab else _("Calls to make")
         return copy_of(request, _sheet(user, title, order), form)
-    page = page_of(request, order, CARDS_A_PAGE)
+    page = page_of(request, order, CARDS_A_PAGE, MOST_PAGES)
     made = list(calls.calls_made_today(user)[:MOST_MADE_SHOWN])
     held_today = days.to_come().filter(ListFilter(narrowed.clinic, until=timezone.localdate()).of_days())
     context = {

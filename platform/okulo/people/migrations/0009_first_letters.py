@@ -1,7 +1,8 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
 
 
-def forget_terms(apps, _schema_editor):
+def forget_terms(apps: Apps, _schema_editor: object) -> None:
     """Has the upgrade make everyone's terms again."""
     apps.get_model("people", "Person").objects.update(indexed=False)
 
