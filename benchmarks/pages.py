@@ -46,7 +46,7 @@ from tests.services import chromium, eventually
 CASES = 30
 PARTS = (
     *("reading", "browser", "lists", "search", "records", "reports"),
-    *("hospital", "staff", "phone", "roster", "letters", "import"),
+    *("hospital", "staff", "fhir", "phone", "roster", "letters", "import"),
 )
 LAST_SNAPSHOT = "SELECT at FROM reporting_snapshot WHERE report = 'ledger'"
 CAMPAIGN_TABS = (
@@ -166,7 +166,8 @@ def time_hospital(hospital: httpx.Client, doctor: httpx.Client, referred: Waitin
 
 def time_staff_calls(staff: httpx.Client, referred: Waiting) -> None:
     report("POST people/search/", partial(staff.post, "/api/v1/people/search/", json={"text": "waiting"}))
-    report_pages(staff, f"/fhir/Patient/{referred.person}")
+    lists = ("next-steps/", "next-steps/?list=recalls&page=100", "calls/", "failsafe/", "days/", "queue/")
+    report_pages(staff, *(f"/api/v1/{path}" for path in (*lists, f"people/{referred.person}/care/")))
 
 
 def time_fhir(staff: httpx.Client, referred: Waiting) -> None:

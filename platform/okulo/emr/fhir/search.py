@@ -62,7 +62,14 @@ OF_THE_ANSWER = (
 COLUMNS = {"_lastUpdated": "updated_at", "date": "captured_at"}
 FOUND_AS_TEXT = ("name", "family", "given", "birthdate")
 # The parameters that are compared with an element of the resource itself.
-ELEMENTS = {"_id": "id", "status": "status", "intent": "intent", "priority": "priority", "birthdate": "birthDate"}
+ELEMENTS = {
+    "_id": "id",
+    "status": "status",
+    "intent": "intent",
+    "priority": "priority",
+    "gender": "gender",
+    "birthdate": "birthDate",
+}
 
 
 @dataclass(frozen=True)
@@ -144,8 +151,7 @@ class _Query:
         self.count = min(max(int(count), 1), LARGEST_COUNT)
         self.cursor = Cursor.read(self._last("_cursor")) if "_cursor" in given else None
         self.people = self._people_named()
-        is_a_history = self.people is not None and kind in OF_REPORTS
-        sort = self._last("_sort") or ("-date" if is_a_history else "_lastUpdated")
+        sort = self._last("_sort") or self._usual_sort()
         self.sign = "-" if sort.startswith("-") else ""
         if sort.removeprefix("-") not in COLUMNS.keys() & PARAMETERS[kind]:
             raise unreadable("_sort")
@@ -165,6 +171,12 @@ class _Query:
             values[:] = [value.removeprefix("eq") for value in values]
             if len(values) > 1 or not re.fullmatch(r"\d{4}(-\d\d-\d\d)?", values[0]):
                 raise unreadable("birthdate")
+
+    def _usual_sort(self) -> str:
+        """Gives a patient's reports newest first, and anything else in the order of the index that finds it."""
+        if self.people is not None and self.kind in OF_REPORTS:
+            return "-date"
+        return "date" if "date" in self.given and "_lastUpdated" not in self.given else "_lastUpdated"
 
     def _last(self, name: str) -> str:
         return self.given[name][-1][0] if name in self.given else ""
@@ -203,8 +215,6 @@ class _Query:
 
     def _people(self) -> QuerySet[Any]:
         people = Person.objects.filter(erased_at=None)
-        for values in self.given.get("gender", ()):
-            people = people.filter(sex__in=values)
         return people if self.people is None else people.filter(id__in=self.people)
 
     def _reports(self) -> QuerySet[Any]:
