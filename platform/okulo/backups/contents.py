@@ -1,9 +1,11 @@
 """Decides what goes into a backup, and brings it back."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
+from django.apps.registry import Apps
 from django.conf import settings
 from django.db import connection
 from django.db.models import Exists, OuterRef
@@ -66,24 +68,45 @@ def load(records: Iterator[Record]) -> None:
     """Loads a backup's records into an empty installation. The keys come last, so half a restore can't be started."""
     if connection.introspection.table_names():
         raise OperatorError("The database is not empty, and a restore never overwrites. Give it a new database.")
-    apps = loading.create_as_they_were(next(records)[1])
-    folder_files = {}
-    with loading.in_bulk(apps), store.filling() as put_sealed:
-        for name, content in records:
-            kind, _, rest = name.partition("/")
-            match kind:
-                case "rows":
-                    loading.load(apps, rest.partition("/")[0], content)
-                case "table":
-                    loading.load_version_1(apps, rest, content)
-                case "store":
-                    put_sealed(rest, content)
-                case "deleted":
-                    store.delete(rest)
-                case "folder":
-                    folder_files[Path(safe_join(settings.DATA_FOLDER, rest))] = content
+    _name, migrations = next(records)
+    with store.filling() as put_sealed:
+        with loading.creating_tables(migrations) as apps:
+            rest = _load_files(records, put_sealed)
+        with loading.in_bulk(apps):
+            folder_files = _load_tables(apps, rest)
     for path, content in folder_files.items():
         if path.parent == keys.folder().path:
             keys.folder().write(path.name, content)
         else:
             write_durably(path, content)
+
+
+def _load_files(records: Iterator[Record], put_sealed: Callable[[str, bytes], None]) -> Iterator[Record]:
+    """Fills the store from the records that come first, and returns the rest."""
+    for name, content in records:
+        kind, _, file = name.partition("/")
+        if kind == "store":
+            put_sealed(file, content)
+        elif kind == "deleted":
+            store.delete(file)
+        else:
+            return chain([(name, content)], records)
+    return records
+
+
+def _load_tables(apps: Apps, records: Iterator[Record]) -> dict[Path, bytes]:
+    """Loads the tables, and returns the files that belong in the data folder."""
+    folder_files = {}
+    for name, content in records:
+        kind, _, rest = name.partition("/")
+        match kind:
+            case "rows":
+                loading.load(apps, rest.partition("/")[0], content)
+            case "table":
+                loading.load_version_1(apps, rest, content)
+            case "store":
+                # Version 1 put its files after its tables.
+                store.put_sealed(rest, content)
+            case "folder":
+                folder_files[Path(safe_join(settings.DATA_FOLDER, rest))] = content
+    return folder_files

@@ -1,17 +1,22 @@
 """Loads a backup's tables into an empty database of either kind."""
 
 import base64
+import gc
 import json
 from collections.abc import Callable, Iterator, Sequence
 from compression import zstd
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
+from multiprocessing import get_context
 from typing import Any
 
+import django
 from django.apps.registry import Apps
 from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from okulo.backups.tables import type_of
 from okulo.common.bulk import insert_rows
@@ -45,19 +50,30 @@ FROM_JSON: dict[str, dict[str, Conversion]] = {
 }
 
 
-def create_as_they_were(migrations: bytes) -> Apps:
-    """Migrates an empty database to the shape that a backup's tables had, and returns the models of that time."""
-    executor = MigrationExecutor(connection)
+@contextmanager
+def creating_tables(migrations: bytes) -> Iterator[Apps]:
+    """Gives the models as a backup had them. Meanwhile another process migrates the empty database to that shape."""
+    loader = MigrationLoader(None)
     targets = [(app, name) for app, name in json.loads(migrations)]
-    if not all(target in executor.loader.graph.nodes for target in targets):
+    if not all(target in loader.graph.nodes for target in targets):
         raise OperatorError("The backup is from a newer version of Okulo. Upgrade, then restore.")
-    return executor.migrate(targets).apps
+    with ProcessPoolExecutor(1, get_context("spawn"), django.setup) as pool:
+        migrating = pool.submit(_migrate, targets)
+        yield loader.project_state(targets).apps
+        migrating.result()
+
+
+def _migrate(targets: list[tuple[str, str]]) -> None:
+    # Or each full collection would walk all that was imported.
+    gc.freeze()
+    MigrationExecutor(connection).migrate(targets)
 
 
 @contextmanager
 def in_bulk(apps: Apps) -> Iterator[None]:
     """Gives the transaction in which to load. Indexes are built and references are checked once, at its end."""
     is_sqlite = connection.vendor == "sqlite"
+    gc.freeze()
     with connection.cursor() as cursor:
         if is_sqlite:
             # A write-ahead log would have everything written twice.

@@ -25,10 +25,14 @@ def restore(records: Iterator[Record]) -> None:
 
 def records_of(repository: Repository, catalogue: Catalogue, lost: list[str] | None) -> Iterator[Record]:
     """Yields a backup's records, and adds to `lost` the files that won't open. With None, it leaves files out."""
-    yield from catalogue.small.items()
+    yield "migrations", catalogue.small["migrations"]
+    if lost is not None:
+        yield from _stored_files(repository, catalogue, lost)
     yield from repository.table_records(catalogue)
-    if lost is None:
-        return
+    yield from catalogue.small.items()
+
+
+def _stored_files(repository: Repository, catalogue: Catalogue, lost: list[str]) -> Iterator[Record]:
     for name, pack in catalogue.files.items():
         for file, sealed in repository.stored_files(name, pack):
             if sealed is None:
