@@ -12,6 +12,7 @@ import { uploadFolders } from "./folder-upload";
 import { forgetPost } from "./history";
 import { sendInPlace } from "./in-place";
 import { keepLive } from "./live";
+import { offerOwnPlace } from "./own-place";
 import { renewToken } from "./requests";
 import { watchSession } from "./session";
 import { uploadStudy } from "./study-upload";
@@ -51,6 +52,7 @@ each("[data-back]", (link) =>
 // A refused form comes back at the top of its page, where the reason may be out of sight.
 document.querySelector(".errorlist, .form-error")?.scrollIntoView({ block: "center" });
 each("[data-live]", keepLive);
+each<HTMLSelectElement>("[data-places]", offerOwnPlace);
 each<HTMLFormElement>("[data-folder-upload]", uploadFolders);
 each<HTMLFormElement>("[data-go-on]", (form) => form.requestSubmit());
 each<HTMLFormElement>("[data-study-upload]", uploadStudy);

@@ -1,6 +1,7 @@
 """The first-run page, which sets up a clinic, and the page for changing the time zone afterwards."""
 
-from contextlib import suppress
+import json
+from functools import cache
 from typing import Any
 
 from babel.core import get_global
@@ -11,7 +12,7 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.translation import get_language, gettext_lazy
 from django.utils.translation import gettext as _
-from tzlocal import get_localzone_name
+from phonenumbers import SUPPORTED_REGIONS
 
 from okulo.campaigns import time_zone
 from okulo.campaigns.access import require_running_the_server
@@ -68,16 +69,20 @@ class ClinicForm(forms.Form):
         super().__init__(*arguments, **options)
         if time_zone.is_set_by_operator():
             del self.fields["time_zone"]
+        else:
+            self.fields["time_zone"].widget.attrs["data-places"] = _places()
 
 
-def _this_computers_place() -> dict[str, str]:
-    """Guesses the zone and the country. A server that is on UTC says nothing of where its clinic is."""
-    with suppress(LookupError, ValueError):
-        zone = timezone.get_current_timezone_name() if time_zone.is_set_by_operator() else get_localzone_name()
-        known_as = zone if zone in get_global("zone_territories") else get_global("zone_aliases")[zone]
-        if "UTC" not in zone:
-            return {"time_zone": zone, "country": get_global("zone_territories")[known_as]}
-    return {}
+@cache
+def _places() -> str:
+    """Gives each zone and its country as JSON, under both its own name and the older one that browsers may use."""
+    places = {}
+    for zone in time_zone.zone_names():
+        known_as = get_global("zone_aliases").get(zone, zone)
+        if (country := get_global("zone_territories").get(known_as)) in SUPPORTED_REGIONS:
+            places[zone] = (zone, country)
+            places.setdefault(known_as, (zone, country))
+    return json.dumps(places)
 
 
 def set_up(request: SignedInRequest) -> HttpResponse:
@@ -86,7 +91,7 @@ def set_up(request: SignedInRequest) -> HttpResponse:
         return redirect(next_step(request))
     begin_steps(request)
     language = get_language() or "en"
-    form = ClinicForm(request.POST or None, initial=_this_computers_place(), label_suffix="")
+    form = ClinicForm(request.POST or None, label_suffix="")
     if saved(form, lambda: set_up_clinic(request.user, Clinic(language=language, **form.cleaned_data))):
         return redirect(next_step(request))
     context = {

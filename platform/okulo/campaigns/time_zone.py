@@ -1,6 +1,7 @@
 """Keeps the installation's time zone in the data folder, where each process finds it without a restart."""
 
 import os
+from functools import cache
 from pathlib import Path
 from zoneinfo import available_timezones
 
@@ -21,6 +22,7 @@ def is_set_by_operator() -> bool:
     return bool(os.environ.get("OKULO_TIME_ZONE"))
 
 
+@cache
 def zone_names() -> list[str]:
     """Lists the zones that are named for a place, and UTC."""
     places = (name for name in available_timezones() if "/" in name and not name.startswith("Etc/"))
