@@ -56,12 +56,12 @@ def name_in(folder: str) -> str:
 
 def do_a_days_work(system: Any) -> None:  # noqa: ANN401
     """Adds two photographs' files for each of a day's visits, and changes rows that are scattered through tables."""
-    for table, key, change, count in (
-        ("screening_capture", "id", f"upload = {name_in('uploads')}", 2 * VISITS_A_DAY),
-        ("people_person", "id", "invited = NOT invited", VISITS_A_DAY),
-        ("referrals_nextstep", "person_id", "reminded = NOT reminded", VISITS_A_DAY),
+    for table, key, which, change, count in (
+        ("screening_capture", "id", "upload = ''", f"upload = {name_in('uploads')}", 2 * VISITS_A_DAY),
+        ("people_person", "id", "true", "invited = NOT invited", VISITS_A_DAY),
+        ("referrals_nextstep", "person_id", "true", "reminded = NOT reminded", VISITS_A_DAY),
     ):
-        keys = random.sample(system.query(f"SELECT {key} FROM {table}"), count)  # noqa: S608 - our own words
+        keys = random.sample(system.query(f"SELECT {key} FROM {table} WHERE {which}"), count)  # noqa: S608 - our own words
         chosen = f"{key} IN ({', '.join(f"'{each}'" for (each,) in keys)})"
         system.query(f"UPDATE {table} SET {change} WHERE {chosen}")  # noqa: S608
         if table == "screening_capture":
