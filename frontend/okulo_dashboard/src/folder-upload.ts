@@ -35,6 +35,17 @@ const openingOf = (file: File) =>
     .arrayBuffer()
     .catch(() => new ArrayBuffer(0));
 
+/** Reads the openings of many files at once, which is quicker, unless one of them can't be read. */
+async function openingsOf(files: File[]): Promise<{ content: Blob; lengths: number[] }> {
+  const slices = files.map((file) => file.slice(0, OPENING_BYTES));
+  try {
+    return { content: new Blob([await new Blob(slices).arrayBuffer()]), lengths: slices.map((each) => each.size) };
+  } catch {
+    const openings = await Promise.all(files.map(openingOf));
+    return { content: new Blob(openings), lengths: openings.map((each) => each.byteLength) };
+  }
+}
+
 /** Runs a task several times at once. If any fails, it says so only when all have ended. */
 async function inLanes(count: number, lane: () => Promise<void>): Promise<void> {
   const lanes = await Promise.allSettled(Array.from({ length: count }, lane));
@@ -141,9 +152,9 @@ class FolderUpload {
   }
 
   private async factsOf(files: File[]): Promise<string> {
-    const openings = await Promise.all(files.map(openingOf));
-    const listing = files.map((file, at) => [pathOf(file), file.lastModified, openings[at]?.byteLength]);
-    const body = withToken({ listing: JSON.stringify(listing), openings: new Blob(openings) });
+    const { content, lengths } = await openingsOf(files);
+    const listing = files.map((file, at) => [pathOf(file), file.lastModified, lengths[at]]);
+    const body = withToken({ listing: JSON.stringify(listing), openings: content });
     const answer: { facts: string } = await (await ask(this.form.dataset.openings ?? "", body)).json();
     return answer.facts;
   }
