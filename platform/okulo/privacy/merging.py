@@ -44,7 +44,7 @@ def merge(user: User, duplicate: Duplicate, details_from_later: Collection[str] 
 def join_records(user: User, kept: Person, alias: Person, details_from_later: Collection[str] = ()) -> None:
     """Does the work of `merge` on two locked people, for a caller that has checked the user's right to."""
     _keep_sooner_appointment(user, [kept, alias])
-    return join(user, kept, alias, details_from_later)
+    join(user, kept, alias, details_from_later)
 
 
 def join(user: User, kept: Person, alias: Person, details_from_later: Collection[str] = ()) -> Person:
@@ -63,6 +63,7 @@ def join(user: User, kept: Person, alias: Person, details_from_later: Collection
     announce_change([kept.id, alias.id])
     attendance.match_again(kept)
     notices.drop_outdated(NextStep.objects.get(person=kept))
+    return kept
 
 
 def _joint_details(earlier: Identity, later: Identity, from_later: Collection[str]) -> dict[str, object]:
