@@ -9,9 +9,12 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 from scripts.computers import SetupError
 from scripts.environment import PYTHON, set_up
+
+OPERATOR_ERROR = 2
 
 
 def okulo_arguments(given: list[str]) -> list[str]:
@@ -20,21 +23,27 @@ def okulo_arguments(given: list[str]) -> list[str]:
     return given if names_a_command else ["serve", *given]
 
 
-def main() -> int:
+def install_and_run(arguments: list[str]) -> int:
     try:
         set_up()
     except SetupError as error:
         print(error, file=sys.stderr)
-        if os.name == "nt" and sys.stdin.isatty():
-            # After a double click, the window would close before anyone had read why.
-            input("Press Enter to close.")
-        return 2
-    command = [str(PYTHON), "-P", "-m", "okulo", *okulo_arguments(sys.argv[1:])]
+        return OPERATOR_ERROR
+    command = [str(PYTHON), "-P", "-m", "okulo", *okulo_arguments(arguments)]
     if os.name == "posix":
         os.execv(command[0], command)
     # Windows can't replace a process. Ctrl+C reaches Okulo too, and this waits for it to stop.
     signal.signal(signal.SIGINT, lambda *_signal: None)
     return subprocess.call(command)
+
+
+def main() -> int:
+    status = install_and_run(sys.argv[1:])
+    if status == OPERATOR_ERROR and os.name == "nt" and not sys.argv[1:]:
+        # After a double click, the window would close before anyone had read why.
+        with suppress(EOFError):
+            input("Press Enter to close.")
+    return status
 
 
 if __name__ == "__main__":

@@ -77,7 +77,8 @@ def _check_port(host: str, port: int) -> None:
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except (OSError, OverflowError) as error:
-        raise OperatorError(f"Can't listen on {host}, port {port}: {error}. Try another --port.") from error
+        advice = "Okulo may be running already. Try another --port if it isn't."
+        raise OperatorError(f"Can't listen on {host}, port {port}: {error}. {advice}") from error
 
 
 def _open_to_the_camp(host: str, port: int) -> Path:

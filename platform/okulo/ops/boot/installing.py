@@ -4,6 +4,7 @@ import hashlib
 import os
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from okulo.common.errors import OperatorError
 from okulo.ops.boot.saved_command import FILE_NAME, SavedCommand
 from okulo.ops.boot.services import Command, Service, service_here
 from okulo.vault.durable import write_durably
+
+SECONDS_TO_STOP = 6
 
 
 def service_for(folder: Path) -> Service:
@@ -21,7 +24,9 @@ def service_for(folder: Path) -> Service:
 
 def install_service(folder: Path, command: SavedCommand) -> Service:
     """Starts the service now and at each boot, in place of any that the folder had. A failure leaves none."""
-    remove_service(folder)
+    if remove_service(folder):
+        # Only systemd waits for a service to end, and the new one needs its name and its port.
+        time.sleep(SECONDS_TO_STOP)
     service = service_for(folder)
     try:
         command.write(folder)
