@@ -31,6 +31,14 @@ SOURCES = ("platform", "inference_worker", "frontend", "mobile_client")
 RANDOM_NUMBERS = "LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n"
 # Wine hands Python a pipe properly, but not a file.
 THROUGH_PIPES = "< <(:) > >(cat) 2> >(cat >&2)"
+CORTEX_A72 = """\
+Features\t: fp asimd aes pmull sha1 sha2 crc32 cpuid
+CPU implementer\t: 0x41
+CPU architecture: 8
+CPU variant\t: 0x0
+CPU part\t: 0xd08
+CPU revision\t: 3
+"""
 PATIENCE_SECONDS = 1800
 
 
@@ -79,9 +87,16 @@ def windows_python(folder: Path) -> Iterator[Path]:
 def arm_python(folder: Path) -> Iterator[Path]:
     home = folder / "arm"
     install(home, "linux-aarch64", "aarch64-manylinux_2_28", home / f"lib/python{VERSION}/site-packages")
+    # QEMU looks here first for any file. ONNX Runtime crashes on the description of another kind of processor.
+    system_root = folder / "arm-root"
+    if not system_root.exists():
+        (system_root / "proc").mkdir(parents=True)
+        (system_root / "lib").symlink_to("/usr/aarch64-linux-gnu/lib")
+        cores = [f"processor\t: {number}\n{CORTEX_A72}\n" for number in range(os.cpu_count() or 1)]
+        (system_root / "proc/cpuinfo").write_text("".join(cores), "ascii")
     # Python is told that it is this script, so that its child processes are emulated too.
     script = home / "bin/emulated"
-    emulator = ["qemu-aarch64-static", "-cpu", "cortex-a72", "-L", "/usr/aarch64-linux-gnu", "-0", script]
+    emulator = ["qemu-aarch64-static", "-cpu", "cortex-a72", "-L", system_root, "-0", script]
     yield write_script(script, *emulator, home / f"bin/python{VERSION}")
 
 
@@ -135,7 +150,9 @@ def look_after_the_data(system: Any) -> None:  # noqa: ANN401
     system.env["OKULO_BACKUP_PASSPHRASE"] = "for this trial only"  # noqa: S105
     with step("A DICOM export"):
         succeed(system, "export", "dicom", system.folder / "dicom")
-        expect([pydicom.dcmread(path).ImageLaterality for path in system.folder.glob("dicom/*/*.dcm")], ["R"])
+        sides = sorted(pydicom.dcmread(path).ImageLaterality for path in system.folder.glob("dicom/*/*.dcm"))
+        # The left eye is the demo's own.
+        expect(sides, ["L", "R"])
     with step("A backup while serving, restored and verified"):
         succeed(system, "backup", system.folder / "backup")
         succeed(system, "restore", system.folder / "backup", "--data", system.folder / "restored")

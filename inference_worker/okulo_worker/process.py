@@ -104,8 +104,8 @@ def _analyse(job: Job) -> None:
     captures = results.captures_for_pages(holder, list(by_page))
     first = analyses[0]
     if list(captures) == [0] and first.field and copy_can_wait(job, ModelResult.from_summary(first.summary())):
-        page = results.AnalysedPage(captures[0], first.summary(), _heat_map(first), image=None)
-        results.save_result_before_copy(job, page, first.field, seconds)
+        uncopied = results.AnalysedPage(captures[0], first.summary(), _heat_map(first), image=None)
+        results.save_result_before_copy(job, uncopied, first.field, seconds)
         return
     with _timed(seconds, "anonymising"):
         pages = [_with_image(capture, by_page[page], data) for page, capture in captures.items()]

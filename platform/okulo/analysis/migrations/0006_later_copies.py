@@ -1,7 +1,8 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
 
 
-def make_room_for_copies(apps, _schema_editor):
+def make_room_for_copies(apps: Apps, _schema_editor: object) -> None:
     apps.get_model("analysis", "Job").objects.filter(lane__gte=3).update(lane=models.F("lane") + 1)
 
 
