@@ -13,8 +13,8 @@ from PIL import ImageOps
 from playwright.sync_api import Page, expect, sync_playwright
 
 from benchmarks.phone import SLOWDOWN, slowed
-from benchmarks.register import synthetic_people
-from benchmarks.timing import seconds, spread
+from benchmarks.register import roster, synthetic_people
+from benchmarks.timing import spread
 from tests import images, pages
 from tests.capture import inside
 from tests.capture.screening_day import book_today
@@ -23,6 +23,7 @@ from tests.services import chromium
 
 SEARCHES = ("m", "mo", "Mohamed", "Muhammad Ali", "fatima mens", "H-0000042", "42", "village 7", "0241", "nobody")
 ROUNDS = 3
+PATIENCE = 300_000
 # From the key to the end of the frame that shows the matches.
 TO_MATCHES = """async ([box, text]) => {
   const start = performance.now();
@@ -51,6 +52,20 @@ def measure_search(phone: Page, passphrase: str, name: str) -> None:
     expect(phone.get_by_label("Passphrase")).to_have_count(0)
     phone.get_by_role("link", name="New visit").click()
     box = phone.get_by_label("Search the list").element_handle()
+    meter = phone.context.new_cdp_session(phone)
+    meter.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def busy_seconds() -> float:
+        metrics = meter.send("Performance.getMetrics")["metrics"]
+        return float(next(each["value"] for each in metrics if each["name"] == "TaskDuration"))
+
+    # The processor's time says what a search costs even while other work shares the machine.
+    costs = []
+    for text in SEARCHES:
+        before = busy_seconds()
+        phone.evaluate(TO_MATCHES, [box, text])
+        costs.append(busy_seconds() - before)
+    print(f"A search's processor time, not slowed: {spread(costs)}", flush=True)
     with slowed():
         taken = [phone.evaluate(TO_MATCHES, [box, text]) for text in SEARCHES * ROUNDS]
     print(f"A search, offline and slowed {SLOWDOWN} times: {spread(taken)}, slowest {max(taken) * 1000:.0f} ms")
@@ -79,16 +94,18 @@ def measure_taps(phone: Page, reference: str, name: str) -> None:
 def main(count: int) -> None:
     people = list(synthetic_people(range(count)))
     with tempfile.TemporaryDirectory() as folder, Deployment(Path(folder)) as system, sync_playwright() as playwright:
-        book_today(system.start(), people)
+        Path(folder, "people.csv").write_text(roster(range(count)))
+        system.start().run("import-people", Path(folder, "people.csv"), "--data", system.data).check_returncode()
+        book_today(system)
         frame = Path(folder, "camera.mjpeg")
         frame.write_bytes(images.encode(ImageOps.pad(images.retina(960), (1280, 960))))
         fakes = ("--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream")
         browser = playwright.chromium.launch(**chromium(*fakes, f"--use-file-for-fake-video-capture={frame}"))
         phone = browser.new_page(**pages.PHONE)
-        print(
-            f"Enrolling, with {count} people and the models: {seconds(lambda: pages.open_phone(phone, system)):.0f} s"
-        )
-        expect(phone.get_by_text(f"People on your list: {count}")).to_be_visible()
+        phone.set_default_timeout(PATIENCE)
+        pages.open_phone(phone, system, with_models=False)
+        for awaited in (f"People on your list: {count}", "Ready to check"):
+            phone.get_by_text(awaited).wait_for()
         measure_shell(phone, system)
         measure_search(phone, pages.protect_names(phone), people[-1]["name"])
         measure_taps(phone, people[-1]["reference"], people[-1]["name"])

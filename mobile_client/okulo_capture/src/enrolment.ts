@@ -51,7 +51,7 @@ async function keepSession(session: Session, before: Session | undefined): Promi
   localStorage.removeItem(UNFINISHED);
   void navigator.storage.persist();
   // Nobody holds the old token now, so it shouldn't stay among the team's phones.
-  if (before && !before.revoked) await call("DELETE device/", before.token).catch(() => {});
+  if (before && !before.revoked) await call("DELETE device/", before.token, { patience: 4000 }).catch(() => {});
 }
 
 export async function signOut(session: Session): Promise<void> {

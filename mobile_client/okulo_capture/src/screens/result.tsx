@@ -46,6 +46,7 @@ function Outcome({ session, visit }: { session: Session; visit: Visit }) {
   const outcome = outcomeOf(session, visit);
   const own = slipLanguage(language());
   const theirs = slipLanguage(spokenBy(session, visit));
+  if (!outcome && personOf(visit.participant).listed?.step.kind === "none") return null;
   if (!outcome || !own || !theirs) {
     return (
       <Status tone="" text={t("This phone has no result to give. It needs a signal, to fetch what is missing.")} />

@@ -129,6 +129,9 @@ export function VisitScreen({ session, visit }: { session: Session; visit: Visit
       </div>
       <Particulars person={person} />
       {!isUnderWay && <PhoneLinks person={person} />}
+      {isUnderWay && visit.registeredThem && !visit.typedCode && (
+        <p class="hint">{t("Give this code to the participant. Their name is now sealed.")}</p>
+      )}
       {isUnderWay && visit.typedCode && visit.typedCode !== person.code && (
         <p class="hint">{t("The server will join this to their code, %(code)s.", { code: visit.typedCode })}</p>
       )}

@@ -76,7 +76,7 @@ export function standingFor(session: Session, person: Person, visit: Visit | und
 
 /** Today's photographs belong in an earlier visit only while it is unread, or a reader has asked for them. */
 export function takesPhotographs(visit: Visit): boolean {
-  const isAskedFor =
-    personOf(visit.participant).listed?.retake?.visit === visit.id || visit.followUp?.kind === "retake";
+  const { listed } = personOf(visit.participant);
+  const isAskedFor = listed ? listed.retake?.visit === visit.id : visit.followUp?.kind === "retake";
   return !visit.gone && (isAskedFor || !isGradedVisit(visit) || Date.now() - visit.startedAt < A_DAY);
 }
