@@ -53,7 +53,7 @@ def try_on(model: Bundle, photographs: Sequence[Pixels]) -> dict[str, Floats]:
     squares = [field.square(rgb, size) for field, rgb in zip(fields, photographs, strict=True)]
     plain = logits(model, squares)
     closer = plain.copy()
-    for at in np.flatnonzero((plain > DOUBTFUL[0]) & (plain < DOUBTFUL[1])):
+    for at in np.flatnonzero((plain > DOUBTFUL[0]) & (plain < DOUBTFUL[1])).tolist():
         large = fields[at].square(photographs[at], round(CLOSER * size))
         closer[at] = (plain[at] + logits(model, tiles(large, size)).mean()) / 2
     dusty = [(with_dust(rgb, (0, 0, size, size)), mask) for rgb, mask in squares]

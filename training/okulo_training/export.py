@@ -44,7 +44,7 @@ def export(
     weights = _compact(program.model_proto)
     manifest = Manifest(
         format=FORMAT,
-        name=recipe.continues or recipe.name,
+        name=recipe.bundle_name,
         role=recipe.role,
         backbone=recipe.backbone,
         size=recipe.size,

@@ -67,6 +67,11 @@ class Recipe:
         return {each.name: value for each in fields(self) if (value := getattr(self, each.name)) != each.default}
 
     @property
+    def bundle_name(self) -> str:
+        """Names the bundle that this makes, which is the same however that bundle was trained."""
+        return self.continues or self.name.removesuffix("-distilled")
+
+    @property
     def size(self) -> int:
         return self.served_size or self.phases[-1].size
 
@@ -117,15 +122,6 @@ CONVNEXT: dict[str, Any] = {
 DISTILLED = (
     Recipe("convnext-teacher", phases=(Phase(512, 120_000),), batch=32, rough_share=0.15, **CONVNEXT),
     Recipe(
-        "efficientnet-teacher",
-        "tf_efficientnetv2_s.in21k",
-        (Phase(512, 120_000),),
-        learning_rate=5e-4,
-        batch=48,
-        rough_share=0.15,
-        stochastic_depth=0.15,
-    ),
-    Recipe(
         "mobilenet-distilled",
         "mobilenetv3_large_100.ra_in1k",
         (Phase(512, 560_000),),
@@ -133,7 +129,7 @@ DISTILLED = (
         batch=64,
         dropout=0.1,
         rough_share=0.15,
-        teachers=("convnext-teacher", "efficientnet-teacher"),
+        teachers=("convnext-teacher",),
     ),
     replace(GATE, name="gate-teacher", phases=(Phase(224, 100_000),), batch=96, **CONVNEXT),
     replace(
