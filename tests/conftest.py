@@ -10,6 +10,9 @@ from playwright.sync_api import expect, sync_playwright
 from tests.deployment import Deployment
 from tests.services import chromium, run_postgres
 
+# These need root, Firefox and WebKit, and run only when they are named.
+collect_ignore = ["browsers"]
+
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 expect.set_options(timeout=30_000)

@@ -77,6 +77,12 @@ def test_the_camps_authority_can_vouch_only_for_private_addresses(tmp_path, host
             phone.do_handshake()
 
 
+def test_the_servers_name_is_within_its_authoritys_limits(tmp_path):
+    [name] = x509.load_pem_x509_certificate(certificates.issue(tmp_path, "192.168.1.20").read_bytes()).subject
+    limits = certificates.authority(tmp_path)[1].extensions.get_extension_for_class(x509.NameConstraints).value
+    assert x509.DNSName(name.value.rpartition(".")[2]) in limits.permitted_subtrees
+
+
 def test_the_address_that_phones_know_never_changes_by_accident(tmp_path):
     assert address.choose(tmp_path, None, 8000, ["192.168.1.20"]) == "192.168.1.20"
     address.remember(tmp_path, "192.168.1.20", 8000)

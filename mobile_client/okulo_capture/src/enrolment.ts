@@ -49,7 +49,7 @@ async function keepSession(session: Session, before: Session | undefined): Promi
   await withDatabase((database) => database.put("campaign", session.campaign, "campaign"));
   await save("session", session);
   localStorage.removeItem(UNFINISHED);
-  void navigator.storage.persist();
+  void navigator.storage?.persist();
   // Nobody holds the old token now, so it shouldn't stay among the team's phones.
   if (before && !before.revoked) await call("DELETE device/", before.token, { patience: 4000 }).catch(() => {});
 }

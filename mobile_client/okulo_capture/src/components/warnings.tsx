@@ -10,12 +10,13 @@ import { refusalLine } from "../visits/standing.ts";
 import { Button, Status } from "./controls.tsx";
 import { now } from "./outbox-line.tsx";
 
-const isPersistent = signal(true);
+// WebKit on Linux, and Safari before 15.2, can promise nothing.
+const isPersistent = signal("storage" in navigator);
 
 export function StorageWarning() {
   useEffect(() => {
     void measureRoom();
-    void navigator.storage.persisted().then((promised) => (isPersistent.value = promised));
+    void navigator.storage?.persisted().then((promised) => (isPersistent.value = promised));
   }, [now.value]);
   if (isShortOfRoom.value) {
     return <p class="card warning">{t("This phone is nearly full. Send what is waiting, or free some space.")}</p>;

@@ -17,6 +17,9 @@ AUTHORITY_LIFETIME = timedelta(days=3650)
 SERVER_LIFETIME = timedelta(days=300)
 # Phones' clocks are often days wrong.
 BACKDATED = timedelta(days=60)
+# GnuTLS, which WebKit on Linux uses, holds this to the authority's limits as if it were a host name.
+SERVER_NAME = "okulo.invalid"
+
 Key = ec.EllipticCurvePrivateKey
 
 
@@ -76,7 +79,7 @@ def issue(folder: Path, address: str) -> Path:
     signer, root = authority(folder)
     key = ec.generate_private_key(ec.SECP256R1())
     builder = (
-        _start(_name("Okulo server"), root.subject, key, SERVER_LIFETIME)
+        _start(_name(SERVER_NAME), root.subject, key, SERVER_LIFETIME)
         .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))]), critical=False)
         .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), critical=False)
