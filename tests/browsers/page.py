@@ -27,7 +27,7 @@ class Page:
 
     def until(self, check, what):
         """Tries again while the screen is being redrawn. On giving up, says what it showed."""
-        deadline = time.monotonic() + PATIENCE / 3
+        deadline = time.monotonic() + PATIENCE / 5
         problem = None
         while time.monotonic() < deadline:
             try:

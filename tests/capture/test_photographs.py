@@ -178,3 +178,24 @@ def test_a_lens_adapters_video_gives_its_best_frame_cut_out_and_turned(camera_ph
         assert images.difference(images.pixels(upload), images.retina()) < 16
         summary = shared_analyser().analyse_bytes(upload).summary()
         assert (summary["gradable"], summary["looks_like"]) == (True, "left")
+
+
+# The first vision worker never answers, and the app's half minute of patience is cut short.
+STALL_ONCE = """const post = Worker.prototype.postMessage;
+Worker.prototype.postMessage = function (message, moved) {
+  window.loads = [...(window.loads ?? []), ...(message.name === "load" ? [message.given[4]] : [])];
+  if (loads.length > 1) post.call(this, message, moved);
+  else window.giveUp();
+};
+const later = setTimeout;
+window.setTimeout = (work, delay, ...given) => {
+  if (delay === 30000) window.giveUp = () => later(work);
+  return later(work, delay, ...given);
+};"""
+
+
+def test_models_that_never_start_are_started_again_on_one_thread(open_page, embedded):
+    phone = open_page(**pages.PHONE)
+    phone.add_init_script(STALL_ONCE)
+    pages.open_phone(phone, embedded)
+    assert phone.evaluate("loads") == [False, True]

@@ -2,12 +2,13 @@
 import { request } from "./api";
 import { sha256 } from "./seal";
 import type { Manifest, Session } from "./types";
-import { vision } from "./vision/client";
+import { restartVision, vision } from "./vision/client";
 
 declare const RUNTIME: string;
 const WASM = `/static/capture/${RUNTIME}.wasm`;
 const CACHE = "okulo-models";
 const PATIENCE = 30 * 60_000;
+const LONGEST_START = 30_000;
 
 export const models = { ready: false };
 let loaded = "";
@@ -19,17 +20,26 @@ const pathOf = (manifest: Manifest) => `models/${manifest.sha256}/`;
 const wanted = ({ models: { gate, grader } }: Session) => (grader.enhancement.length ? [gate] : [gate, grader]);
 const urlsFor = (session: Session) => [WASM, ...wanted(session).map((each) => `/api/v1/${pathOf(each)}`)];
 
+/** Says whether all the files were there. */
+async function start(session: Session, oneThread: boolean): Promise<boolean> {
+  const cache = await caches.open(CACHE);
+  const [runtime, gate, grader] = await Promise.all(
+    urlsFor(session).map(async (url) => (await cache.match(url))?.arrayBuffer()),
+  );
+  if (!runtime || !gate || (wanted(session).length > 1 && !grader)) return false;
+  await vision("load", session.models, runtime, gate, grader, oneThread);
+  return true;
+}
+
 /** Starts the models that are on the phone. It never uses the network, so a photograph can wait for it. */
 export function loadModels(session: Session): Promise<void> {
   const described = JSON.stringify(session.models);
   loading = loading.then(async () => {
     if (loaded === described) return;
-    const cache = await caches.open(CACHE);
-    const [runtime, gate, grader] = await Promise.all(
-      urlsFor(session).map(async (url) => (await cache.match(url))?.arrayBuffer()),
-    );
-    if (!runtime || !gate || (wanted(session).length > 1 && !grader)) return;
-    await vision("load", session.models, runtime, gate, grader);
+    // Firefox sometimes never finishes starting them, and every photograph would wait behind that.
+    const watchdog = loaded ? undefined : setTimeout(restartVision, LONGEST_START);
+    const starting = start(session, false).finally(() => clearTimeout(watchdog));
+    if (!(await starting.catch(() => start(session, true)))) return;
     loaded = described;
     models.ready = true;
   });

@@ -14,10 +14,16 @@ export class Networks {
     private readonly sessions: Record<Role, InferenceSession | undefined>,
   ) {}
 
-  static async start(models: Models, runtime: ArrayBuffer, gate: ArrayBuffer, grader?: ArrayBuffer): Promise<Networks> {
+  static async start(
+    models: Models,
+    runtime: ArrayBuffer,
+    gate: ArrayBuffer,
+    grader?: ArrayBuffer,
+    oneThread = false,
+  ): Promise<Networks> {
     env.wasm.wasmBinary = runtime;
     env.wasm.wasmPaths = { mjs: `/capture/${RUNTIME}.mjs` };
-    env.wasm.numThreads = crossOriginIsolated ? Math.min(MOST_THREADS, navigator.hardwareConcurrency) : 1;
+    env.wasm.numThreads = crossOriginIsolated && !oneThread ? Math.min(MOST_THREADS, navigator.hardwareConcurrency) : 1;
     const open = (weights?: ArrayBuffer) => weights && InferenceSession.create(new Uint8Array(weights));
     const networks = new Networks(models, { gate: await open(gate), grader: await open(grader) });
     // A first run is slow, and is better spent before anyone is waiting.

@@ -44,9 +44,15 @@ async function verdictOn({ whole, retina }: Frame): Promise<Verdict | null> {
 }
 
 const calls = {
-  async load(models: Models, runtime: ArrayBuffer, gate: ArrayBuffer, grader: ArrayBuffer | undefined) {
+  async load(
+    models: Models,
+    runtime: ArrayBuffer,
+    gate: ArrayBuffer,
+    grader: ArrayBuffer | undefined,
+    oneThread = false,
+  ) {
     const old = networks;
-    networks = await Networks.start(models, runtime, gate, grader);
+    networks = await Networks.start(models, runtime, gate, grader, oneThread);
     await old?.release();
   },
 
