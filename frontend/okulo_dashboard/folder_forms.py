@@ -2,9 +2,8 @@
 
 import io
 import json
-from collections.abc import Callable
 from dataclasses import asdict
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -84,20 +83,12 @@ class PreviewForm(PatternForm):
                 read = json.loads(signing.loads(line.decode("latin-1").strip(), salt=SALT))
             except signing.BadSignature as error:
                 raise forms.ValidationError(_("The request is not valid.")) from error
-            files += [FileFacts(PurePosixPath(path), _header(header), _moment(at)) for path, at, header in read]
+            files += [
+                FileFacts(PurePosixPath(path), Header.from_json(header), _moment(at)) for path, at, header in read
+            ]
             if len(files) > MOST_FILES:
                 raise forms.ValidationError(_("An import takes at most 20,000 files. Choose a folder inside this one."))
         return files
-
-
-def _header(stored: dict[str, Any]) -> Header:
-    parsers: dict[str, Callable[[Any], Any]] = {
-        "taken_at": datetime.fromisoformat,
-        "born_on": date.fromisoformat,
-        "size": tuple,
-    }
-    parsed: dict[str, Any] = {name: parse(stored[name]) for name, parse in parsers.items() if stored[name]}
-    return Header(**stored | parsed)
 
 
 def fields_for(identity: FileIdentity) -> dict[str, str]:

@@ -3,10 +3,11 @@
 import io
 import re
 import warnings
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from typing import BinaryIO
+from typing import Any, BinaryIO, Self
 
 from PIL import ExifTags, Image
 
@@ -46,6 +47,17 @@ class Header:
     sex: str | None = None
     # Width and height, in pixels.
     size: tuple[int, int] | None = None
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        """Rebuilds a header that was kept as JSON, which has neither dates nor tuples."""
+        parsers: dict[str, Callable[[Any], Any]] = {
+            "taken_at": datetime.fromisoformat,
+            "born_on": date.fromisoformat,
+            "size": tuple,
+        }
+        parsed = {name: parse(stored[name]) for name, parse in parsers.items() if stored.get(name)}
+        return cls(**{**stored, **parsed})
 
     def identity(self, reference: str | None, patient_name: str | None) -> dict[str, str]:
         """Gives a person's details as the register holds them. Those that are given overrule the header's."""

@@ -1,6 +1,6 @@
 """Opens a study's file names and grades, and puts them together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
@@ -52,7 +52,11 @@ def _names_of(study: Study, files: Sequence[StudyFile]) -> dict[str, Any]:
     if names.keys() == {str(file.id) for file in files}:
         return names
     about = {str(each.id): each.unseal_json("about") for each in study.files.only("study", "sealed_about")}
-    identities = identify([FileFacts(PurePosixPath(each["path"]), _header(each), UNDATED) for each in about.values()])
+    facts = [
+        FileFacts(PurePosixPath(each["path"]), Header.from_json(each.get("tags", {})), UNDATED)
+        for each in about.values()
+    ]
+    identities = identify(facts)
     names = {
         key: {
             "path": own["path"],
@@ -66,9 +70,3 @@ def _names_of(study: Study, files: Sequence[StudyFile]) -> dict[str, Any]:
         study.seal_json("names", names)
         Study.objects.filter(id=study.id, changed_at=study.changed_at).update(sealed_names=study.sealed_names)
     return names
-
-
-def _header(about: Mapping[str, Any]) -> Header:
-    tags = about.get("tags", {})
-    taken_at = tags.get("taken_at")
-    return Header(**tags | {"taken_at": taken_at and datetime.fromisoformat(taken_at)})
