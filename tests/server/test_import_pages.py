@@ -32,7 +32,7 @@ def upload(world, files, answer, **common):
     client = world.admin
     listed = list(files.items())
     outcomes = []
-    for planned in (each for visit in answer["visits"] for each in visit):
+    for planned in (each for rows in answer["rounds"] for row in rows for each in answer["visits"][row]):
         path, content = listed[planned["at"]]
         form = planned["fields"] | common | {"file": SimpleUploadedFile("a", content), "path": path}
         outcomes.append(client.post(world.url("import/file/"), form | {"batch": answer["batch"]}).json()["outcome"])
@@ -83,6 +83,14 @@ def test_a_preview_refuses_what_its_page_would_not_send(world):
     for path, form in forms.items():
         files = {name: SimpleUploadedFile("blob", b"\xff\n") for name in ("openings", "facts")}
         assert world.admin.post(world.url(f"import/{path}"), form | files).status_code == 400
+
+
+def test_of_two_names_under_a_new_number_the_tray_gets_the_one_that_the_preview_said(world):
+    files = {"card/a.dcm": dicom("5005", "Demo^Ama"), "card/b.dcm": dicom("5005", "Sample^Kofi")}
+    response = preview(world, files)
+    [doubted] = [visit.first_path for visit in response.context["visits"] if visit.owner.doubt]
+    assert upload(world, files, response.json()) == ["sent", "tray"]
+    assert list(TrayEntry.objects.get().unseal_json("details")["files"].values()) == [doubted]
 
 
 def test_the_tray_leads_with_the_urgent_and_suggests_who_was_expected(world, sick):

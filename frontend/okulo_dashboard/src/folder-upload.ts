@@ -22,6 +22,8 @@ interface Preview {
   html: string;
   pattern: string;
   visits: Planned[][];
+  /** The visits' places, in lots. Each lot is sent in full before the next begins. */
+  rounds: number[][];
   batch: string;
   address: string;
 }
@@ -73,6 +75,11 @@ class FolderUpload {
       event.preventDefault();
       if (event.target === this.input("pattern")) this.part("[data-try]").click();
     });
+    // A browser says only that the format is wrong, unless the field has a title.
+    const listChoices = ({ target }: Event) => {
+      if (target instanceof HTMLInputElement && target.pattern) target.title = target.pattern.replaceAll("|", ", ");
+    };
+    form.addEventListener("invalid", listChoices, { capture: true });
     form.addEventListener("submit", (event) => {
       event.preventDefault();
       void this.work(() => this.upload());
@@ -232,17 +239,19 @@ class FolderUpload {
     const progress = this.startProgress(preview.visits.flat().length);
     this.part("[data-report]").scrollIntoView({ block: "nearest" });
     // The lanes share one iterator. A visit's files take turns, so that a JPEG and its DICOM are seen to be one.
-    const waiting = preview.visits.entries();
-    const lane = async () => {
-      for (const [row, visit] of waiting) {
+    const lane = async (waiting: Iterable<number>) => {
+      for (const row of waiting) {
         const acuities = Object.fromEntries(this.acuityFields(row).map((each) => [each.dataset.field, each.value]));
-        for (const { at, fields } of visit) {
+        for (const { at, fields } of preview.visits[row] ?? []) {
           this.count(await this.send(this.files[at] as File, { ...fields, ...common, ...acuities }));
           progress.value += 1;
         }
       }
     };
-    await inLanes(VISITS_AT_ONCE, lane);
+    for (const round of preview.rounds) {
+      const waiting = round.values();
+      await inLanes(VISITS_AT_ONCE, () => lane(waiting));
+    }
   }
 
   /** Gives what became of a file. It throws if the server can't be reached, and Upload may then be pressed again. */

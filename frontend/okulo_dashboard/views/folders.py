@@ -63,6 +63,7 @@ def preview(request: SignedInRequest, campaign_id: uuid.UUID) -> HttpResponse:
             [{"at": places[at], "fields": fields_for(found.identities[at]) | common} for at in visit.positions]
             for visit in found.visits
         ],
+        "rounds": found.rounds(),
         "batch": batch,
         "address": reverse("import", args=[campaign.id, batch]),
     }

@@ -57,6 +57,16 @@ class Preview:
     identities: Sequence[FileIdentity]
     visits: Sequence[PlannedVisit]
 
+    def rounds(self) -> list[list[int]]:
+        """Gives the visits' places in two lots, to be sent one after the other.
+
+        A file for the tray goes last, or it would register its own name under a new number that another file shares.
+        """
+        return [
+            [at for at, visit in enumerate(self.visits) if not visit.owner.doubt],
+            [at for at, visit in enumerate(self.visits) if visit.owner.doubt],
+        ]
+
     def totals(self) -> dict[str, int]:
         placed = [visit for visit in self.visits if not visit.owner.doubt]
         return {
