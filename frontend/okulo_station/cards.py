@@ -73,7 +73,7 @@ def _photo_lines(photo: Photo) -> Iterator[Line]:
         yield Line(_("This picture may show disease. Say whose it is."), page["triage"])
     if photo.eye and page.get("looks_like") not in {None, photo.eye} and not photo.corrections:
         yield Line(_("This looks like the other eye."), "warning")
-    if photo.receipt and photo.receipt.tray and photo.visit:
+    if photo.receipt and photo.receipt.tray and photo.visit and photo.is_sent:
         yield Line(_("The server could not match this with the register. It waits in the tray."), "warning")
     if photo.refusal:
         yield Line(_(photo.refusal), "error")

@@ -184,6 +184,7 @@ def test_the_nurse_says_whose_a_photograph_is_and_takes_back_a_check_in(clinic, 
         assert TrayEntry.objects.waiting().count() == 2
     for photo, eye in zip(clinic.station.outbox.photos.all(), ("left", "right", "right"), strict=True):
         clinic.page(f"/photos/{photo.id}/", {"visit": visit.split("/")[2], "eye": eye})
+    assert "waits in the tray" not in clinic.page(visit).text
     assert "Still to come · 1" in clinic.page(f"{mistaken}cancel/", {}).text
     clinic.sync()
     assert (eyes_of(right), Visit.objects.get().person) == (["left", "right", "right"], right)
