@@ -17,6 +17,12 @@ AS_TYPED = {"dir": "ltr", "autocapitalize": "off", "spellcheck": "false"}
 PLAIN = RegexValidator(r"\A[ -\[\]-~]*\Z")
 
 
+class WebAddressField(forms.URLField):
+    """Takes an address on the web, where Django's own field takes FTP too."""
+
+    default_validators = [URLValidator(("https", "http"))]  # noqa: RUF012
+
+
 class ReceiverForm(stale.VersionedForm, forms.Form):
     """What every receiver has."""
 
@@ -45,7 +51,7 @@ class ReceiverForm(stale.VersionedForm, forms.Form):
 
 
 class WebhookForm(ReceiverForm):
-    url = forms.URLField(label=_("Web address"), max_length=500, validators=[URLValidator(("https", "http"))])
+    url = WebAddressField(label=_("Web address"), max_length=500)
 
 
 class HostForm(ReceiverForm):

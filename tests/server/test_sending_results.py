@@ -106,6 +106,11 @@ def test_a_webhook_hears_of_a_final_result_and_of_each_change_to_it(world, hook)
     assert ("hush" in stored, hook.secret in stored) == (False, False)
 
 
+def test_a_mistyped_address_is_refused_in_one_sentence(world):
+    for url in ("htp://127.0.0.1/hook", "ftp://127.0.0.1/hook"):
+        assert add(world, "webhook", url=url).text.count("Enter a valid URL") == 1
+
+
 def test_a_failure_is_listed_and_tried_again_with_the_same_id(world, hook, later):
     hook.status = 503
     person = screened(world, 0, identity=ESI)

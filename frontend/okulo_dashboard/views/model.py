@@ -107,6 +107,7 @@ def change(request: SignedInRequest, campaign_id: UUID) -> HttpResponse:
                 messages.error(request, stale.MESSAGE)
                 typed = given["threshold"] if "threshold" in request.POST else campaign.refer_threshold
                 return _render(request, campaign, typed, stale.STATUS)
+            messages.success(request, _("Saved."))
     return redirect("model", campaign.id)
 
 
