@@ -21,17 +21,21 @@ from okulo.audit.models import Action, Event
 from okulo.campaigns.models import ReadingPolicy
 from okulo.common.addresses import Allowance
 from okulo.emr import deliveries
+from okulo.emr.fhir.search import Caller, search
 from okulo.emr.messages import NotTakenError, UnansweredError
 from okulo.emr.mllp import check_acknowledgement
 from okulo.emr.models import Receiver, Transmission
+from okulo.filing import tray
 from okulo.filing.corrections import move_visit, remove_picture
+from okulo.filing.models import TrayEntry
 from okulo.people.corrections import correct_identity
 from okulo.privacy.erasure import withdraw_consent
 from tests.server.care import failing, in_days, record, screened
 from tests.server.fhir import ESI
+from tests.server.filing import send
 from tests.server.gateways import Inbox, stand_in
 from tests.server.recall import clinic, registered
-from tests.server.world import healthy
+from tests.server.world import healthy, run_jobs
 from tests.services import free_port, running
 
 
@@ -109,6 +113,26 @@ def test_a_webhook_hears_of_a_final_result_and_of_each_change_to_it(world, hook)
 def test_a_mistyped_address_is_refused_in_one_sentence(world):
     for url in ("htp://127.0.0.1/hook", "ftp://127.0.0.1/hook"):
         assert add(world, "webhook", url=url).text.count("Enter a valid URL") == 1
+
+
+def test_no_medical_record_hears_of_a_result_while_it_is_in_the_tray(world, hook):
+    def statuses(kind):
+        found = search(Caller(world.administrator, world.campaign.id, ""), kind, {}).matches
+        return [each.get("status") for each in found]
+
+    send(world, eye="right")
+    run_jobs()
+    entry = TrayEntry.objects.get()
+    visit = entry.person.visits.get()
+    world.grade(visit, right=4)
+    assert (news(hook), Transmission.objects.count()) == ([], 0)
+    assert statuses("Patient") == statuses("DiagnosticReport") == statuses("ServiceRequest") == []
+    tray.match(world.administrator, [entry], registered(world, reference="H-18"))
+    assert (news(hook), statuses("DiagnosticReport")) == ([("final", "H-18")], ["final"])
+    tray.undo_match(world.administrator, entry)
+    assert (news(hook), statuses("DiagnosticReport")) == ([("withdrawn", "H-18")], ["registered"])
+    tray.register(world.administrator, [entry], {"name": "Kofi Demo", "reference": "H-19"})
+    assert news(hook) == [("final", "H-19")]
 
 
 def test_a_failure_is_listed_and_tried_again_with_the_same_id(world, hook, later):

@@ -17,7 +17,7 @@ from django.utils import timezone
 
 from okulo.emr.models import Receiver, Report, ReportStatus, Transmission
 from okulo.grading.models import FinalGrade
-from okulo.people.models import Person
+from okulo.people.models import Person, is_of_the_tray
 from okulo.screening.models import BOTH_EYES, Visit
 
 OF_A_VISIT = ("id", "campaign_id", "person_id", "captured_at", "site_id", "synthetic")
@@ -62,7 +62,8 @@ def _visits(which: Q) -> dict[UUID, Any]:
 
 
 def _grades(visit_ids: Iterable[UUID]) -> dict[UUID, _Grade]:
-    standing = FinalGrade.objects.filter(visit__in=list(visit_ids)).standing()
+    """Gives the grades that can be issued. One of photographs in the tray has no chart to go in yet."""
+    standing = FinalGrade.objects.filter(~is_of_the_tray("visit__person"), visit__in=list(visit_ids)).standing()
     grades: dict[UUID, _Grade] = {}
     for visit_id, reading_id, read_at, amends, eye in standing.values_list(
         "visit", "reading", "reading__created_at", "reading__amends", "reading__eyes__eye"

@@ -86,6 +86,12 @@ class Person(HasSealedColumns):
         return code_of(self.id)
 
 
+def is_of_the_tray(person: str) -> models.Exists:
+    """Tests whether a column holds the nameless stand-in for some unmatched photographs, who is not a patient."""
+    stand_ins = Person.objects.filter(sealed_identity=None, tray_entries__isnull=False)
+    return models.Exists(stand_ins.filter(id=models.OuterRef(person)))
+
+
 class SearchTerm(models.Model):
     """A keyed digest that leads to a person. `people.search_terms` makes them."""
 

@@ -13,7 +13,7 @@ from functools import reduce
 from typing import Any, Self
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -26,7 +26,7 @@ from okulo.emr.fhir import lookups, resources
 from okulo.emr.fhir.parameters import alternatives, in_period, unreadable
 from okulo.emr.models import Report, ReportStatus
 from okulo.exchange.fhir import Resource
-from okulo.people.models import Person
+from okulo.people.models import Person, is_of_the_tray
 from okulo.people.search import best_matches
 
 USUAL_COUNT = 50
@@ -215,10 +215,12 @@ class _Query:
 
     def _people(self) -> QuerySet[Any]:
         people = Person.objects.filter(erased_at=None)
-        return people if self.people is None else people.filter(id__in=self.people)
+        return people.exclude(is_of_the_tray("id")) if self.people is None else people.filter(id__in=self.people)
 
     def _reports(self) -> QuerySet[Any]:
-        reports = Report.objects.exclude(status=ReportStatus.ERASED)
+        # One that was issued before it went back to the tray must still be seen to be withdrawn.
+        is_known = Q(version__gt=0) | ~is_of_the_tray("person")
+        reports = Report.objects.filter(is_known).exclude(status=ReportStatus.ERASED)
         if self.kind == "Observation":
             reports = reports.filter(version__gt=0)
         else:
