@@ -13,6 +13,9 @@ from okulo.filing.models import Import, TrayEntry
 from okulo.filing.owners import names_agree
 from okulo.people.models import Person
 from okulo.privacy.erasure import withdraw_consent
+from okulo.reporting.ledger import live_ledger
+from okulo.reporting.measures import Unit
+from okulo.reporting.overview import overview
 from okulo.screening.file_intake import receive_file
 from okulo.screening.intake import Sender
 from okulo.screening.models import Capture, Visit
@@ -79,6 +82,23 @@ def test_an_urgent_photograph_in_the_tray_is_flagged_and_its_referral_follows_th
     assert person.facts.count() == 1
     tray.undo_match(world.administrator, entry)
     assert (person.facts.count(), step_of(entry.person).kind) == (0, "urgent")
+
+
+def test_reports_count_no_person_for_photographs_in_the_tray(world):
+    def counted():
+        funnel = overview(world.campaign)["funnel"]
+        ledger = live_ledger(world.campaign)
+        tables = ledger.section(str(ledger.today.year))
+        in_ledger = [len(set(tables[unit]["person"])) for unit in (Unit.PEOPLE, Unit.REFERRALS)]
+        return [funnel[name] for name in ("registered", "screened", "read", "referred")], in_ledger
+
+    person = registered(world, "1001")
+    visit = Visit.objects.get(id=send(world, eye="right")["visit"])
+    run_jobs()
+    world.grade(visit, right=4)
+    assert counted() == ([1, 0, 0, 0], [1, 1])
+    tray.match(world.administrator, [TrayEntry.objects.get()], person)
+    assert counted() == ([1, 1, 1, 1], [1, 1])
 
 
 def test_matched_eyes_share_the_days_visit_and_an_erasure_leaves_no_file_name(world):

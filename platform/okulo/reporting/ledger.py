@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from okulo.campaigns.models import Campaign
 from okulo.care.histories import histories_of
-from okulo.people.models import Person
+from okulo.people.models import Person, is_of_the_tray
 from okulo.reporting.counting import entries_of
 from okulo.reporting.groups import SEXES, age_band
 from okulo.reporting.measures import Unit, measures_of
@@ -149,11 +149,15 @@ def _rows_of(places: dict[UUID, int], clinics: dict[UUID, int], today: date) -> 
     """Gives some people's entries as rows, by year and unit."""
     histories = histories_of(places)
     rows: dict[int, dict[Unit, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    for person, sex, clinic in Person.objects.filter(id__in=places).values_list("id", "sex", "next_step__clinic"):
+    people = Person.objects.filter(id__in=places).annotate(is_unmatched=is_of_the_tray("id"))
+    for person, sex, clinic, is_unmatched in people.values_list("id", "sex", "next_step__clinic", "is_unmatched"):
         history = histories[person]
         place = places[person]
         groups = (clinics.get(clinic, 0), SEXES.index(sex))
         for unit, first, last, answers in entries_of(history, today):
+            # Its screenings and referrals do count, so that leaving them in the tray flatters no figure.
+            if is_unmatched and unit == Unit.PEOPLE:
+                continue
             year = first.year
             days = (day_number(first, year), day_number(last, year))
             age = age_band(history.birth_year, year)

@@ -16,6 +16,7 @@ from okulo.clinical.findings import Stage
 from okulo.clinical.progress import Status
 from okulo.clinical.record import Happening
 from okulo.grading.models import Case, EyeGrade, FinalGrade, has_ungradable_eye
+from okulo.people.models import is_of_the_tray
 from okulo.reporting.metrics import Figures
 from okulo.screening.models import BOTH_EYES, Booking, Eye, Visit, has_photograph
 
@@ -80,15 +81,18 @@ def _ungradable_by(column: str, groups: Iterable[Mapping[str, Any]]) -> list[tup
 
 
 def _funnel(campaign: Campaign, screenings: QuerySet[Visit], finals: QuerySet[FinalGrade]) -> dict[str, int]:
-    """People, each counted once however often they came."""
+    """People, each counted once however often they came. Photographs in the tray are nobody's yet."""
 
     def people(**conditions: Q) -> dict[str, Count]:
         return {name: Count("visit__person", distinct=True, filter=each) for name, each in conditions.items()}
 
-    register = campaign.people.filter(merged_into=None)
+    unmatched = campaign.tray_entries.filter(is_of_the_tray("person")).values("person")
+    register = campaign.people.filter(merged_into=None).exclude(id__in=unmatched)
+    screenings = screenings.exclude(person__in=unmatched)
+    finals = finals.exclude(visit__person__in=unmatched)
     messaged = Notice.objects.invitations().values("person")
     booked = Booking.objects.invited().values("person")
-    referrals = campaign.visit_steps.filter(IS_REFERRAL)
+    referrals = campaign.visit_steps.filter(IS_REFERRAL).exclude(visit__person__in=unmatched)
     treatments = Fact.objects.filter(person__campaign=campaign, what=Happening.TREATED, retracted_at=None)
     return {
         "registered": register.count(),
