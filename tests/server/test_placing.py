@@ -194,6 +194,15 @@ def test_an_undone_import_leaves_only_what_was_there_before_and_can_be_sent_agai
     assert not send(world, image, reference="1001")["duplicate"]
 
 
+def test_an_undone_import_leaves_nobody_to_call_though_its_tray_was_worked(world):
+    batch = uuid.uuid4()
+    person = Person.objects.get(id=send(world, reference="7001", eye="right", batch=batch)["participant"])
+    send(world, eye="left", batch=batch)
+    tray.match(world.administrator, [TrayEntry.objects.get()], person)
+    assert imports.undo_import(world.administrator, Import.objects.get(), most=9)
+    assert not Person.objects.exists()
+
+
 def test_only_a_doctor_undoes_a_referral(world):
     visit = Visit.objects.get(id=send(world, reference="1001", eye="left", batch=uuid.uuid4())["visit"])
     run_jobs()

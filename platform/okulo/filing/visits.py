@@ -127,6 +127,9 @@ def delete_if_unused(person: Person) -> bool:
     """Deletes someone who was registered by mistake, unless anything is recorded of them. Returns whether it did."""
     try:
         with transaction.atomic():
+            # A matched entry of the tray leaves a record whose only use is that its code leads here.
+            for alias in person.aliases.filter(tray_entries__isnull=False).distinct():
+                delete_if_unused(alias)
             Duplicate.objects.filter(Q(earlier=person) | Q(later=person)).delete()
             SearchTerm.objects.filter(person=person).delete()
             person.step_changes.all().delete()
