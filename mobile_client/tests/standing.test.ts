@@ -50,3 +50,10 @@ test("a retake names its eye, and stays while a photograph of the other waits fo
     "Photograph again by 7 February 2027 | Left eye: Not clear.",
   );
 });
+
+test("an ungraded visit's alarm shows beside a graded visit, or with none, unless the person has left", () => {
+  for (const shown of [visit({ graded: true }), undefined]) {
+    assert.equal(standing({ visit: shown, listed: listed({ kind: "recall" }), alarm: "urgent" }).rank, URGENT);
+    assert.equal(standing({ visit: shown, listed: listed({ kind: "none" }), alarm: "urgent" }).rank, NOTHING_TO_DO);
+  }
+});

@@ -89,6 +89,25 @@ export function resultOfStep(step: PresentStep, protocol: Protocol): Result {
   };
 }
 
+/** A referral that another visit calls for stands until a reader has graded that visit, whatever this one shows. */
+export function withUnread(result: Result, unread: Result[], protocol: Protocol): Result {
+  const [referral, ...more] = unread.filter(isReferral);
+  if (!referral) return result;
+  const { kind, reason, dueOn } = mostPressing([result, referral, ...more], protocol);
+  if (kind === result.kind && reason === result.reason && dueOn === result.dueOn) return result;
+  const decision = { kind, reason, dueOn };
+  return {
+    ...result,
+    ...decision,
+    provisional: true,
+    sightThreatening: threatensSight(decision, protocol),
+    fromEarlier: true,
+    facility: result.facility ?? referral.facility,
+    // What this visit shows of each eye would contradict the referral.
+    eyes: {},
+  };
+}
+
 /** Leaves out each eye that has had a usable photograph since. One that nothing has checked yet doesn't count. */
 export function retakesLeft(retake: Retake, since: Picture[]): EyeToRetake[] {
   const answers = ({ eye, verdict }: Picture, wanted: EyeToRetake) =>

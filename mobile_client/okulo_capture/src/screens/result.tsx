@@ -13,7 +13,7 @@ import { provisionalLine } from "../visits/words.ts";
 
 /** Stays at the top of the screen, however far that is scrolled. */
 export function Alarm({ session, visit }: { session: Session; visit: Visit }) {
-  const alarm = alarmOf(session, visit);
+  const alarm = alarmOf(session, personOf(visit.participant), visit);
   return (
     <p class={`alarm ${alarm}`} aria-live="assertive">
       {alarm && provisionalLine(alarm).text}
@@ -24,7 +24,7 @@ export function Alarm({ session, visit }: { session: Session; visit: Visit }) {
 /** Says a provisional result that raises no alarm. That there is none is said only once the visit is over. */
 export function QuietResult({ session, visit }: { session: Session; visit: Visit }) {
   const outcome = outcomeOf(session, visit);
-  if (!outcome?.provisional || alarmOf(session, visit)) return null;
+  if (!outcome?.provisional || alarmOf(session, personOf(visit.participant), visit)) return null;
   if (outcome.kind === "recall") return <Status {...provisionalLine("routine")} />;
   return outcome.kind === "retake" && visit.finished ? <Status {...provisionalLine("retake")} /> : null;
 }

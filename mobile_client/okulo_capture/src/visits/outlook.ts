@@ -1,5 +1,5 @@
 /** Gathers from the phone's records what the rules need, in order to say what comes next for a person. */
-import { provisionalResult, type Result, resultOfStep, retakesLeft } from "../clinical/result.ts";
+import { provisionalResult, type Result, resultOfStep, retakesLeft, withUnread } from "../clinical/result.ts";
 import { dayOf } from "../language.ts";
 import { type Person, personOf, visitsOf } from "../people/directory.ts";
 import type { EyeToRetake, SlipLanguage } from "../schema.ts";
@@ -10,6 +10,9 @@ import { triageOf } from "./progress.ts";
 import { isGradedVisit, type Standing, standingOf } from "./standing.ts";
 
 const A_DAY = 24 * 3_600_000;
+/** Gravest first. */
+const ALARMS = ["urgent", "refer"] as const;
+type Alarm = (typeof ALARMS)[number];
 
 export function eyesToRetake(person: Person): EyeToRetake[] {
   const retake = person.listed?.retake;
@@ -25,8 +28,20 @@ function provisionalOf(session: Session, visit: Visit): Result | undefined {
   return provisionalResult({ ...visit, context: visit.context, takenOn: dayOf(visit.startedAt), person }, session);
 }
 
-/** What the person is to be told: their present step once the visit is graded, and until then its provisional result. */
+/** The person's visits, other than this one, that are still on their way to a reader. */
+const otherUnreadVisits = (person: Person, visit: Visit | undefined) =>
+  visitsOf(person).filter((each) => each.id !== visit?.id && !each.gone && !isGradedVisit(each));
+
+/** What the person is to be told, allowing for all their visits. */
 export function outcomeOf(session: Session, visit: Visit): Result | undefined {
+  const result = outcomeOfVisit(session, visit);
+  const others = otherUnreadVisits(personOf(visit.participant), visit);
+  const unread = others.flatMap((each) => provisionalOf(session, each) ?? []);
+  return result && withUnread(result, unread, session.protocol);
+}
+
+/** Gives the person's present step once the visit is graded, and until then its provisional result. */
+function outcomeOfVisit(session: Session, visit: Visit): Result | undefined {
   const person = personOf(visit.participant);
   const step = visit.isAheadOfList ? undefined : person.listed?.step;
   if (step?.kind === "none") return undefined;
@@ -51,14 +66,21 @@ export function slipLanguage(code: string): SlipLanguage | undefined {
 }
 
 /** Says whether a visit that nobody has graded yet calls for a doctor, and how soon. */
-export function alarmOf(session: Session, visit: Visit): "urgent" | "refer" | undefined {
+function alarmOfVisit(session: Session, visit: Visit): Alarm | undefined {
   if (isGradedVisit(visit)) return undefined;
   const result = provisionalOf(session, visit);
   const said = [
     triageOf(session, visit, visit.photographs),
     result && !result.fromEarlier && (result.sightThreatening ? "urgent" : result.kind),
   ];
-  return (["urgent", "refer"] as const).find((alarm) => said.includes(alarm));
+  return ALARMS.find((alarm) => said.includes(alarm));
+}
+
+/** Gives the gravest alarm of all the person's visits, so that a second visit can't hide what the first found. */
+export function alarmOf(session: Session, person: Person, visit: Visit | undefined): Alarm | undefined {
+  const all = [...(visit ? [visit] : []), ...otherUnreadVisits(person, visit)];
+  const said = all.map((each) => alarmOfVisit(session, each));
+  return ALARMS.find((alarm) => said.includes(alarm));
 }
 
 export function standingFor(session: Session, person: Person, visit: Visit | undefined): Standing {
@@ -67,7 +89,7 @@ export function standingFor(session: Session, person: Person, visit: Visit | und
     visit,
     listed: person.listed,
     hasList: Boolean(kept.worklist.value),
-    alarm: visit && alarmOf(session, visit),
+    alarm: alarmOf(session, person, visit),
     eyesToRetake: eyesToRetake(person),
     waitingSince: unsent?.since,
     refusal: refusalOf(unsent)?.message,

@@ -11,7 +11,7 @@ export interface Facts {
   listed?: ListedPerson;
   /** Whether the phone has ever fetched the worker's list. */
   hasList: boolean;
-  /** What the visit's provisional result calls for, if that is a doctor. */
+  /** What their ungraded visits call for, if that is a doctor. */
   alarm?: "urgent" | "refer";
   eyesToRetake: EyeToRetake[];
   waitingSince?: number;
@@ -34,7 +34,7 @@ export const isGradedVisit = (visit: Visit) => visit.graded ?? Boolean(visit.fol
 
 export function standingOf(facts: Facts): Standing {
   const { visit, listed, refusal } = facts;
-  const lines = [...(refusal ? [refusalLine(refusal)] : []), ...linesOf(facts)];
+  const lines = [...(refusal ? [refusalLine(refusal)] : []), ...alarmLines(facts), ...linesOf(facts)];
   const has = (tone: Line["tone"]) => lines.some((line) => line.tone === tone);
   if (has("urgent")) return { lines, rank: URGENT };
   if (listed?.step.kind === "none") return { lines, rank: NOTHING_TO_DO };
@@ -48,11 +48,20 @@ export const refusalLine = (refusal: string): Line => ({
   text: `${t("Kept on this phone. The server said:")} ${refusal}`,
 });
 
+const hasLeft = ({ visit, listed }: Facts) => listed?.step.kind === "none" && !visit?.isAheadOfList;
+
+function alarmLines(facts: Facts): Line[] {
+  const { alarm, visit } = facts;
+  if (!alarm || hasLeft(facts) || visit?.gone) return [];
+  const text = alarm === "urgent" ? t("URGENT: sight may be at risk") : t("May need an eye doctor");
+  return [{ tone: alarm, text, isAlarm: true }];
+}
+
 function linesOf(facts: Facts): Line[] {
-  const { visit, listed, hasList, alarm, eyesToRetake } = facts;
+  const { visit, listed, hasList, eyesToRetake } = facts;
   const retakes = eyesToRetake.map(retakeLine);
   const present = listed ? [stepLine(listed.step), ...retakes] : [];
-  if (!visit || (listed?.step.kind === "none" && !visit.isAheadOfList)) return present;
+  if (!visit || hasLeft(facts)) return present;
   if (visit.gone) return [...present, { tone: "", text: t("The server no longer has this visit.") }];
   if (isGradedVisit(visit)) {
     const { followUp } = visit;
@@ -61,8 +70,6 @@ function linesOf(facts: Facts): Line[] {
     return listed ? present : [{ tone: "", text: t("Graded. There is nothing more for you to do.") }];
   }
   const lines: Line[] = [];
-  if (alarm === "urgent") lines.push({ tone: alarm, text: t("URGENT: sight may be at risk"), isAlarm: true });
-  if (alarm === "refer") lines.push({ tone: alarm, text: t("May need an eye doctor"), isAlarm: true });
   // A referral stands, whatever a later visit shows.
   if (listed && ["urgent", "refer", "hospital_care"].includes(listed.step.kind)) lines.push(stepLine(listed.step));
   if (listed?.retake && retakes.length) return [...lines, dueLine("retake", listed.retake.due_on), ...retakes];
