@@ -37,7 +37,7 @@ def test_sealed_work_survives_a_killed_browser_an_update_and_a_new_key(playwrigh
         phone = pages.open_phone(launch().new_page(), system.start())
         system.kill()
         code = one_eyed_visit(phone, images.NAME, 500)
-        expect(phone.get_by_text("No connection. Visits to send: 1, waiting for up to 0 minutes")).to_be_visible()
+        expect(phone.get_by_text("No connection. Visits to send: 1, waiting for up to 1 minute")).to_be_visible()
 
         stored = inside.storage(phone)
         opaque = [

@@ -40,7 +40,7 @@ export const formatDay = (day: string) => days.value.format(new Date(`${day}T00:
 export const formatMoment = (at: number) => moments.value.format(at);
 
 export function formatWait(since: number): string {
-  const minutes = Math.max(0, Math.floor((Date.now() - since) / 60_000));
+  const minutes = Math.max(1, Math.floor((Date.now() - since) / 60_000));
   const [unit, size] = minutes < 60 ? ["minute", 1] : minutes < 2880 ? ["hour", 60] : ["day", 1440];
   return new Intl.NumberFormat(locale(), { style: "unit", unit, unitDisplay: "long" }).format(
     Math.floor(minutes / size),

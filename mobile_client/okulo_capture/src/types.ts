@@ -104,7 +104,8 @@ export interface Visit {
 /** Something that the server could not do as it was asked, kept until the worker has read it. */
 export interface Notice {
   id: string;
-  code: string;
+  /** As a parcel gives it. A cancelled visit that the server keeps is back on the phone only after its notice. */
+  visit: string;
   text: string;
 }
 

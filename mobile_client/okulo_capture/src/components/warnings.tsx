@@ -2,13 +2,16 @@
 import { signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import { t } from "../language.ts";
+import { personOf } from "../people/directory.ts";
 import { isShortOfRoom, measureRoom } from "../room.ts";
+import { visitsConcerned } from "../sending/order.ts";
 import { refusalOf } from "../sending/outbox.ts";
 import { trouble } from "../sending/sync.ts";
 import { kept, save, visitById, waiting } from "../storage/records.ts";
 import { refusalLine } from "../visits/standing.ts";
 import { Button, Status } from "./controls.tsx";
 import { now } from "./outbox-line.tsx";
+import { NameAndCode } from "./person.tsx";
 
 // WebKit on Linux, and Safari before 15.2, can promise nothing.
 const isPersistent = signal("storage" in navigator);
@@ -26,8 +29,10 @@ export function StorageWarning() {
 }
 
 /** What the server could not do, and what it refuses of visits that have no row to say so. */
-export function Notices() {
+export function Notices({ about }: { about?: string }) {
   const notices = kept.notices.value ?? [];
+  // On a visit's own screens, a notice about another would be taken for this person's.
+  const shown = notices.filter(({ visit }) => !about || visitsConcerned(visit).includes(about));
   const unlisted = waiting.value.filter((group) => !group.visits.some(visitById));
   const refusals = new Set(unlisted.flatMap((group) => refusalOf(group)?.message ?? []));
   const dismiss = (id: string) =>
@@ -40,11 +45,14 @@ export function Notices() {
       {[...refusals].map((refusal) => (
         <Status key={refusal} {...refusalLine(refusal)} />
       ))}
-      {notices.map(({ id, code, text }) => (
+      {shown.map(({ id, visit, text }) => (
         <div key={id} class="card warning">
-          <p>
-            <bdi class="code">{code}</bdi> {text}
-          </p>
+          {visitsConcerned(visit)
+            .flatMap((each) => visitById(each) ?? [])
+            .map((each) => (
+              <NameAndCode key={each.id} person={personOf(each.participant)} />
+            ))}
+          <p>{text}</p>
           <Button onTap={() => dismiss(id)}>{t("I have read this")}</Button>
         </div>
       ))}

@@ -48,6 +48,8 @@ export function HomeScreen({ session }: { session: Session }) {
           {t("Settings")}
         </a>
       </div>
+      <OutboxLine />
+      <Notices />
       {list(urgent)}
       <p class="hint">{[site?.name, camera?.name].filter(Boolean).join(" · ")}</p>
       {isUnchosen && (
@@ -55,14 +57,12 @@ export function HomeScreen({ session }: { session: Session }) {
           {t("Choose today's site and camera.")}
         </a>
       )}
-      <OutboxLine />
       <p class="status">
         {modelsAreReady.value
           ? t("Ready to check photographs with no signal")
           : t("Stay online until the photograph check has downloaded.")}
       </p>
       <StorageWarning />
-      <Notices />
       <NamesOffer />
       <a href="#people" class="quiet">
         {t("People on your list: %(count)s", { count: kept.worklist.value?.people.length ?? 0 })}

@@ -92,7 +92,7 @@ export function ResultScreen({ session, visit }: { session: Session; visit: Visi
       </div>
       <PersonRow person={person} visit={visit} standing={{ rank, lines: lines.filter((line) => !line.isAlarm) }} />
       <Outcome session={session} visit={visit} />
-      <Notices />
+      <Notices about={visit.id} />
       <OutboxLine />
       <StorageWarning />
       <a href="#new" class="primary plain last">

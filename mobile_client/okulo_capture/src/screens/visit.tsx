@@ -130,13 +130,13 @@ export function VisitScreen({ session, visit }: { session: Session; visit: Visit
       <Particulars person={person} />
       {!isUnderWay && <PhoneLinks person={person} />}
       {isUnderWay && visit.registeredThem && !visit.typedCode && (
-        <p class="hint">{t("Give this code to the participant. Their name is now sealed.")}</p>
+        <p class="hint">{t("Give this code to the participant.")}</p>
       )}
       {isUnderWay && visit.typedCode && visit.typedCode !== person.code && (
         <p class="hint">{t("The server will join this to their code, %(code)s.", { code: visit.typedCode })}</p>
       )}
       <Lines lines={lines.filter((line) => !line.isAlarm && !line.isPlainOnVisit)} />
-      <Notices />
+      <Notices about={visit.id} />
       {EYES.map((eye) => (
         <EyeCard key={eye} session={session} visit={visit} eye={eye} asked={asked.find((each) => each.eye === eye)} />
       ))}

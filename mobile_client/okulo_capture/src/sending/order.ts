@@ -12,12 +12,13 @@ const JOINER = "+";
 
 /** What a parcel's `visit` holds when it concerns several. */
 export const concerning = (...visits: string[]) => visits.join(JOINER);
+export const visitsConcerned = (visit: string) => visit.split(JOINER);
 
 /** Gives the most recently active first, since that person may still be there. */
 export function groupParcels(parcels: Required<Pick<Parcel, "visit" | "queuedAt" | "order">>[]): Waiting[] {
   const byVisit = new Map<string, Waiting>();
   for (const { visit, queuedAt, order } of parcels) {
-    const concerned = visit.split(JOINER);
+    const concerned = visitsConcerned(visit);
     const earlier = [...new Set(concerned.flatMap((each) => byVisit.get(each) ?? []))];
     const group = {
       visits: [...new Set([...concerned, ...earlier.flatMap((each) => each.visits)])],

@@ -2,11 +2,10 @@
 import { signal } from "@preact/signals";
 import { Refused, sendSealed } from "../api.ts";
 import { t } from "../language.ts";
-import { codeOf } from "../people/codes.ts";
 import type { Receipt } from "../schema.ts";
 import { sha256 } from "../seal.ts";
 import { withDatabase } from "../storage/database.ts";
-import { kept, loadWaiting, save, visitById, waitingFor } from "../storage/records.ts";
+import { kept, loadWaiting, save, waitingFor } from "../storage/records.ts";
 import type { Parcel, Session } from "../types.ts";
 import type { Waiting } from "./order.ts";
 
@@ -53,8 +52,7 @@ async function send(session: Session, order: number): Promise<void> {
 async function noteRemarks(parcel: Parcel, { set_aside = {}, not_applied }: Receipt): Promise<void> {
   const text = [not_applied, ...Object.values(set_aside)].filter(Boolean).join(" ");
   if (!text) return;
-  const visit = visitById(parcel.visit);
-  const notice = { id: parcel.id, code: visit ? codeOf(visit.participant) : "", text };
+  const notice = { id: parcel.id, visit: parcel.visit, text };
   await save("notices", [...(kept.notices.value ?? []).filter(({ id }) => id !== parcel.id), notice]);
 }
 
