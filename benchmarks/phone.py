@@ -1,6 +1,8 @@
 """Measures the phone app in Chromium: its size, its speed on a slow processor, its uploads, and a long day offline.
 
-Usage: python -m benchmarks.phone FOLDER_OF_CAMERA_FILES DATA_SET...
+Usage: python -m benchmarks.phone FOLDER_OF_CAMERA_FILES [DATA_SET...]
+
+With no data set, it measures only the size and the speed.
 """
 
 import os
@@ -146,6 +148,8 @@ def main(camera_files: list[Path], data_sets: list[Path]) -> None:
         examine = inside.examiner(phone, system)
         measure_size(phone, system)
         measure_speed(phone, list(map(as_handheld_jpeg, camera_files)))
+        if not data_sets:
+            return
         measure_uploads(examine, "camera files", [path.read_bytes() for path in camera_files])
         measure_uploads(
             examine, "test images", [each.path.read_bytes() for each in examples[:: len(examples) // IMAGES][:IMAGES]]
