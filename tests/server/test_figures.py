@@ -95,9 +95,9 @@ def test_the_visit_table_gains_columns_at_its_end_and_its_record_numbers_are_aud
     [row] = table(world)
     assert " ".join(HEADER).startswith(RELEASED_COLUMNS)
     age = timezone.localdate(visit.captured_at).year - 1960
-    added = [age, "female", "007/21", in_days(0), in_days(-9), in_days(-2)]
-    assert list(row.values())[-6:] == list(map(str, added))
+    added = [age, "female", "007/21", in_days(0), in_days(-9), in_days(-2), False]
+    assert list(row.values())[-7:] == list(map(str, added))
     assert events_about(visit.person).get(action=Action.RECORD_NUMBERS_EXPORTED).actor == "north-admin"
 
     withdraw_consent(world.administrator, visit.person)
-    assert list(table(world)[0].values())[-6:] == ["", "", "", *map(str, added[3:])]
+    assert list(table(world)[0].values())[-7:] == ["", "", "", *map(str, added[3:])]

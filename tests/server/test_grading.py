@@ -162,7 +162,7 @@ def test_the_queue_page_takes_a_fixed_number_of_queries(world, django_assert_max
         world.visit(analysed=False)
     Case.objects.update(ready_at=timezone.now())
     reader = signed_in(world.reader)
-    with django_assert_max_num_queries(23):
+    with django_assert_max_num_queries(24):
         assert reader.get("/queue/").text.count("/cases/") == 30
 
 

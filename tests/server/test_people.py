@@ -79,7 +79,8 @@ def test_a_phone_finds_a_person_but_learns_no_name(world, elsewhere):
 
     for details in ({"code": visit.code.replace("0", "O")}, {"name": "abena mensah", "phone": "0205550147"}):
         [found] = search(world, **details).json()
-        assert (set(found), found["code"]) == ({"id", "code", "last_visit_at"}, visit.code)
+        assert set(found) == {"id", "code", "last_visit_at", "sex", "birth_year", "name_agrees"}
+        assert found["code"] == visit.code
         assert search(elsewhere, **details).json() == []
     assert search(world, name="Abena Mensah").json() == []
     assert world.api.get("/api/v1/participants/expected/").json() == {"ids": [str(visit.person_id)]}
