@@ -8,7 +8,7 @@ import pytest
 
 from okulo.audit.models import Action, Event
 from okulo.campaigns import members
-from okulo.campaigns.models import ReadingPolicy, Role
+from okulo.campaigns.models import ReadingPolicy, Role, Scope
 from okulo.people.models import Person
 from tests.server.care import in_days, screened, step_of
 from tests.server.recall import plan, registered
@@ -210,3 +210,10 @@ def test_a_token_lists_nothing_of_its_members_other_campaigns(world, elsewhere):
     assert other("post", "queue/next/") == {"case": None}
     for path in (f"people/{person.id}/", f"people/{person.id}/care/", f"days/{day.id}/"):
         other("get", path, 404)
+
+
+def test_a_token_that_only_records_calls_is_given_no_grades(world):
+    person = screened(world, 4, identity=ESI)
+    dialler = script(token_client(world, scopes=[Scope.PLAN]))
+    made = dialler("post", f"people/{person.id}/calls/", outcome="reached")
+    assert (bool(made["fact"]), made["history"], made["referred_visits"]) == (True, [], [])

@@ -155,7 +155,8 @@ class CareView(CampaignView):
             "history": [],
             "referred_visits": [],
         }
-        if step:
+        # A token that only records calls is given no grades or hospital reports.
+        if step and Scope.REFERRALS in self.token.scopes:
             log.record(Action.FOLLOW_UP_VIEWED, self.user, step.campaign_id, step.person_id)
             follows_up = may(self.user, Ability.follow_up, step.campaign_id)
             care |= {
