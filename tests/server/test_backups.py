@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from argparse import Namespace
 from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,21 +11,25 @@ from unittest.mock import patch
 
 import boto3
 import pytest
+from django.db import transaction
 from django.utils import timezone
 
 from okulo.backups import incremental, planning, pruning, recovery, tables
 from okulo.backups.errors import BackupError
-from okulo.backups.models import Plan
+from okulo.backups.models import Every, Plan
 from okulo.backups.places import Folder, place_named
+from okulo.backups.records import PASSPHRASE_VARIABLE
 from okulo.backups.repository import Repository, Snapshot
+from okulo.cli.commands import restore
 from okulo.common.addresses import Allowance
 from okulo.common.errors import OperatorError
-from okulo.ops import restoring
+from okulo.ops import restoring, rotation
 from okulo.ops.backup_testing import delete_old_copies
 from okulo.ops.installation import LAST_SAFETY_COPY
 from okulo.people.models import Person
 from okulo.screening.models import Capture
-from okulo.vault import store
+from okulo.vault import keys, store
+from okulo.vault.models import SealingKey
 from tests.server.safekeeping import keep_sheet, keyholder
 from tests.server.test_withdrawal import withdraw
 from tests.services import free_port, running
@@ -249,3 +254,34 @@ def test_backups_go_to_an_s3_store_that_the_operator_allows(world, disk, setting
         pruning.prune(repository_at(place), made.snapshot, timezone.now() + timedelta(days=31))
         assert Repository.opened_by(place, recovery.key_in_use()).snapshots() == [made.snapshot]
         assert files_in_newest(place) == stored_files()
+
+
+def test_a_new_key_is_backed_up_at_once(world, disk):
+    Plan.objects.create(hours=Every.NEVER)
+    assert not planning.due_plan()
+    rotation.rotate()
+    assert planning.due_plan()
+
+
+def test_an_older_backup_gains_the_keys_that_phones_have_sealed_to_since(world, disk):
+    with transaction.atomic():
+        later_key = rotation.rotate()
+        on_a_phone = keys.seal(b"a photograph", "capture")
+        planning.back_up(disk)
+        transaction.set_rollback(True)
+    (keys.folder().path / f"{later_key}.pem").unlink()
+    restoring.adopt_later_keys(repository_at(disk).newest_catalogue())
+    assert keys.unseal(on_a_phone, "capture") == b"a photograph"
+    assert SealingKey.objects.filter(id=later_key).exists()
+
+
+def test_an_old_sheet_does_not_pass_its_backup_off_as_the_newest(world, disk, later, tmp_path, monkeypatch):
+    client = keyholder(world.administrator)
+    monkeypatch.setenv(PASSPHRASE_VARIABLE, keep_sheet(client))
+    planning.back_up(disk)
+    client.post("/status/recovery-sheet/", {"new": ""})
+    keep_sheet(client)
+    later(days=20)
+    planning.back_up(disk)
+    with pytest.raises(OperatorError, match=f"which the sheet {repository_at(disk).sheet} opens"):
+        restore.run(Namespace(source=disk.path, before=None, data=tmp_path / "new"))

@@ -89,8 +89,7 @@ class Repository:
     @classmethod
     def opened_by(cls, place: Place, secret: str) -> Self:
         """Finds the backups that a recovery key opens, or the passphrase that they were made with."""
-        paths = [name.partition("/") for name in place.sizes()]
-        sheets = sorted({sheet for sheet, _, rest in paths if SNAPSHOT_NAME.fullmatch(rest)})
+        sheets = sorted(newest_by_sheet(place))
         if not sheets:
             raise OperatorError(f"There is no finished backup in {place}.")
         if recovery_key.sheet_number(recovery_key.plain(secret)) in sheets:
@@ -138,8 +137,8 @@ class Repository:
 
     def snapshots(self) -> list[Snapshot]:
         """Lists the backups, oldest first."""
-        found = (SNAPSHOT_NAME.fullmatch(f"snapshots/{name}") for name in self.place.sizes(f"{self.sheet}/snapshots/"))
-        return sorted(Snapshot(int(each[1]), datetime.fromisoformat(each[2])) for each in found if each)
+        names = self.place.sizes(f"{self.sheet}/snapshots/")
+        return sorted(snapshot for name in names if (snapshot := _snapshot_named(f"snapshots/{name}")))
 
     def finish(self, snapshot: Snapshot, catalogue: Catalogue) -> int:
         """Makes a backup of packs that are already written. Returns the size of its catalogue."""
@@ -175,6 +174,17 @@ class Repository:
         """Yields each file that is wanted from a pack, with None for one that is lost."""
         found = self.read(name)
         return ((file, found.get(file)) for file in pack.versions)
+
+
+def _snapshot_named(name: str) -> Snapshot | None:
+    found = SNAPSHOT_NAME.fullmatch(name)
+    return Snapshot(int(found[1]), datetime.fromisoformat(found[2])) if found else None
+
+
+def newest_by_sheet(place: Place) -> dict[str, Snapshot]:
+    """Finds the newest backup under each recovery key at a place, which needs none of those keys."""
+    paths = (name.partition("/") for name in place.sizes())
+    return dict(sorted((sheet, snapshot) for sheet, _, rest in paths if (snapshot := _snapshot_named(rest))))
 
 
 def new_pack_name(snapshot_number: int) -> str:

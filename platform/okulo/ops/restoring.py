@@ -11,7 +11,7 @@ from okulo.audit.models import Action
 from okulo.backups import contents
 from okulo.backups.records import Record
 from okulo.backups.repository import Catalogue, Repository
-from okulo.ops import installation
+from okulo.ops import installation, rotation
 from okulo.privacy.erasure import erase_again
 from okulo.vault import key_store, keys, store
 from okulo.vault.key_folder import Way
@@ -47,6 +47,15 @@ def repeat_erasures(newest: Catalogue) -> int:
     count = sum(erase_again(UUID(person_id), withdrew=withdrew) for person_id, withdrew in erased.items())
     store.delete_pending()
     return count
+
+
+def adopt_later_keys(newest: Catalogue) -> None:
+    """Puts to use the keys made since the backup that was restored, since phones hold work that is sealed to them."""
+    for name, content in newest.small.items():
+        if name.startswith("folder/keys/") and name.endswith(".pem"):
+            keys.folder().write(name.removeprefix("folder/keys/"), content)
+    for _path in keys.prepared_keys():
+        rotation.rotate()
 
 
 @transaction.atomic

@@ -31,6 +31,8 @@ def rotate() -> str:
     key_id = keys.add_sealing_key()
     log.record(Action.KEY_ROTATED, log.SYSTEM, subject=key_id)
     log.rotate_key(key_id)
+    # Earlier backups lack the new key, and so can't open what phones seal from now on.
+    Plan.objects.update(is_asked_for=True)
     return key_id
 
 
@@ -61,8 +63,6 @@ def finish_as_asked() -> Iterator[str | None]:
     begun = RotationRequest.objects.filter(has_begun=True)
     if begun.exists():
         yield from reseal()
-        # Earlier backups lack the new key, and so can't open what phones seal from now on.
-        Plan.objects.update(is_asked_for=True)
         begun.delete()
 
 

@@ -49,10 +49,15 @@ def create_first_keys() -> None:
         add_sealing_key()
 
 
+def prepared_keys() -> list[Path]:
+    """Lists the key files that nothing seals to yet."""
+    in_use = set(SealingKey.objects.values_list("id", flat=True))
+    return sorted(path for path in _path("").glob("*.pem") if path.stem not in in_use)
+
+
 def prepare_sealing_key() -> Path:
     """Writes a key that nothing seals to yet, so that it can be copied to other hosts first."""
-    in_use = set(SealingKey.objects.values_list("id", flat=True))
-    if prepared := sorted(path for path in _path("").glob("*.pem") if path.stem not in in_use):
+    if prepared := prepared_keys():
         return prepared[0]
     key = ec.generate_private_key(ec.SECP256R1())
     identifier = envelope.key_id(key.public_key())

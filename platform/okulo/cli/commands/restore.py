@@ -10,7 +10,7 @@ from pathlib import Path
 
 from okulo.backups.places import place_named
 from okulo.backups.records import PASSPHRASE_VARIABLE, read_records
-from okulo.backups.repository import Catalogue, DamagedError, Repository, Snapshot
+from okulo.backups.repository import Catalogue, DamagedError, Repository, Snapshot, newest_by_sheet
 from okulo.cli.progress import counted
 from okulo.common.errors import OperatorError, RefusedError
 from okulo.config.data_folder import data_folder, key_folder, start_django
@@ -77,6 +77,8 @@ def _restore_from_place(name: str, before: datetime | None, folder: Path) -> lis
     repository = Repository.opened_by(place_named(name), secret)
     snapshots = repository.snapshots()
     chosen = _choose(snapshots, before)
+    if before is None:
+        _refuse_an_outdated_sheet(repository, chosen)
     print(f"Restoring the backup of {_local_time(chosen)}.", flush=True)
     catalogue = _checked_catalogue(repository, chosen)
     lost: list[str] = []
@@ -84,8 +86,11 @@ def _restore_from_place(name: str, before: datetime | None, folder: Path) -> lis
         from okulo.ops import restoring
 
         restoring.restore(counted(restoring.records_of(repository, catalogue, lost), "Restoring"))
-        if chosen != snapshots[-1] and (count := restoring.repeat_erasures(repository.newest_catalogue())):
-            print(f"People who had been erased since, and are now erased again: {count}.")
+        if chosen != snapshots[-1]:
+            newest = repository.newest_catalogue()
+            restoring.adopt_later_keys(newest)
+            if count := restoring.repeat_erasures(newest):
+                print(f"People who had been erased since, and are now erased again: {count}.")
     if recovery_key.plain(secret) == repository.key:
         # If the key store refuses, the keys stay as they are, and the last line says so.
         with suppress(RefusedError):
@@ -98,6 +103,17 @@ def _choose(snapshots: list[Snapshot], before: datetime | None) -> Snapshot:
     if not earlier:
         raise OperatorError(f"There is no backup from before then. The oldest is of {_local_time(snapshots[0])}.")
     return earlier[-1]
+
+
+def _refuse_an_outdated_sheet(repository: Repository, newest: Snapshot) -> None:
+    """Keeps an old sheet from a drawer from passing weeks-old data off as the newest."""
+    sheet, latest = max(newest_by_sheet(repository.place).items(), key=lambda each: each[1].made_at)
+    if latest.made_at > newest.made_at:
+        raise OperatorError(
+            f"There is a newer backup there, of {_local_time(latest)}, which the sheet {sheet} opens. If that sheet is "
+            f'lost or is for another installation, add --before "{_local_time(latest)}" to restore yours of '
+            f"{_local_time(newest)}."
+        )
 
 
 def _checked_catalogue(repository: Repository, snapshot: Snapshot) -> Catalogue:
