@@ -6,10 +6,16 @@ import pytest
 
 from okulo.audit.models import Action
 from okulo.campaigns import devices, members
-from okulo.campaigns.models import Role
+from okulo.campaigns.models import Camera, Role
 from okulo.care.models import Review
+from okulo.filing import tray
+from okulo.filing.corrections import move_visit
+from okulo.grading import workflow
+from okulo.grading.clearance import NORMAL_EYE
 from okulo.people.models import Duplicate, Person
+from okulo.people.phones import phones_of
 from okulo.privacy import merging
+from okulo.screening.locks import lock_visit
 from okulo.screening.models import Capture, Visit
 from tests.server.care import record, step_of
 from tests.server.field import actors, correct, identity_of, listed, with_phone_of
@@ -191,3 +197,46 @@ def test_a_borrowed_code_is_flagged_and_another_campaigns_is_ignored(world, else
     visit = world.visit((), code=owner.code, identity={"name": "Another Person"})
     assert list(Duplicate.objects.values_list("earlier", "later")) == [(owner.id, visit.person_id)]
     assert elsewhere.visit((), code=owner.code, identity={}).person != owner
+
+
+def test_a_photograph_that_a_reader_referred_is_still_kept_after_a_move(world):
+    read = world.visit()
+    world.grade(read, right=3, left=0)
+    capture = read.captures.get(eye="right")
+    other = world.visit((), identity={"name": "Second Sample"})
+    assert "not_applied" not in correct(world, "capture-change", capture=capture.id, visit=other.id).json()
+    receipts = [
+        correct(world, "capture-change", capture=capture.id, remove=True),
+        correct(world, "cancellation", visit=other.id),
+    ]
+    assert all("ophthalmologist" in each.json()["not_applied"] for each in receipts)
+    assert other.captures.get() == capture
+
+
+def test_a_number_given_at_a_visit_that_is_moved_gets_neither_persons_results(world):
+    wrong = registered(world)
+    right = registered(world, name="Second Sample", phone="+233205550190")
+    visit = Visit.objects.get(id=photographed(world, wrong))
+    correct(world, "edit", visit=visit.id, identity={"phone": NEW_PHONE})
+    move_visit(world.administrator, visit, right)
+    for person, phone in ((wrong, OLD_PHONE), (right, "+233205550190")):
+        identity = identity_of(person)
+        assert (phones_of(identity), identity["unchecked"]) == ([phone], {"phone": NEW_PHONE})
+        assert NEW_PHONE in world.admin.get(f"/people/{person.id}/").text
+
+
+def test_a_visit_that_the_model_cleared_goes_to_a_reader_if_it_was_another_cameras(world):
+    visit = world.visit()
+    workflow.clear_by_model(lock_visit(visit), {"right": NORMAL_EYE, "left": NORMAL_EYE})
+    assert not lock_visit(visit).case.unread
+    camera = Camera.objects.create(campaign=world.campaign, name="Another camera")
+    correct(world, "edit", visit=visit.id, camera=camera.id)
+    assert lock_visit(visit).case.unread
+
+
+def test_a_visit_with_a_new_number_that_goes_to_the_tray_waits_there(world):
+    visit = Visit.objects.get(id=photographed(world, registered(world)))
+    world.put_capture(visit.id, "left", healthy())
+    correct(world, "edit", visit=visit.id, identity={"phone": NEW_PHONE})
+    tray.send_back(world.administrator, visit, list(visit.captures.all()))
+    assert tray.is_unmatched(Visit.objects.get().person)

@@ -1,15 +1,13 @@
 """What a field worker may change of a person's details, at a visit."""
 
-from typing import Any
-
 from okulo.accounts.models import User
 from okulo.audit.models import Action, Event
 from okulo.people.corrections import replace_identity
-from okulo.people.details import MOST_PHONES, new_problems, set_aside
+from okulo.people.details import new_problems, set_aside
 from okulo.people.filling_in import BIRTH, fill_in
+from okulo.people.given_phones import with_new_phone, without_phone_from
 from okulo.people.identity import Identity, set_identity
 from okulo.people.models import Person
-from okulo.people.phones import phones_of, same_number
 from okulo.screening.models import Visit
 
 # Anyone who meets a person may change these. The rest say who the person is.
@@ -42,7 +40,7 @@ def change_details(worker: User, visit: Visit, changes: Identity) -> tuple[dict[
     after, passed_over = fill_in(before, {name: value for name, value in usable.items() if name not in free})
 
     if free.get("phone") and not was_registered_at(visit):
-        after = _with_new_phone(_without_phone_from(visit, after), visit, free.pop("phone"))
+        after = with_new_phone(without_phone_from(visit.id, after), visit.id, free.pop("phone"))
     if any(map(free.get, BIRTH)):
         after = {name: value for name, value in after.items() if name not in BIRTH}
     after |= free
@@ -60,7 +58,7 @@ def note_source_of_phone(registered: Person, known: Person) -> None:
     identity = registered.unseal_json("identity")
     visit = registered.visits.order_by("captured_at").first()
     if visit and identity.get("phone"):
-        joint = _with_new_phone(known.unseal_json("identity") | {"phone_given": None}, visit, identity["phone"])
+        joint = with_new_phone(known.unseal_json("identity") | {"phone_given": None}, visit.id, identity["phone"])
         set_identity(registered, identity | {"phone_given": joint.get("phone_given")})
         registered.save()
 
@@ -68,25 +66,5 @@ def note_source_of_phone(registered: Person, known: Person) -> None:
 def take_back_phone(worker: User, visit: Visit) -> None:
     """Drops a number that was given at a mistaken visit, or this person's results would be sent to someone else."""
     before = visit.person.unseal_json("identity")
-    if (after := _without_phone_from(visit, before)) != before:
+    if (after := without_phone_from(visit.id, before)) != before:
         replace_identity(worker, visit.person, after)
-
-
-def _with_new_phone(identity: Identity, visit: Visit, phone: str) -> dict[str, Any]:
-    known = phones_of(identity)
-    others = [each for each in known if not same_number(each, phone)]
-    source = {"phone_given": [str(visit.id), phone]} if others == known else {}
-    return _with_phones(identity, [phone, *others]) | source
-
-
-def _without_phone_from(visit: Visit, identity: Identity) -> dict[str, Any]:
-    given_at, phone = identity.get("phone_given") or ("", "")
-    if given_at != str(visit.id):
-        return dict(identity)
-    rest = {name: value for name, value in identity.items() if name != "phone_given"}
-    return _with_phones(rest, [each for each in phones_of(identity) if each != phone])
-
-
-def _with_phones(identity: Identity, phones: list[str]) -> dict[str, Any]:
-    changed = {**identity, "phone": next(iter(phones), ""), "other_phones": phones[1:MOST_PHONES]}
-    return {name: value for name, value in changed.items() if value}

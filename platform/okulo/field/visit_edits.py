@@ -42,8 +42,8 @@ def edit_visit(worker: User, visit: Visit, edit: Edit) -> Outcome:
         return Outcome()
     if changed := _change_columns(visit, edit):
         visit.save(update_fields=changed)
-        # The model clears only people of whom nothing else is known, so new answers need a reader.
-        needs_a_reader = "context" in changed and visit.case.clearance == Clearance.CLEARED
+        # The model clears only people of whom nothing else is known, and by one camera's threshold.
+        needs_a_reader = changed != ["site"] and visit.case.clearance == Clearance.CLEARED
         announce_visit_change(visit, Change.PICTURES if needs_a_reader else Change.DETAILS)
         announce_change([visit.person_id])
         if "site" in changed:

@@ -15,6 +15,7 @@ from okulo.audit.models import Action
 from okulo.campaigns.access import Ability, abilities_of, may
 from okulo.common.errors import Refusal, RefusedError
 from okulo.filing import visits
+from okulo.grading.models import Priority
 from okulo.people.identity import lock_people, refuse_if_erased
 from okulo.people.models import Person
 from okulo.pictures.sides import set_sides
@@ -79,7 +80,9 @@ def remove_picture(user: User, capture: Capture) -> None:
     visit = _lock_picture(user, capture)
     capture = visit.captures.get(id=capture.id)
     result = model_result_of(capture)
-    is_evidence = visit.readings.exclude(reader=None).exists() or (result is not None and result.would_refer)
+    # The reader's word comes along with a picture that is moved here from the visit in which they saw it.
+    was_read = visit.readings.exclude(reader=None).exists() or visit.case.reader_priority <= Priority.REFER
+    is_evidence = was_read or (result is not None and result.would_refer)
     if is_evidence and not may(user, Ability.adjudicate, visit.campaign_id):
         message = _("This picture has been read, or may show disease. Only an ophthalmologist can remove it.")
         raise RefusedError(Refusal.forbidden, message)

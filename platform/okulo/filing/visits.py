@@ -16,6 +16,7 @@ from okulo.audit.models import Action
 from okulo.care import notices
 from okulo.care.models import NextStep, VisitStep
 from okulo.grading import workflow
+from okulo.people.given_phones import doubt_phone_from
 from okulo.people.models import Duplicate, Person, SearchTerm
 from okulo.people.signals import announce_change
 from okulo.recall import attendance
@@ -34,6 +35,7 @@ def give_visit(user: User, visit: Visit, person: Person) -> Visit:
     former_id = visit.person_id
     if former_id == person.id:
         return visit
+    doubt_phone_from(user, visit.id, former_id, person.id)
     Visit.objects.filter(id=visit.id).update(person=person, moved_at=timezone.now())
     visit.comparisons.all().delete()
     follow_change([former_id, person.id])
