@@ -45,7 +45,14 @@ class Patient:
         own = {record_numbers.strictly(each) for each in (self.reference, self.code) if each}
         return record_numbers.strictly(reference) in own
 
+    @property
+    def is_from_register(self) -> bool:
+        return self.person is not None and not self.is_new
+
     def is_same(self, other: Patient) -> bool:
+        """Goes by record number only where it must, since two people on the register may share one."""
+        if self.is_from_register and other.is_from_register:
+            return self.person == other.person
         return (self.person is not None and self.person == other.person) or self.answers_to(other.reference)
 
     def could_be_named(self, name: str) -> bool:

@@ -94,7 +94,7 @@ class Visits:
         """Notes that someone has come. Doing so twice gives the same visit."""
         with self.lock:
             if patient.person is None:
-                patient = self._known_by(patient.reference, patient.name) or patient
+                patient = self._recognise_or_refuse(patient)
             if visit := self.of(patient, today()):
                 return visit
             if patient.person is None:
@@ -131,24 +131,30 @@ class Visits:
     def visit_for(self, claim: Claim) -> Visit | None:
         """Finds the visit that a file belongs to, or gives a new one that is not yet stored.
 
-        It gives None for a file that names nobody, or has one person's record number and another's name.
+        It gives None for a file that names nobody, could be several people's, or has one person's record number and
+        another's name.
         """
         if not claim.reference:
             return None
         stated = Patient(claim.patient_name or "", claim.reference)
-        patient = self._holder_of(claim.reference) or stated
-        if not patient.could_be_named(stated.name):
+        patient = self._recognise(stated)
+        if patient is None:
             return None
         day = claim.taken_at.astimezone().date()
         return self.of(patient, day) or Visit(uuid4(), patient, day, now(), finished_with={})
 
-    def _holder_of(self, reference: str) -> Patient | None:
-        known = [*self._campaign.expected(), *(each.patient for each in self.standing())]
-        return next((each for each in known if each.answers_to(reference)), None)
+    def _recognise(self, stated: Patient) -> Patient | None:
+        """Gives whoever has a stated number and name, the stated person if the number is new, or None in any doubt."""
+        holders: list[Patient] = []
+        for known in [*self._campaign.expected(), *(each.patient for each in self.standing())]:
+            if known.answers_to(stated.reference) and not any(map(known.is_same, holders)):
+                holders.append(known)
+        named = [each for each in holders if each.could_be_named(stated.name)] if holders else [stated]
+        return named[0] if len(named) == 1 else None
 
-    def _known_by(self, reference: str, name: str) -> Patient | None:
-        patient = self._holder_of(reference)
-        if patient and not patient.could_be_named(name):
+    def _recognise_or_refuse(self, stated: Patient) -> Patient:
+        patient = self._recognise(stated)
+        if patient is None:
             message = translatable("Someone else on today's list has that record number. Check it.")
             raise RefusedError(Refusal.conflict, message)
         return patient
@@ -158,7 +164,8 @@ def still_to_come(expected: Sequence[Patient], visits: Sequence[Visit], day: dat
     """Leaves out whoever has a visit, even under an id that the station gave them before it knew their own."""
     came = [each for each in visits if each.day == day]
     people = {each.person for each in came}
-    numbers = {record_numbers.strictly(each.patient.reference) for each in came if each.patient.reference}
+    unlisted = [each.patient for each in came if not each.patient.is_from_register]
+    numbers = {record_numbers.strictly(each.reference) for each in unlisted if each.reference}
     return [
         each
         for each in expected
