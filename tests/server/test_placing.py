@@ -144,6 +144,22 @@ def test_a_moved_picture_takes_no_acuity_from_its_wrong_claim(world):
     assert Visit.objects.values_list("site", "context").get() == (site.id, {})
 
 
+def test_a_picture_moved_into_anothers_visit_overwrites_none_of_their_acuity(world):
+    other = registered(world, "1002")
+    send(world, reference="1002", context={"acuity_right": "6/60"})
+    image = healthy()
+    capture = Capture.objects.get(id=send(world, image, reference="1001")["capture"])
+    corrections.move_picture(world.administrator, capture, other)
+    send(world, image, reference="1001", context={"acuity_right": "6/6"})
+    assert other.visits.get().context == {"acuity_right": "6/60"}
+
+
+def test_a_chosen_person_takes_no_name_from_a_file_of_someone_else(world):
+    chosen = send(world, reference="2002")["participant"]
+    send(world, dicom("1001", "Demo^Ama", PatientBirthDate="19600302"), person=chosen)
+    assert Person.objects.get().unseal_json("identity") == {"name": "2002", "reference": "2002"}
+
+
 def test_a_file_that_was_registered_under_its_own_name_is_not_screened_twice(world):
     person = registered(world, "1001")
     file = CameraFile("1001_OD.jpg", healthy(), days_ago(1))

@@ -13,6 +13,7 @@ from okulo.audit.models import Action, Event
 from okulo.campaigns import devices
 from okulo.campaigns.models import Camera
 from okulo.common.errors import OperatorError
+from okulo.filing.corrections import move_picture
 from okulo.filing.models import TrayEntry
 from okulo.people.models import Person
 from okulo.recall import bookings
@@ -21,6 +22,7 @@ from okulo.station import clock
 from okulo_station import cards
 from tests import images
 from tests.server import recall
+from tests.server.filing import send
 from tests.server.station import Clinic
 from tests.server.world import run_jobs
 from tests.station.cameras import RETINA, dicom, jpeg, readable_in
@@ -156,6 +158,32 @@ def test_walk_ins_are_found_in_the_register_or_added_to_it(clinic, world):
     assert newcomer.unseal_json("identity") == {"name": "Esi Example", "date_of_birth": "1970-05-06"}
     assert [eyes_of(each) for each in (known, by_number, newcomer)] == [["right"]] * 3
     assert Visit.objects.count() == 3
+
+
+def test_details_do_not_follow_a_copy_into_someone_elses_visit(clinic, booked, world):
+    person = booked(reference="1001")
+    other = booked("Kofi Sample", reference="1002")
+    content = dicom("1001")
+    send(world, content)
+    move_picture(world.administrator, Capture.objects.get(), other)
+    clinic.start()
+    clinic.page(clinic.check_in(person), {"acuity_right": "6/60"})
+    clinic.store(content)
+    clinic.sync()
+    assert [each.visits.get().context for each in (person, other)] == [{"acuity_right": "6/60"}, {}]
+
+
+def test_two_people_with_one_record_number_stay_two(clinic, booked):
+    first = booked(reference="3003")
+    second = booked("Kofi Sample", reference="3003")
+    clinic.start()
+    visit = clinic.check_in(first)
+    assert len(clinic.station.worklist()) == 2
+    assert clinic.check_in(second) != visit
+    clinic.store(dicom("3003", "R", "Sample^Kofi"))
+    clinic.write("3003_OS.jpg", jpeg(OTHER_EYE))
+    clinic.sync()
+    assert (eyes_of(first), eyes_of(second), TrayEntry.objects.get().doubt) == ([], ["right"], "several")
 
 
 def test_details_follow_photographs_that_came_first(clinic):

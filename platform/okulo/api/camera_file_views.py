@@ -48,6 +48,7 @@ class FileReceipt(Receipt):
     eye = fields.ChoiceField(Eye.choices, allow_null=True)
     tray = fields.ChoiceField(Doubt.choices, allow_null=True, help_text="Why it waits in the tray, if it does.")
     mended = fields.BooleanField(help_text="Whether a duplicate told the server something new.")
+    elsewhere = fields.BooleanField(help_text="Whether a duplicate stands under another person than was claimed.")
 
 
 class CameraFileView(DeviceView):
@@ -68,7 +69,7 @@ class CameraFileView(DeviceView):
         placed = place_file(self.sender, Claim(**opened.document), opened.image, device_now(request))
         receipt = opened.receipt(duplicate=placed.duplicate)
         receipt.data |= dict.fromkeys(("capture", "visit", "participant", "code", "eye"))
-        receipt.data |= {"tray": placed.doubt, "mended": placed.mended}
+        receipt.data |= {"tray": placed.doubt, "mended": placed.mended, "elsewhere": placed.elsewhere}
         if capture := placed.capture:
             reach.note_sent_file(self.device, capture.id)
             visit = capture.visit

@@ -73,5 +73,8 @@ def _could_be(capture: Capture, file: IncomingFile, owner: Owner) -> bool:
     person = capture.visit.person
     if person.campaign_id != file.campaign_id:
         return False
-    names_nobody = owner.person is None and file.reference is None
-    return names_nobody or person in owner.holders or person == owner.person or is_unmatched(person)
+    return names_nobody(file, owner) or person in owner.holders or person == owner.person or is_unmatched(person)
+
+
+def names_nobody(file: IncomingFile, owner: Owner) -> bool:
+    return owner.person is None and file.reference is None

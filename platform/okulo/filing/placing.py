@@ -42,6 +42,8 @@ class Placement:
     duplicate: bool
     # Whether the server had it already, and has now learnt its side, person, site or context.
     mended: bool = False
+    # Whether the server had it already, and it stands under someone else than the sender supposes.
+    elsewhere: bool = False
 
     @property
     def doubt(self) -> str | None:
@@ -105,7 +107,8 @@ def _record(
         log.record(Action.VISIT_FINISHED, file.sender.user, visit.campaign_id, visit.id)
     if owner.doubt:
         tray.add_file(visit.person, capture, file, owner.doubt)
-    elif owner.person:
+    elif owner.person and not file.claim.person:
+        # A person is chosen for a file whose own name may be someone else's.
         _fill_in_name(lock_person(person_id), file)
     _note_file(file, capture, _import_of(file), person if is_newcomer else None)
     return capture
@@ -185,8 +188,7 @@ def _mend(capture: Capture, file: IncomingFile, owner: Owner) -> Placement:
     visit = lock_capture(capture)
     if visit is None or visit.erased:
         return Placement(None, duplicate=True)
-    # Once staff have moved a picture to someone else, what its sender knows of the patient is not about them.
-    is_as_claimed = visit.moved_at is None or visit.person == owner.person
+    is_as_claimed = _is_as_claimed(visit, capture, file, owner)
     mended = is_as_claimed and _fill_in_visit(visit, file)
     if file.eye != Eye.UNKNOWN and visit.captures.filter(id=capture.id, eye=Eye.UNKNOWN).exists():
         set_sides(file.sender.user, visit, {capture.id: file.eye})
@@ -202,7 +204,16 @@ def _mend(capture: Capture, file: IncomingFile, owner: Owner) -> Placement:
     capture = Capture.objects.select_related("visit").get(id=capture.id)
     if not is_sent_before:
         _note_file(file, capture)
-    return Placement(capture, duplicate=True, mended=mended)
+    return Placement(capture, duplicate=True, mended=mended, elsewhere=not is_as_claimed)
+
+
+def _is_as_claimed(visit: Visit, capture: Capture, file: IncomingFile, owner: Owner) -> bool:
+    """Says whether what a sender knows of the patient is about this visit's person. Staff may have moved a picture."""
+    person = visit.person
+    if person == owner.person:
+        return True
+    is_nobodys = tray.is_unmatched(person) or _is_named_after_its_file(person, capture, file)
+    return visit.moved_at is None and (is_nobodys or copies.names_nobody(file, owner))
 
 
 def _settle_entry(entry: TrayEntry, capture: Capture, file: IncomingFile, owner: Owner) -> bool:

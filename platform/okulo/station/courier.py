@@ -196,7 +196,7 @@ class Courier:
     def _deliver(self, photo: Photo, content: bytes) -> Receipt:
         visit = self._visits.records.get(photo.visit)
         receipt = msgspec.convert(self._server.send_file(photo.id, self._claim(photo, visit), content), Receipt)
-        if visit and receipt.visit and not photo.corrections:
+        if visit and receipt.visit and not (photo.corrections or receipt.elsewhere):
             self._visits.records.change(visit.id, partial(_as_placed, receipt))
         return receipt
 

@@ -41,6 +41,8 @@ class Receipt:
     visit: UUID | None = None
     participant: UUID | None = None
     tray: str | None = None
+    # Whether the server had it already, under someone else than the file names.
+    elsewhere: bool = False
 
 
 @dataclass(frozen=True)
