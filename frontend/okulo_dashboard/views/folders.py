@@ -18,7 +18,8 @@ from okulo.common.errors import Refusal, RefusedError
 from okulo.common.file_uploads import MOST_LIVE_FILES, check_file
 from okulo.common.image_files import is_clutter, is_clutter_path
 from okulo.filing import imports
-from okulo.filing.placing import Placement, place_file
+from okulo.filing.placement import Placement
+from okulo.filing.placing import place_file
 from okulo.filing.preview import guessed_pattern, preview_files, save_pattern
 from okulo.screening.intake import Sender
 from okulo_dashboard.folder_forms import CameraFileForm, OpeningsForm, PatternForm, PreviewForm, fields_for

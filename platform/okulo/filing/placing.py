@@ -1,7 +1,6 @@
 """Takes in a camera's file, all or nothing. It goes to the person whom it names, or else to the tray."""
 
 import uuid
-from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import transaction
@@ -13,43 +12,22 @@ from okulo.audit.models import Action
 from okulo.campaigns import server_clock
 from okulo.campaigns.models import Camera, Site
 from okulo.common.errors import Refusal, RefusedError
-from okulo.common.file_uploads import Claim, numbered_person, numbered_visit, unnamed_person
+from okulo.common.file_uploads import Claim, numbered_person, numbered_visit
 from okulo.filing import copies, tray, visits
+from okulo.filing.details import fill_in_name, fill_in_visit, new_identity, usable
 from okulo.filing.incoming import IncomingFile
-from okulo.filing.models import Doubt, Import, ReceivedFile, TrayEntry
-from okulo.filing.owners import Owner, names_agree, owners_of
-from okulo.people.details import problems_in
-from okulo.people.identity import Identity, lock_people, lock_person, readable_identity, set_identity
-from okulo.people.likeness import has_a_name
+from okulo.filing.mending import mend
+from okulo.filing.models import Import
+from okulo.filing.owners import Owner, owners_of
+from okulo.filing.placement import Placement, note_file
+from okulo.people.identity import Identity, lock_person, set_identity
 from okulo.people.models import Person
-from okulo.people.signals import announce_change
-from okulo.pictures.sides import set_sides
 from okulo.screening.capture_intake import Arrival, record_capture
 from okulo.screening.clock import date_file
 from okulo.screening.intake import Sender, VisitStart, open_visit
-from okulo.screening.locks import lock_capture
-from okulo.screening.models import Booking, Capture, Consent, Eye, Visit
-from okulo.screening.signals import Change, announce_visit_change
+from okulo.screening.models import Booking, Capture, Consent, Visit
 from okulo.vault import keys
 from okulo.vault.models import PendingDeletion
-
-
-@dataclass(frozen=True)
-class Placement:
-    """Says what became of a file. It has no capture if it was deleted here, or its person has withdrawn."""
-
-    capture: Capture | None
-    duplicate: bool
-    # Whether the server had it already, and has now learnt its side, person, site or context.
-    mended: bool = False
-    # Whether the server had it already, and it stands under someone else than the sender supposes.
-    elsewhere: bool = False
-
-    @property
-    def doubt(self) -> str | None:
-        """Why it waits in the tray, if it does."""
-        entry = tray.entry_of(self.capture.visit.person_id) if self.capture else None
-        return entry.doubt if entry else None
 
 
 @keys.one_key()
@@ -65,7 +43,7 @@ def place_file(sender: Sender, claim: Claim, content: bytes, device_now: datetim
         if capture := _record(file, arrival, arrival.stage(), device_now):
             return Placement(capture, duplicate=False)
         known = copies.earlier_copy(file, owner)
-    return _mend(known, file, owner) if known else Placement(None, duplicate=True)
+    return mend(known, file, owner) if known else Placement(None, duplicate=True)
 
 
 def _owner_of(file: IncomingFile) -> Owner:
@@ -94,11 +72,11 @@ def _record(
     visit = _visit_of(person, file)
     is_new = visit is None
     if visit is None:
-        start = _start(file, person_id, _new_identity(file, owner), device_now)
+        start = _start(file, person_id, new_identity(file, owner), device_now)
         visit, _is_new = open_visit(file.sender, arrival.visit_id, start, finished=True)
     else:
         visits.note_camera(visit, file.claim.camera)
-        _fill_in_visit(visit, file)
+        fill_in_visit(visit, file)
     capture, created = record_capture(file.sender, visit, arrival, staged)
     if capture is None or not created:
         transaction.set_rollback(True)
@@ -109,8 +87,8 @@ def _record(
         tray.add_file(visit.person, capture, file, owner.doubt)
     elif owner.person and not file.claim.person:
         # A person is chosen for a file whose own name may be someone else's.
-        _fill_in_name(lock_person(person_id), file)
-    _note_file(file, capture, _import_of(file), person if is_newcomer else None)
+        fill_in_name(lock_person(person_id), file)
+    note_file(file, capture, _import_of(file), person if is_newcomer else None)
     return capture
 
 
@@ -123,15 +101,10 @@ def _person_for(file: IncomingFile, owner: Owner) -> uuid.UUID:
 
 
 def _register(person: Person, file: IncomingFile, owner: Owner) -> None:
-    if identity := _new_identity(file, owner):
-        set_identity(person, _usable(person, identity))
+    if identity := new_identity(file, owner):
+        set_identity(person, usable(person, identity))
         person.save()
         log.record(Action.PERSON_REGISTERED, file.sender.user, person.campaign_id, person.id)
-
-
-def _new_identity(file: IncomingFile, owner: Owner) -> Identity:
-    """Gives the details of someone new. With no name, their record number stands in its place."""
-    return {} if owner.person or owner.doubt else {"name": file.reference} | file.identity
 
 
 def _visit_of(person: Person, file: IncomingFile) -> Visit | None:
@@ -176,113 +149,6 @@ def _likely_site(campaign_id: uuid.UUID, person_id: uuid.UUID, taken_at: datetim
     booked = Booking.objects.holding_a_place().filter(person=person_id, day__date=timezone.localdate(taken_at))
     sites = list(Site.objects.filter(campaign=campaign_id, in_use=True).values_list("id", flat=True)[:2])
     return booked.values_list("day__site", flat=True).first() or (sites[0] if len(sites) == 1 else None)
-
-
-@transaction.atomic
-def _mend(capture: Capture, file: IncomingFile, owner: Owner) -> Placement:
-    """Adds what a file says to the capture that it already is. It overrules no side or person that was known."""
-    if capture.visit.campaign_id != file.campaign_id:
-        raise RefusedError(Refusal.conflict)
-    # Both at once, so that they are locked in order.
-    lock_people([capture.visit.person_id, *([owner.person.id] if owner.person else [])])
-    visit = lock_capture(capture)
-    if visit is None or visit.erased:
-        return Placement(None, duplicate=True)
-    is_as_claimed = _is_as_claimed(visit, capture, file, owner)
-    mended = is_as_claimed and _fill_in_visit(visit, file)
-    if file.eye != Eye.UNKNOWN and visit.captures.filter(id=capture.id, eye=Eye.UNKNOWN).exists():
-        set_sides(file.sender.user, visit, {capture.id: file.eye})
-        mended = True
-    is_sent_before = ReceivedFile.objects.filter(id=file.id).exists()
-    if entry := tray.entry_of(visit.person_id):
-        mended |= _settle_entry(entry, capture, file, owner)
-    elif _is_named_after_its_file(visit.person, capture, file):
-        mended |= _give_to_owner(visit.person, file, owner)
-    elif owner.doubt == Doubt.OTHER_NAME and capture.id != file.id and not is_sent_before:
-        tray.take_back(file, visit, capture)
-        mended = True
-    capture = Capture.objects.select_related("visit").get(id=capture.id)
-    if not is_sent_before:
-        _note_file(file, capture)
-    return Placement(capture, duplicate=True, mended=mended, elsewhere=not is_as_claimed)
-
-
-def _is_as_claimed(visit: Visit, capture: Capture, file: IncomingFile, owner: Owner) -> bool:
-    """Says whether what a sender knows of the patient is about this visit's person. Staff may have moved a picture."""
-    person = visit.person
-    if person == owner.person:
-        return True
-    is_nobodys = tray.is_unmatched(person) or _is_named_after_its_file(person, capture, file)
-    return visit.moved_at is None and (is_nobodys or copies.names_nobody(file, owner))
-
-
-def _settle_entry(entry: TrayEntry, capture: Capture, file: IncomingFile, owner: Owner) -> bool:
-    """Takes a photograph out of the tray if its person is now certain. Returns whether it did."""
-    if owner.doubt:
-        tray.add_file(entry.person, capture, file, owner.doubt)
-        return False
-    # A JPEG's bare number must not overrule the name in its DICOM, nor any file overrule a person's decision.
-    said = entry.unseal_json("details").get("identity", {})
-    known = readable_identity(owner.person) if owner.person else file.identity
-    if entry.doubt == Doubt.SENT_BACK or not (file.claim.person or names_agree(said, known)):
-        return False
-    return _give_to_owner(entry.person, file, owner)
-
-
-def _is_named_after_its_file(person: Person, capture: Capture, file: IncomingFile) -> bool:
-    """Recognises someone who was registered for a file that came with no record number, before there was a tray."""
-    has_only_a_name = capture.id == file.unnamed_id and readable_identity(person).keys() == {"name"}
-    return has_only_a_name and person.id == unnamed_person(file.campaign_id, file.digest)
-
-
-def _give_to_owner(unmatched: Person, file: IncomingFile, owner: Owner) -> bool:
-    """Gives a lone photograph to the person whom its file now names. Anything more is for staff to decide."""
-    pictures = Capture.objects.filter(visit__person=unmatched, page_of=None)
-    if owner.doubt or owner.person == unmatched or unmatched.facts.exists() or pictures.count() > 1:
-        return False
-    if owner.person:
-        tray.give_to(file.sender.user, unmatched, lock_person(owner.person.id))
-    else:
-        tray.give_identity(file.sender.user, unmatched, _usable(unmatched, _new_identity(file, owner)))
-    return True
-
-
-def _fill_in_visit(visit: Visit, file: IncomingFile) -> bool:
-    """Gives a locked visit the site that it lacked, and any acuity or other context. Returns whether it changed."""
-    before = (visit.site_id, visit.context)
-    if file.claim.site and not visit.site_id:
-        visit.site = Site.objects.filter(id=file.claim.site, campaign=visit.campaign_id).first()
-    visit.context = {**visit.context, **file.claim.context}
-    if (visit.site_id, visit.context) == before:
-        return False
-    visit.save(update_fields=["site", "context"])
-    announce_visit_change(visit, Change.DETAILS)
-    announce_change([visit.person_id])
-    log.record(Action.VISIT_FILLED_IN, file.sender.user, visit.campaign_id, visit.id)
-    return True
-
-
-def _fill_in_name(person: Person, file: IncomingFile) -> None:
-    """Names someone who was registered under a bare number, so that later files are checked against that name."""
-    known = readable_identity(person) if has_a_name(file.identity) else {}
-    if known and not has_a_name(known):
-        set_identity(person, _usable(person, file.identity) | known | {"name": file.identity["name"]})
-        person.save()
-        log.record(Action.IDENTITY_CHANGED, file.sender.user, person.campaign_id, person.id)
-
-
-def _usable(person: Person, identity: Identity) -> dict[str, object]:
-    problems = problems_in(identity, person.campaign).keys() - {"name"}
-    return {name: value for name, value in identity.items() if name not in problems}
-
-
-def _note_file(
-    file: IncomingFile, capture: Capture, batch: Import | None = None, registered: Person | None = None
-) -> None:
-    """Notes a file. It is in an import only if it brought the capture, since undoing the import deletes that."""
-    about = {"occasion": file.occasion, "is_dicom": file.header.is_dicom, "size": file.size}
-    defaults = about | {"capture": capture, "batch": batch, "registered": registered}
-    ReceivedFile.objects.get_or_create(id=file.id, defaults=defaults)
 
 
 def _import_of(file: IncomingFile) -> Import | None:
