@@ -68,6 +68,8 @@ export interface Photograph {
   field: RetinalField;
   /** The phone's own, until the server's replaces it. */
   verdict: Verdict | null;
+  /** Of the file that was chosen, to notice if it is chosen again. */
+  fingerprint?: string;
   checkedByServer?: boolean;
   error?: string | null;
   /** The phone's copy of the person's next step doesn't allow for it yet. */

@@ -1,19 +1,21 @@
 /** A photograph and its verdict, before it is sealed. */
 import { useSignal } from "@preact/signals";
-import { useLayoutEffect } from "preact/hooks";
+import { useLayoutEffect, useMemo } from "preact/hooks";
 import { chooseFile } from "../components/actions.ts";
 import { Button, Choice, Status } from "../components/controls.tsx";
 import { closeDialog, Dialog, openDialog } from "../components/dialog.tsx";
 import { EyeHeading } from "../components/eye-heading.tsx";
 import { usePicture } from "../components/hooks.ts";
+import { NameAndCode } from "../components/person.tsx";
 import { type Examined, examineFile } from "../examine.ts";
 import { t } from "../language.ts";
 import { loadModels } from "../models.ts";
 import { personOf } from "../people/directory.ts";
-import { kept, visitById } from "../storage/records.ts";
+import { kept, visitById, visits } from "../storage/records.ts";
 import type { Eye, RetinalField, Session, Visit } from "../types.ts";
 import { addPhotograph } from "../visits/actions.ts";
 import { failures, isUnaccountedFor, likelyField, MOST_TRIES, otherEye, triageOf } from "../visits/progress.ts";
+import { fingerprintOf, usesOf } from "../visits/repeats.ts";
 import { eyeName, fieldNames, photographLine, provisionalLine } from "../visits/words.ts";
 
 export interface Target {
@@ -23,13 +25,17 @@ export interface Target {
 }
 
 /** `camera` opens it again, and is absent for a file. */
-type Reviewed = Target & Examined & { camera?: (target: Target) => void };
+type Reviewed = Target & Examined & { fingerprint?: string; camera?: (target: Target) => void };
 
 export function photographFromFile(target: Target): void {
   chooseFile(async (file) => {
     performance.mark("okulo:chosen");
     await loadModels(target.session);
-    review({ ...target, ...(await examineFile(file, Boolean(kept.setup.value?.lensAdapter))) });
+    const [examined, fingerprint] = await Promise.all([
+      examineFile(file, Boolean(kept.setup.value?.lensAdapter)),
+      fingerprintOf(file),
+    ]);
+    review({ ...target, ...examined, fingerprint });
   });
 }
 
@@ -41,13 +47,15 @@ export function review(given: Reviewed): void {
   openDialog(() => <Review {...given} visit={visit} />);
 }
 
-function Review({ session, visit, eye, verdict, image, stripped, camera }: Reviewed) {
+function Review({ session, visit, eye, verdict, image, stripped, fingerprint, camera }: Reviewed) {
+  const [repeat] = useMemo(() => usesOf(fingerprint, visits.peek()), [fingerprint]);
   const field = useSignal<string>(likelyField(visit, eye, verdict));
   const preview = usePicture(async () => (stripped ? image : undefined), [image]);
   useLayoutEffect(() => void performance.mark("okulo:verdict", { detail: verdict }), [verdict]);
 
   const keep = (side: Eye, next?: Eye) => async () => {
-    await addPhotograph(session, visit, { eye: side, field: field.value as RetinalField, verdict }, await image);
+    const taken = { eye: side, field: field.value as RetinalField, verdict, fingerprint };
+    await addPhotograph(session, visit, taken, await image);
     closeDialog();
     if (next) camera?.({ session, visit, eye: next });
   };
@@ -76,6 +84,13 @@ function Review({ session, visit, eye, verdict, image, stripped, camera }: Revie
       </div>
       {triage === "routine" && <p class="hint">{t("Provisional: nothing to refer in this photograph.")}</p>}
       {(triage === "urgent" || triage === "refer") && <Status {...provisionalLine(triage)} />}
+      {repeat && (
+        <div class="card tight warning">
+          {t("This file was chosen before, for:")}
+          <NameAndCode person={personOf(repeat.visit.participant)} />
+          {eyeName(repeat.photograph.eye)}
+        </div>
+      )}
       {verdict?.looks_like === other && (
         <div class="card warning">
           {t("This looks like the other eye.")}
