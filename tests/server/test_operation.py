@@ -63,7 +63,7 @@ def test_a_failure_is_logged_as_json_without_the_address(world, monkeypatch):
     [handler], lines = [each for each in logging.getLogger().handlers if each.name == "stderr"], []
     monkeypatch.setattr(handler, "emit", lambda record: lines.append(handler.format(record)))
     # A station is a process of its own, but another test may have loaded its pages into this one.
-    monkeypatch.setattr(logging.getLogger("okulo_station.guard"), "disabled", True)
+    monkeypatch.setattr(logging.getLogger("okulo.station"), "disabled", True)
     response = Client(raise_request_exception=False).get(f"/set-password/{world.reader.id}/one-time-secret/")
     assert "Something went wrong" in response.text
     assert [json.loads(line)["message"] for line in lines] == ["set-password answered 500."]
