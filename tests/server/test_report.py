@@ -26,6 +26,7 @@ def people(world):
         identity = {"name": f"Test {born}", "sex": sex, "date_of_birth": f"{in_days(0).year - born}-01-01"}
         visit = world.visit(identity=identity, captured_at=days_ago(days), **more)
         world.grade(visit, right=right, left=0)
+        visit.readings.update(created_at=days_ago(days - 1))
         return visit.person
 
     treated = screened(60, "female", 65, 4, site=world.site.id)
