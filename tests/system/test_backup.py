@@ -89,7 +89,7 @@ def test_a_laptops_backup_restores_onto_either_database_and_backs_up_again(backu
     reader.goto(f"{system.url}/referrals/")
     reader.locator("a.code").last.click()
     reader.get_by_role("button", name="Show contact details").click()
-    expect(reader.get_by_text(NAME).or_(reader.get_by_text(RETINA.name)).first).to_be_visible()
+    expect(reader.get_by_text(NAME).or_(reader.get_by_text("Synthetic Sample")).first).to_be_visible()
     assert system.upload(RETINA, "--participant", NAME)[0]["duplicate"]
     assert system.upload(RETINA, "--participant", "A newcomer", "--wait")[0]["triage"] == "routine"
     assert system.run("verify").returncode == system.run("backup", tmp_path / "second").returncode == 0

@@ -33,7 +33,7 @@ class Answering(BaseHTTPRequestHandler):
 
     def do_GET(self):
         key = envelope.public_bytes(ec.generate_private_key(ec.SECP256R1()).public_key())
-        self.send(json.dumps({"campaign": str(CAMPAIGN), "cameras": [], "public_key": key.hex()}).encode())
+        self.send(json.dumps({"campaign": str(CAMPAIGN), "cameras": [], "sites": [], "public_key": key.hex()}).encode())
 
     def send(self, body):
         self.send_response(200)

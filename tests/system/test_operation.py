@@ -23,7 +23,7 @@ def test_a_first_start_has_no_password_but_a_link_to_set_one(tmp_path):
         link = re.search(r"/set-password/\S+", system.start("--workers=1", from_nothing=True).log())[0]
         password = "correct horse battery"
         submit(client, link, new_password1=password, new_password2=password)
-        assert "There is no campaign yet" in submit(client, "/sign-in/", username="admin", password=password).text
+        assert "Set up your clinic" in submit(client, "/sign-in/", username="admin", password=password).text
         assert "URLconf" not in client.get("/nowhere/").text
         assert not [path for path in system.data.rglob("*") if path.stat().st_mode & 0o077]
         assert not list(system.data.glob("*upgrad*"))

@@ -29,6 +29,7 @@ DEVICE_NAME = "Demo device"
 DEMO_ROLES = [role for role in Role.values if role != Role.GRADER]
 # A healthy left eye, by Mikael Häggström (CC0), as scikit-image ships it.
 RETINA = Path(__file__).with_name("demo-retina.jpg")
+SAMPLE_PATIENT = "Synthetic Sample"
 
 
 def prepare() -> dict[str, Any]:
@@ -93,11 +94,11 @@ def add_history() -> None:
 def add_sample_case() -> None:
     """Gives a demo that has no real photograph one case to read."""
     if not Visit.objects.filter(synthetic=False).exists():
-        add_file(RETINA, Eye.LEFT.value)
+        add_file(RETINA, Eye.LEFT.value, SAMPLE_PATIENT)
 
 
-def add_file(path: Path, eye: str | None = None) -> None:
+def add_file(path: Path, eye: str | None = None, person: str | None = None) -> None:
     """Takes in an image as if the demo's device had sent it."""
     device = _device()
-    upload = plan_upload(CameraFile.read(path), device.campaign_id, eye=eye)
+    upload = plan_upload(CameraFile.read(path), device.campaign_id, person, eye)
     receive_file(Sender(device.user, device.campaign_id, device), upload, bulk=True)
