@@ -78,7 +78,7 @@ def test_ten_camera_files_reach_a_decision_by_browser_and_by_command(embedded, o
     rows = system.upload(folder, "--wait")
     for row, local in zip(rows, json_lines(okulo("analyse", folder, "--jsonl")), strict=True):
         name = row["file"].rpartition("/")[2]
-        assert row == local | {"capture_id": row["capture_id"], "duplicate": False}
+        assert row == local | {"capture_id": row["capture_id"], "duplicate": False, "tray": "nobody"}
         assert int(labels[name]["grade"]) < 2 or row["triage"] in {"refer", "urgent"}
         [[person]] = system.query(
             "SELECT person_id FROM screening_visit JOIN screening_capture ON visit_id = screening_visit.id"
