@@ -38,6 +38,7 @@ def test_no_call_fails_or_answers_other_than_the_document_says(world, elsewhere,
     headers = {"Authorization": token_client(world).defaults["HTTP_AUTHORIZATION"]}
     real = {f"{name}_id": str(value) for name, value in subjects.items()}
     real |= {"token_id": real["device_id"], "name": subjects["measure"], "person": real["person_id"]}
+    real["entry_id"] = real["tray entry_id"]
     real["site"] = str(world.campaign.site_set.get().id)
     schema = schemathesis.openapi.from_wsgi("/api/v1/schema/?format=json", application)
     operations = [each.ok() for each in schema.get_all_operations()]

@@ -17,7 +17,6 @@ from okulo.grading.rejudging import no_longer_cleared
 from okulo.reporting.snapshots import figures_of
 from okulo_dashboard.http import SignedInRequest, campaign_for
 
-DECISIONS = {"accept": calibrations.accept, "decline": calibrations.decline, "withdraw": calibrations.withdraw}
 HISTORY_SHOWN = 50
 
 
@@ -64,7 +63,7 @@ def decide(request: SignedInRequest, calibration_id: UUID) -> HttpResponse:
     """Accepts or declines a proposal, or withdraws a calibration."""
     as_doctor = campaigns_for(request.user, Ability.adjudicate)
     calibration = get_object_or_404(Calibration, id=calibration_id, campaign__in=as_doctor)
-    decision = DECISIONS.get(request.POST.get("action", ""))
+    decision = calibrations.DECISIONS.get(request.POST.get("action", ""))
     if decision is None:
         raise RefusedError(Refusal.invalid)
     decision(request.user, calibration)

@@ -26,9 +26,6 @@ from okulo_dashboard.folder_forms import CameraFileForm, OpeningsForm, PatternFo
 from okulo_dashboard.http import SignedInRequest, administered, named_in, page_of
 from okulo_vision.photo import UnreadableImageError
 
-# So that no request takes more than a few seconds. The page asks again until all is undone.
-UNDONE_AT_ONCE = 50
-
 
 def _checked(form: forms.Form) -> dict[str, Any]:
     if not form.is_valid():
@@ -113,7 +110,7 @@ def one_import(request: SignedInRequest, campaign_id: uuid.UUID, import_id: uuid
     campaign = administered(request, campaign_id)
     batch = get_object_or_404(campaign.imports.select_related("sender", "device"), id=import_id)
     is_undoing = request.method == "POST"
-    if is_undoing and imports.undo_import(request.user, batch, UNDONE_AT_ONCE):
+    if is_undoing and imports.undo_import(request.user, batch, imports.UNDONE_AT_ONCE):
         messages.success(request, _("The import is undone. The same files can be imported again."))
         return redirect("import", campaign.id, batch.id)
     visits = imports.visits_of(batch)

@@ -23,15 +23,10 @@ from okulo_dashboard.letter_gaps import letter_gaps
 from okulo_dashboard.views.next_step import step_for
 
 PDF = "application/pdf"
-# For each way of writing to a list: its label, and who on the list has not had it lately.
-WAYS = {
-    "letters": (gettext_lazy("A letter, to those who have had none"), Addressee.PATIENT, mailing.BY_LETTER),
-    "unreached": (
-        gettext_lazy("A letter, to those who have had neither a letter nor a text"),
-        Addressee.PATIENT,
-        mailing.BY_LETTER | mailing.BY_TEXT,
-    ),
-    "doctors": (gettext_lazy("A letter to each person's diabetes doctor"), Addressee.DOCTOR, mailing.TO_DOCTOR),
+LABELS = {
+    "letters": gettext_lazy("A letter, to those who have had none"),
+    "unreached": gettext_lazy("A letter, to those who have had neither a letter nor a text"),
+    "doctors": gettext_lazy("A letter to each person's diabetes doctor"),
 }
 TEXTS = "texts"
 
@@ -50,8 +45,8 @@ def write_to_list(request: SignedInRequest, steps: mailing.Steps, list_name: obj
     """
     campaigns = require_anywhere(request.user, Ability.follow_up)
     steps = mailing.willing(steps).filter(mailing.MAY_BE_WRITTEN_TO, campaign__in=campaigns)
-    waiting = {way: mailing.not_yet_told(steps, how) for way, (_label, _to, how) in WAYS.items()}
-    labels = {way: label for way, (label, _to, _how) in WAYS.items()}
+    waiting = {way: mailing.not_yet_told(steps, how) for way, (_to, how) in mailing.LETTER_WAYS.items()}
+    labels = dict(LABELS)
     if sending := [each for each in campaigns if gateways.channels(each.id)]:
         waiting[TEXTS] = mailing.not_yet_texted(steps.filter(mailing.MAY_BE_TEXTED, campaign__in=sending))
         labels[TEXTS] = gettext_lazy("A text, to those who have had none and accept messages")
@@ -70,7 +65,7 @@ def write_to_list(request: SignedInRequest, steps: mailing.Steps, list_name: obj
         count = mailing.text_people(request.user, waiting[way])
         messages.success(request, _("Texts queued: %(count)s. They are sent in the daytime.") % {"count": count})
         return redirect(request.get_full_path())
-    _label, to, _how = WAYS[way]
+    to, _how = mailing.LETTER_WAYS[way]
     printed = printing.print_list(request.user, waiting[way], to, form.cleaned_data["language"])
     if waiting[way].exists():
         messages.warning(request, _("The list has more people than one file holds. Write to it again for the rest."))

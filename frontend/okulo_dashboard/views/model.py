@@ -28,9 +28,11 @@ CHANGES_SHOWN = 30
 class ChangeForm(forms.Form):
     action = forms.CharField()
     grading_model = forms.CharField(required=False)
-    # Above one half, an eye that is more likely referable than not would be called routine.
     threshold = forms.FloatField(
-        label=gettext_lazy("Referral threshold"), min_value=0.01, max_value=0.5, required=False
+        label=gettext_lazy("Referral threshold"),
+        min_value=grading_models.LOWEST_THRESHOLD,
+        max_value=grading_models.HIGHEST_THRESHOLD,
+        required=False,
     )
 
 

@@ -7,7 +7,6 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -49,15 +48,6 @@ class Shown:
         return list(filter(None, self.files.values()))
 
 
-def _for_lists(entries: QuerySet[TrayEntry]) -> QuerySet[TrayEntry]:
-    related = ("captures", "site", "camera", "worker")
-    flagged = entries.annotate(is_urgent=Exists(TrayEntry.objects.urgent().filter(id=OuterRef("id"))))
-    loaded = flagged.select_related("person", "campaign").prefetch_related(
-        *(f"person__visits__{each}" for each in related)
-    )
-    return loaded.order_by("-is_urgent", "created_at", "id")
-
-
 def _opened(request: SignedInRequest, entries: Sequence[TrayEntry]) -> list[Shown]:
     details = zip(entries, tray.open_details(request.user, entries), strict=True)
     return [Shown(entry, each.get("identity", {}), each.get("files", {})) for entry, each in details]
@@ -73,7 +63,7 @@ def waiting(request: SignedInRequest) -> HttpResponse:
     if chosen := _ids_in(request.GET.getlist("chosen")):
         return redirect(reverse("tray-entry", args=chosen[:1], query={"also": [str(each) for each in chosen[1:]]}))
     entries = TrayEntry.objects.visible_to(request.user)
-    page = page_of(request, _for_lists(entries.waiting()))
+    page = page_of(request, entries.waiting().for_lists())
     matched = entries.filter(matched_at__gt=timezone.now() - RECENTLY, person__merged_into__isnull=False)
     recent = list(matched.select_related("person__merged_into").order_by("-matched_at")[:MOST_RECENT])
     context = {"page": page, "rows": _opened(request, page.rows), "recent": _opened(request, recent)}
@@ -85,7 +75,7 @@ def entry(request: SignedInRequest, entry_id: UUID) -> HttpResponse:
     user = request.user
     first = get_object_or_404(TrayEntry.objects.visible_to(user), id=entry_id)
     ids = [entry_id, *_ids_in(request.GET.getlist("also"))]
-    entries = list(_for_lists(TrayEntry.objects.waiting().filter(id__in=ids, campaign=first.campaign)))
+    entries = list(TrayEntry.objects.waiting().filter(id__in=ids, campaign=first.campaign).for_lists())
     if len(entries) < len(set(ids)):
         messages.warning(request, _("These photographs have been dealt with already, or are of different campaigns."))
         return redirect("tray")

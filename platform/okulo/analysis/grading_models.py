@@ -19,6 +19,9 @@ from okulo_vision import manifest as bundles
 from okulo_vision.manifest import Manifest
 
 SHIPPED_MODELS = ("mobilenet", "densenet")
+LOWEST_THRESHOLD = 0.01
+# Above one half, an eye that is more likely referable than not would be called routine.
+HIGHEST_THRESHOLD = 0.5
 
 
 def models_of(campaign: Campaign) -> list[str]:

@@ -38,6 +38,12 @@ MAY_BE_TEXTED = (
 BY_TEXT = Q(channel__in=(Channel.SMS, Channel.EMAIL), facility=None)
 BY_LETTER = Q(printing__to=Addressee.PATIENT)
 TO_DOCTOR = Q(topic=Topic.TO_DOCTOR)
+# For each way of writing letters to a list: whom they go to, and what counts as having had one.
+LETTER_WAYS = {
+    "letters": (Addressee.PATIENT, BY_LETTER),
+    "unreached": (Addressee.PATIENT, BY_LETTER | BY_TEXT),
+    "doctors": (Addressee.DOCTOR, TO_DOCTOR),
+}
 
 
 def may_be_texted(step: NextStep) -> bool:

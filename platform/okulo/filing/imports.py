@@ -17,6 +17,8 @@ from okulo.screening.locks import lock_capture
 from okulo.screening.models import Capture, Visit
 
 MOST_LISTED = 20
+# So that no request takes more than a few seconds. The caller asks again until all is undone.
+UNDONE_AT_ONCE = 50
 
 
 def recent_imports(campaign: Campaign) -> QuerySet[Import]:

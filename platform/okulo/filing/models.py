@@ -76,6 +76,13 @@ class TrayEntryQuerySet(models.QuerySet["TrayEntry"]):
         cases = Visit.objects.filter(person=models.OuterRef("person"), case__priority=Priority.URGENT)
         return self.filter(Q(person__next_step__kind=Kind.URGENT) | models.Exists(cases.filter(case__unread=True)))
 
+    def for_lists(self) -> Self:
+        """Loads what a list shows of each, and puts the urgent first."""
+        related = (f"person__visits__{each}" for each in ("captures", "site", "camera", "worker"))
+        flagged = self.annotate(is_urgent=models.Exists(TrayEntry.objects.urgent().filter(id=models.OuterRef("id"))))
+        loaded = flagged.select_related("person", "campaign").prefetch_related(*related)
+        return loaded.order_by("-is_urgent", "created_at", "id")
+
 
 class TrayEntry(HasSealedColumns):
     """Photographs that wait to be matched. They stand under a person with no identity, so they are read like any."""

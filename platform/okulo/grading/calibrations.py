@@ -170,6 +170,9 @@ def withdraw(doctor: User, calibration: Calibration) -> None:
     _change(calibration, Status.WITHDRAWN, doctor)
 
 
+DECISIONS = {"accept": accept, "decline": decline, "withdraw": withdraw}
+
+
 def _require_open(doctor: User, calibration: Calibration, statuses: tuple[Status, ...]) -> None:
     require(doctor, Ability.adjudicate, calibration.campaign_id)
     if calibration.status not in statuses or not _lock_if_unchanged(calibration):

@@ -1,5 +1,6 @@
 """What the staff API's views share: finding a token's own records, paging, and describing a call."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from typing import Any, Protocol
@@ -34,6 +35,15 @@ class DayField(fields.DateField):
         if day.year not in YEARS:
             raise fields.ValidationError(_("Check the year."))
         return day
+
+
+class NumberField(fields.FloatField):
+    def to_internal_value(self, data: float | str) -> float:
+        """Refuses "nan", which would pass any limits."""
+        number = super().to_internal_value(data)
+        if math.isnan(number):
+            self.fail("invalid")
+        return number
 
 
 class Paging(StrictDocument):

@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -204,7 +205,8 @@ class CorrectPicture(CaseView):
         capture = self.capture(capture_id)
         given = PictureCorrection.read(request.data)
         person = chosen(self.campaign.people.all(), given, "person")
-        corrections.relabel_picture(self.user, capture, eye=given.get("eye"), field=given.get("field"))
-        if person:
-            corrections.move_picture(self.user, self.capture(capture_id), person)
+        with transaction.atomic():
+            corrections.relabel_picture(self.user, capture, eye=given.get("eye"), field=given.get("field"))
+            if person:
+                corrections.move_picture(self.user, self.capture(capture_id), person)
         return Response(status=204)

@@ -122,7 +122,7 @@ class ListView(CampaignView):
         )
 
 
-def _list_named(given: Mapping[str, Any], names: Iterable[str], usual: str) -> str:
+def list_named(given: Mapping[str, Any], names: Iterable[str], usual: str) -> str:
     name: str = given.get("list", usual)
     if name not in {*names, usual}:
         raise RefusedError(Refusal.invalid, _("There is no such list. Use: %(names)s.") % {"names": ", ".join(names)})
@@ -138,7 +138,7 @@ class NextSteps(ListView):
         given = self.query(ListQuery)
         follows_up = may(self.user, Ability.follow_up, self.campaign.id)
         lists = step_lists.LISTS if follows_up else step_lists.HOSPITAL_LISTS
-        name = _list_named(given, lists, "referrals")
+        name = list_named(given, lists, "referrals")
         _label, condition = lists[name]
         steps = NextStep.objects.visible_to(self.user).filter(self.narrowed(given).of_steps(), condition).for_lists()
         page, more = page_of(step_lists.in_order(name, steps), given["page"])
@@ -156,7 +156,7 @@ class Calls(ListView):
         """List who to ring, the most pressing first: for every reason, or for one."""
         given = self.query(ListQuery)
         lists = call_lists(self.user, self.narrowed(given))
-        name = _list_named(given, lists, "")
+        name = list_named(given, lists, "")
         ids, more = page_of(CallOrder([lists[name]] if name else list(lists.values())), given["page"])
         briefs = briefs_of(self.user, ids)
         names = named(self.user, [brief.step.person for brief in briefs], "calls")
@@ -183,7 +183,7 @@ class Failsafe(ListView):
         given = self.query(ListQuery)
         lists = checks(self.user, self.narrowed(given))
         not_empty = [name for name, check in lists.items() if check.rows.values("pk")[:1]]
-        name = _list_named(given, lists, next(iter(not_empty), "unread"))
+        name = list_named(given, lists, next(iter(not_empty), "unread"))
         page, more = page_of(lists[name].rows, given["page"])
         of_cases = lists[name].rows.model is Case
         answer = {

@@ -2,7 +2,23 @@
 
 from django.urls import path
 
-from okulo.api.staff import campaign, care, cases, days, letters, lists, people, reports, team
+from okulo.api.staff import (
+    campaign,
+    care,
+    cases,
+    days,
+    filing,
+    grading_models,
+    letters,
+    lists,
+    people,
+    planning,
+    printings,
+    receivers,
+    reports,
+    rosters,
+    team,
+)
 
 urlpatterns = [
     path("people/", people.People.as_view(), name="staff-people"),
@@ -50,4 +66,24 @@ urlpatterns = [
     path("team/", team.Members.as_view(), name="staff-team"),
     path("team/<int:membership_id>/", team.OneMember.as_view(), name="staff-member"),
     path("team/tokens/<uuid:token_id>/revoke/", team.Revoke.as_view(), name="staff-revoke"),
+    path("tray/", filing.Tray.as_view(), name="staff-tray"),
+    path("tray/<uuid:entry_id>/match/", filing.MatchEntry.as_view(), name="staff-match"),
+    path("tray/<uuid:entry_id>/undo-match/", filing.UndoMatch.as_view(), name="staff-undo-match"),
+    path("imports/", filing.Imports.as_view(), name="staff-imports"),
+    path("imports/<uuid:import_id>/undo/", filing.UndoImport.as_view(), name="staff-undo-import"),
+    path("rosters/", rosters.Rosters.as_view(), name="staff-rosters"),
+    path("rosters/<uuid:draft_id>/", rosters.OneRoster.as_view(), name="staff-roster"),
+    path("rosters/<uuid:draft_id>/import/", rosters.ImportRoster.as_view(), name="staff-import-roster"),
+    path("printings/", printings.Printings.as_view(), name="staff-printings"),
+    path("printings/<uuid:printing_id>/", printings.OnePrinting.as_view(), name="staff-printing"),
+    path("printings/<uuid:printing_id>/withdraw/", printings.WithdrawPrinting.as_view(), name="staff-withdraw"),
+    path("planner/", planning.Planner.as_view(), name="staff-planner"),
+    path("dhis2/", planning.Dhis2Values.as_view(), name="staff-dhis2"),
+    path("campaign/models/", grading_models.Models.as_view(), name="staff-models"),
+    path("campaign/models/roll-back/", grading_models.RollBack.as_view(), name="staff-roll-back"),
+    path("calibrations/", grading_models.Calibrations.as_view(), name="staff-calibrations"),
+    path("calibrations/<uuid:calibration_id>/", grading_models.OneCalibration.as_view(), name="staff-calibration"),
+    path("receivers/", receivers.Receivers.as_view(), name="staff-receivers"),
+    path("receivers/failures/", receivers.Failures.as_view(), name="staff-failures"),
+    path("receivers/<uuid:receiver_id>/retry/", receivers.Retry.as_view(), name="staff-retry"),
 ]
