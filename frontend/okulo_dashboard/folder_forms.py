@@ -46,7 +46,7 @@ class OpeningsForm(forms.Form):
         """Gives what the files say of themselves, signed, so that the page can ask for many previews of them."""
         openings = self.cleaned_data["openings"]
         read = [
-            [path, modified, asdict(read_opening(openings.read(length)))]
+            [path, modified, asdict(read_opening(openings.read(length))), length]
             for path, modified, length in self.cleaned_data["listing"]
         ]
         return signing.dumps(json.dumps(read, default=str), salt=SALT, compress=True)
@@ -84,7 +84,8 @@ class PreviewForm(PatternForm):
             except signing.BadSignature as error:
                 raise forms.ValidationError(_("The request is not valid.")) from error
             files += [
-                FileFacts(PurePosixPath(path), Header.from_json(header), _moment(at)) for path, at, header in read
+                FileFacts(PurePosixPath(path), Header.from_json(header), _moment(at), is_empty=not length)
+                for path, at, header, length in read
             ]
             if len(files) > MOST_FILES:
                 raise forms.ValidationError(_("An import takes at most 20,000 files. Choose a folder inside this one."))

@@ -57,3 +57,8 @@ test("an ungraded visit's alarm shows beside a graded visit, or with none, unles
     assert.equal(standing({ visit: shown, listed: listed({ kind: "none" }), alarm: "urgent" }).rank, NOTHING_TO_DO);
   }
 });
+
+test("a threat to sight always comes first, and is called urgent only if its step is", () => {
+  assert.deepEqual(standing({ alarm: "urgent", toldStep: "refer" }), { rank: URGENT, text: "Sight may be at risk" });
+  assert.match(standing({ alarm: "urgent", toldStep: "urgent" }).text, /^URGENT/);
+});

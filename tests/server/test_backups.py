@@ -20,6 +20,7 @@ from okulo.backups.models import Every, Plan
 from okulo.backups.places import Folder, place_named
 from okulo.backups.records import PASSPHRASE_VARIABLE
 from okulo.backups.repository import Repository, Snapshot
+from okulo.cli.commands import backup as backup_command
 from okulo.cli.commands import restore
 from okulo.common.addresses import Allowance
 from okulo.common.errors import OperatorError
@@ -285,3 +286,21 @@ def test_an_old_sheet_does_not_pass_its_backup_off_as_the_newest(world, disk, la
     planning.back_up(disk)
     with pytest.raises(OperatorError, match=f"which the sheet {repository_at(disk).sheet} opens"):
         restore.run(Namespace(source=disk.path, before=None, data=tmp_path / "new"))
+
+
+def test_the_command_writes_nothing_where_an_unplugged_disk_was(world, disk, monkeypatch):
+    monkeypatch.setattr(backup_command, "start_django", lambda _data: None)
+    monkeypatch.setattr("okulo.ops.installation.check", lambda: None)
+    monkeypatch.setenv(PASSPHRASE_VARIABLE, "four quite unrelated words")
+    keep_sheet(keyholder(world.administrator))
+    options = Namespace(data=None, target=disk.path, test=False)
+    disk.root.rmdir()
+    assert backup_command.run(options) == 0
+    # Some systems leave the mount point, and others take it away.
+    for gone in (disk.root, Path(disk.path)):
+        shutil.rmtree(gone)
+        with pytest.raises(BackupError, match="plug the disk in"):
+            backup_command.run(options)
+        assert not gone.exists()
+    disk.root.mkdir(parents=True)
+    assert backup_command.run(options) == 0

@@ -12,6 +12,7 @@ from okulo.people.registering import register_person
 from okulo.screening.models import Capture, Visit
 from okulo_worker import process
 from tests.server.care import record, step_of
+from tests.server.filing import send
 from tests.server.world import days_ago, healthy
 
 
@@ -87,3 +88,14 @@ def test_a_worker_relabels_only_their_own_pictures(world, elsewhere):
             corrections.relabel_picture(stranger, capture, eye="right")
     with pytest.raises(RefusedError):
         corrections.move_picture(world.worker, capture, elsewhere.visit(analysed=False).person)
+
+
+def test_an_acuity_goes_with_a_visits_only_picture_and_comes_back_with_it(world, other):
+    send(world, reference="77", eye="right")
+    visit = Visit.objects.get(id=send(world, reference="78", eye="left", context={"acuity_left": "6/60"})["visit"])
+    first = visit.person
+    capture = visit.captures.get()
+    target = corrections.move_picture(world.administrator, capture, other)
+    assert other.visits.get().context == {"acuity_left": "6/60"}
+    corrections.move_pictures(world.administrator, target, [capture], first)
+    assert (other.visits.get().context, first.visits.get().context) == ({}, {"acuity_left": "6/60"})

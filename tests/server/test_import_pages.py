@@ -4,9 +4,12 @@ import json
 import uuid
 
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+from django.utils import timezone
 
 from okulo.audit.models import Action, Event
 from okulo.campaigns.models import Role
+from okulo.filing import tray
 from okulo.filing.models import TrayEntry
 from okulo.people.models import Person
 from okulo.recall.bookings import book
@@ -69,11 +72,11 @@ def test_a_clinics_folder_goes_where_its_preview_said_and_can_be_undone(world):
 def test_a_pattern_is_offered_corrected_and_saved_for_the_cameras_devices(world):
     registered(world, "1001")
     camera = world.campaign.camera_set.create(name="Desk")
-    files = {"card/1001-a_7730_OD.jpg": b""}
+    files = {"card/1001-a_7730_OD.jpg": b"x"}
     assert preview(world, files).context["totals"]["known"] == 0
     assert preview(world, files, "{number}-a_*").context["totals"]["known"] == 1
     assert "parts are" in preview(world, files, "{id}").json()["message"]
-    assert preview(world, {"card/2026-12-15/8001/OD.jpg": b""}).json()["pattern"] == "{date}/{number}/{side}"
+    assert preview(world, {"card/2026-12-15/8001/OD.jpg": b"x"}).json()["pattern"] == "{date}/{number}/{side}"
     world.admin.post(world.url("import/pattern/"), {"camera": camera.id, "pattern": "{number}-a_*"})
     assert world.api.get("/api/v1/device/").json()["cameras"][0]["file_pattern"] == "{number}-a_*"
 
@@ -139,3 +142,22 @@ def test_a_coordinator_moves_a_picture_and_a_grader_can_only_send_it_to_the_tray
     assert "Ama Demo" not in grader.post(address, {"find": "", "text": "1001", "person": person.id}).text
     grader.post(address, {"tray": "", "capture": left.id})
     assert (eyes_by_visit(person), eyes_by_visit(TrayEntry.objects.get().person)) == ([["right"]], [["left"]])
+
+
+def test_pictures_to_move_are_told_apart_and_none_of_several_is_ticked(world):
+    person = registered(world, "1001")
+    send(world, reference="1001", eye="right")
+    send(world, name="Demo_left.jpg", eye="left")
+    tray.match(world.administrator, [TrayEntry.objects.get()], person)
+    address = reverse("move-pictures", args=[person.visits.get().id])
+    page = world.admin.get(address)
+    assert (page.context["ticked"], "Demo_left.jpg" in page.text) == ([], True)
+    assert f"{timezone.localtime(Capture.objects.last().received_at):%H:%M:%S}" in page.text
+    assert "Demo_left" not in signed_in(world.member("grader", Role.GRADER)).get(address).text
+
+
+def test_a_preview_counts_nobody_for_an_empty_file_and_the_upload_still_names_it(world):
+    response = preview(world, {"card/1001_OD.jpg": b"", "card/1002_OD.jpg": healthy()})
+    assert [response.context["totals"][name] for name in ("new", "visits", "ignored")] == [1, 1, 1]
+    answer = response.json()
+    assert [each["at"] for rows in answer["rounds"] for row in rows for each in answer["visits"][row]] == [1, 0]

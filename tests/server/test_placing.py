@@ -240,3 +240,18 @@ def test_another_campaigns_people_and_imports_are_out_of_reach(world, elsewhere)
         send(elsewhere, batch=batch)
     with pytest.raises(RefusedError):
         tray.match(elsewhere.administrator, [TrayEntry.objects.get()], person)
+
+
+def test_an_acuity_goes_with_its_picture_when_a_match_is_undone(world):
+    person = registered(world, "1001")
+    send(world, reference="1001", eye="right", context={"acuity_right": "6/6"})
+    send(world, eye="left", context={"acuity_right": "6/12", "acuity_left": "6/60"})
+    entry = TrayEntry.objects.get()
+    tray.match(world.administrator, [entry], person)
+    assert person.visits.get().context == {"acuity_right": "6/6", "acuity_left": "6/60"}
+    tray.undo_match(world.administrator, entry)
+    assert person.visits.get().context == {"acuity_right": "6/6"}
+    assert entry.person.visits.get().context == {"acuity_right": "6/12", "acuity_left": "6/60"}
+    tray.match(world.administrator, [entry], person)
+    withdraw_consent(world.administrator, person)
+    assert not Capture.objects.filter(sent_acuities__isnull=False).exists()

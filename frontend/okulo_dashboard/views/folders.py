@@ -15,6 +15,7 @@ from django.views.decorators.http import require_POST
 from okulo.campaigns.access import Ability, may
 from okulo.clinical.context import ACUITIES
 from okulo.common.errors import Refusal, RefusedError
+from okulo.common.file_identity import identify
 from okulo.common.file_uploads import MOST_LIVE_FILES, check_file
 from okulo.common.image_files import is_clutter, is_clutter_path
 from okulo.filing import imports
@@ -47,21 +48,29 @@ def preview(request: SignedInRequest, campaign_id: uuid.UUID) -> HttpResponse:
     """Gives the table of people, visits and sides, and for the script, what to send with each visit's files."""
     campaign = administered(request, campaign_id)
     given = _checked(PreviewForm(request.POST, request.FILES))
-    places = [at for at, file in enumerate(given["facts"]) if not is_clutter_path(file.path)]
+    wanted = [at for at, file in enumerate(given["facts"]) if not is_clutter_path(file.path)]
+    places = [at for at in wanted if not given["facts"][at].is_empty]
     files = [given["facts"][at] for at in places]
     found = preview_files(request.user, campaign, files, given["pattern"])
     totals = found.totals() | {"ignored": len(given["facts"]) - len(files)}
     context = {"visits": found.visits, "totals": totals, "acuities": ACUITIES}
     common = {"live": "on" if len(files) <= MOST_LIVE_FILES else ""}
+    visits: list[list[dict[str, object]]] = [
+        [{"at": places[at], "fields": fields_for(found.identities[at]) | common} for at in visit.positions]
+        for visit in found.visits
+    ]
+    rounds = found.rounds()
+    # Empty files make no visit. They are sent last all the same, so that the report names each as refused.
+    if empty := [at for at in wanted if given["facts"][at].is_empty]:
+        identities = identify([given["facts"][at] for at in empty], given["pattern"])
+        rounds.append([len(visits)])
+        visits.append([{"at": at, "fields": fields_for(each)} for at, each in zip(empty, identities, strict=True)])
     batch = uuid.uuid4()
     answer = {
         "html": render_to_string("dashboard/folder_preview.html", context, request),
         "pattern": given["pattern"].text if given["pattern"] else guessed_pattern(files, found.identities),
-        "visits": [
-            [{"at": places[at], "fields": fields_for(found.identities[at]) | common} for at in visit.positions]
-            for visit in found.visits
-        ],
-        "rounds": found.rounds(),
+        "visits": visits,
+        "rounds": rounds,
         "batch": batch,
         "address": reverse("import", args=[campaign.id, batch]),
     }

@@ -142,7 +142,9 @@ def move(request: SignedInRequest, visit_id: UUID) -> HttpResponse:
         messages.success(request, _("The pictures are moved. To undo that, move them back."))
         return redirect("person", target.person_id)
     context = _searched(request, visit.campaign_id) if follows_up else {}
-    context |= {"visit": visit, "captures": captures, "ticked": ticked if request.POST else captures}
+    names = tray.file_names(user, visit.person)
+    pictures = [(each, names.get(str(each.id), "")) for each in captures]
+    context |= {"visit": visit, "pictures": pictures, "ticked": captures if len(captures) == 1 else ticked}
     return render(
         request, "dashboard/move_pictures.html", context | {"reads": may(user, Ability.grade, visit.campaign_id)}
     )

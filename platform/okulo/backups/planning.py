@@ -19,7 +19,7 @@ from okulo.backups import recovery
 from okulo.backups.errors import BackupError
 from okulo.backups.incremental import Increment, Made
 from okulo.backups.models import AtAPlace, Backup, Plan
-from okulo.backups.places import Bucket, Folder, Place
+from okulo.backups.places import NOT_THERE, Bucket, Folder, Place
 from okulo.backups.repository import Repository
 from okulo.campaigns.access import Ability, require_anywhere, require_running_the_server
 from okulo.common import addresses
@@ -73,6 +73,15 @@ def _check_folder(folder: Folder) -> None:
         raise BackupError(translatable("There is no such folder. Give its whole path, and plug in any disk."))
     if path.resolve().is_relative_to(settings.DATA_FOLDER):
         raise BackupError(translatable("That is inside Okulo's own data folder. Choose another disk."))
+
+
+def refuse_unplugged(place: Place) -> None:
+    """Refuses a folder that has held backups and has lost its mark, as a mount point does without its disk."""
+    if not isinstance(place, Folder) or place.root.is_dir():
+        return
+    used = (work.place for work in (*Plan.objects.all(), *Backup.objects.all()))
+    if any(isinstance(each, Folder) and each.root.resolve() == place.root.resolve() for each in used):
+        raise BackupError(NOT_THERE, f"To begin on a new disk, make the folder {place.root} first.")
 
 
 def guarded(place: Place) -> Place:

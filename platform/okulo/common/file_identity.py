@@ -26,6 +26,8 @@ class FileFacts:
     path: PurePath
     header: Header
     modified_at: datetime
+    # Whether a browser could read nothing of it.
+    is_empty: bool = False
 
     @classmethod
     def read(cls, path: Path) -> FileFacts:

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from okulo.common.errors import Refusal, RefusedError
 from okulo.common.file_uploads import unnamed_person
-from okulo.filing import copies, tray
+from okulo.filing import acuities, copies, tray
 from okulo.filing.details import fill_in_visit, new_identity, usable
 from okulo.filing.incoming import IncomingFile
 from okulo.filing.models import Doubt, ReceivedFile, TrayEntry
@@ -29,6 +29,8 @@ def mend(capture: Capture, file: IncomingFile, owner: Owner) -> Placement:
         return Placement(None, duplicate=True)
     is_as_claimed = _is_as_claimed(visit, capture, file, owner)
     mended = is_as_claimed and fill_in_visit(visit, file)
+    if is_as_claimed:
+        acuities.note_sent(capture, file)
     if file.eye != Eye.UNKNOWN and visit.captures.filter(id=capture.id, eye=Eye.UNKNOWN).exists():
         set_sides(file.sender.user, visit, {capture.id: file.eye})
         mended = True

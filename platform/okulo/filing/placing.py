@@ -13,7 +13,7 @@ from okulo.campaigns import server_clock
 from okulo.campaigns.models import Camera, Site
 from okulo.common.errors import Refusal, RefusedError
 from okulo.common.file_uploads import Claim, numbered_person, numbered_visit
-from okulo.filing import copies, tray, visits
+from okulo.filing import acuities, copies, tray, visits
 from okulo.filing.details import fill_in_name, fill_in_visit, new_identity, usable
 from okulo.filing.incoming import IncomingFile
 from okulo.filing.mending import mend
@@ -81,6 +81,7 @@ def _record(
     if capture is None or not created:
         transaction.set_rollback(True)
         return None
+    acuities.note_sent(capture, file)
     if is_new:
         log.record(Action.VISIT_FINISHED, file.sender.user, visit.campaign_id, visit.id)
     if owner.doubt:

@@ -82,6 +82,14 @@ def open_details(user: User, entries: Sequence[TrayEntry]) -> list[dict[str, Any
     return [entry.unseal_json("details") for entry in entries]
 
 
+def file_names(user: User, person: Person) -> dict[str, str]:
+    """Gives the names of a person's files by their captures' ids. Only those that came through the tray have one."""
+    entries = TrayEntry.objects.visible_to(user).filter(Q(person=person) | Q(person__merged_into=person))
+    return {
+        key: name for each in open_details(user, list(entries)) for key, name in each.get("files", {}).items() if name
+    }
+
+
 def suggestions(user: User, entry: TrayEntry, claimed: Identity) -> list[Match]:
     """Gives people who are like what the files say, then those expected that day who have no photographs."""
     require(user, Ability.follow_up, entry.campaign_id)

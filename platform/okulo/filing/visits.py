@@ -15,6 +15,7 @@ from okulo.audit import log
 from okulo.audit.models import Action
 from okulo.care import notices
 from okulo.care.models import NextStep, VisitStep
+from okulo.filing import acuities
 from okulo.grading import workflow
 from okulo.people.given_phones import doubt_phone_from
 from okulo.people.models import Duplicate, Person, SearchTerm
@@ -78,6 +79,7 @@ def open_visit_like(user: User, like: Visit, person: Person) -> Visit:
 
 def give_pictures(user: User, pictures: Sequence[Capture], source: Visit, target: Visit) -> None:
     """Puts pictures in another visit, which is then read at least as soon as readers had thought they should be."""
+    acuities.carry(pictures, source, target)
     Capture.objects.filter(id__in=[each.id for each in pictures]).update(visit=target)
     note_camera(target, source.camera_id)
     workflow.carry_urgency(source, target)

@@ -75,7 +75,14 @@ def _erase(user: User | None, person: Person, why: str) -> None:
         derived.objects.filter(capture__in=captures).delete()
     Result.objects.filter(capture__in=captures).update(sealed_heat_map=None)
     captures.update(
-        upload="", image="", image_digest="", content_digest="", upload_damage="", image_damage="", covered=False
+        sent_acuities=None,
+        upload="",
+        image="",
+        image_digest="",
+        content_digest="",
+        upload_damage="",
+        image_damage="",
+        covered=False,
     )
     KnownCase.objects.filter(final__visit__in=visits).delete()
     Reading.objects.filter(visit__in=visits).update(sealed_remarks=None)

@@ -125,6 +125,8 @@ class Capture(models.Model):
     slices = models.PositiveSmallIntegerField(default=0)
     image_digest = models.CharField(max_length=64, db_index=True)
     repeated = models.BooleanField(default=False)
+    # The acuities that came with its file, which go along if it moves to another visit.
+    sent_acuities = models.JSONField(null=True)
 
     class Meta:
         ordering = ("received_at",)

@@ -85,11 +85,13 @@ export function alarmOf(session: Session, person: Person, visit: Visit | undefin
 
 export function standingFor(session: Session, person: Person, visit: Visit | undefined): Standing {
   const unsent = visit && waitingFor(visit.id);
+  const alarm = alarmOf(session, person, visit);
   return standingOf({
     visit,
     listed: person.listed,
     hasList: Boolean(kept.worklist.value),
-    alarm: alarmOf(session, person, visit),
+    alarm,
+    toldStep: alarm && visit ? outcomeOf(session, visit)?.kind : undefined,
     eyesToRetake: eyesToRetake(person),
     waitingSince: unsent?.since,
     refusal: refusalOf(unsent)?.message,

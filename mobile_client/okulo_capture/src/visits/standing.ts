@@ -13,6 +13,8 @@ export interface Facts {
   hasList: boolean;
   /** What their ungraded visits call for, if that is a doctor. */
   alarm?: "urgent" | "refer";
+  /** The step that they are told of, where the phone can work one out. */
+  toldStep?: ListedPerson["step"]["kind"];
   eyesToRetake: EyeToRetake[];
   waitingSince?: number;
   refusal?: string;
@@ -51,9 +53,11 @@ export const refusalLine = (refusal: string): Line => ({
 const hasLeft = ({ visit, listed }: Facts) => listed?.step.kind === "none" && !visit?.isAheadOfList;
 
 function alarmLines(facts: Facts): Line[] {
-  const { alarm, visit } = facts;
+  const { alarm, visit, toldStep } = facts;
   if (!alarm || hasLeft(facts) || visit?.gone) return [];
-  const text = alarm === "urgent" ? t("URGENT: sight may be at risk") : t("May need an eye doctor");
+  // Severe disease threatens sight, though its referral may allow months.
+  const threat = toldStep && toldStep !== "urgent" ? t("Sight may be at risk") : t("URGENT: sight may be at risk");
+  const text = alarm === "urgent" ? threat : t("May need an eye doctor");
   return [{ tone: alarm, text, isAlarm: true }];
 }
 

@@ -20,7 +20,10 @@ def run(options: Namespace) -> int:
 
     installation.check()
     target = options.target
-    if target and not (target.startswith("s3://") or Path(target).is_dir()):
+    is_on_a_disk = target and not target.startswith("s3://")
+    if is_on_a_disk:
+        planning.refuse_unplugged(place_named(target))
+    if is_on_a_disk and not Path(target).is_dir():
         if options.test:
             raise OperatorError(
                 "--test is for backups in a folder or S3. To test a file, restore it into a new folder."
