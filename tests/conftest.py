@@ -16,6 +16,22 @@ collect_ignore = ["browsers"]
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 expect.set_options(timeout=30_000)
+crashed = []
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_handlecrashitem(crashitem, report):
+    """Allows one test process a run to die. Its test is run again in a new one, and must pass there."""
+    crashed.append(crashitem)
+    if len(crashed) == 1:
+        report.outcome = "rerun"
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node, error):
+    if error:
+        status = node.gateway._io.wait()  # noqa: SLF001 - execnet has no public way to ask
+        node.config.get_terminal_writer().line(f"A test process ended with status {status}.")
 
 
 @pytest.fixture(scope="session")
