@@ -11,13 +11,12 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
-from rest_framework.negotiation import DefaultContentNegotiation
-from rest_framework.renderers import BaseRenderer, JSONRenderer
 from rest_framework.request import Request
 
 from okulo.accounts.models import User
 from okulo.api import stow
 from okulo.api.authentication import DeviceAuthentication, DeviceView
+from okulo.api.negotiation import AnyAccepted
 from okulo.api.sealed import read_body
 from okulo.api.wire import LARGEST_CAPTURE
 from okulo.campaigns import devices
@@ -44,16 +43,9 @@ class TokenAsPassword(DeviceAuthentication):
         return device.user, device
 
 
-class AnyAccept(DefaultContentNegotiation):
-    """Words refusals as JSON, whichever DICOM type a sender asked for."""
-
-    def select_renderer(self, *_given: object, **_options: object) -> tuple[BaseRenderer, str]:
-        return JSONRenderer(), JSONRenderer.media_type
-
-
 class StoreInstances(DeviceView):
     authentication_classes = (TokenAsPassword,)
-    content_negotiation_class = AnyAccept
+    content_negotiation_class = AnyAccepted
 
     @extend_schema(exclude=True)
     def post(self, request: Request, site: str = "", camera: str = "", study: str = "") -> HttpResponse:

@@ -16,8 +16,8 @@ WAYS_TO_REACH = ("phone", "other_phones", "email", "village", "home_clinic", "la
 
 def was_registered_by(worker: User, person: Person) -> bool:
     """Says whether a worker made this record, and nobody else's has been joined to it."""
-    events = Event.objects.filter(subject=str(person.id)).values_list("action", "actor")
-    return (Action.PERSON_REGISTERED, str(worker)) in events and not person.aliases.exists()
+    registered = Event.objects.filter(subject=str(person.id), action=Action.PERSON_REGISTERED, actor=str(worker))
+    return registered.exists() and not person.aliases.exists()
 
 
 def was_registered_at(visit: Visit) -> bool:

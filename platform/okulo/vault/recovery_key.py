@@ -5,7 +5,8 @@ import secrets
 import unicodedata
 from itertools import batched
 
-ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+from okulo.common.typed_codes import ALPHABET
+
 LOOKALIKES = str.maketrans("OIL", "011")
 LENGTH = 28
 GROUP = 4
