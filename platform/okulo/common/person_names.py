@@ -1,9 +1,10 @@
-"""Writes a name for systems that keep a family name apart from given names."""
+"""Writes a name and a sex for other systems, which keep a family name apart from given names."""
 
 import re
 
 NOT_IN_A_DICOM_NAME = re.compile(r"[\x00-\x1f\\^=]")
 LONGEST_DICOM_NAME = 64
+DICOM_SEXES = {"female": "F", "male": "M", "other": "O"}
 
 
 def family_and_given(name: str) -> tuple[str, str]:

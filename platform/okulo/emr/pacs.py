@@ -18,7 +18,7 @@ from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
 from okulo.common.addresses import resolve
 from okulo.common.outbound import TIMEOUT_SECONDS
-from okulo.common.person_names import dicom_name
+from okulo.common.person_names import DICOM_SEXES, dicom_name
 from okulo.emr import messages
 from okulo.emr.messages import Message, NotTakenError, UnreachableError
 from okulo.emr.models import Endpoint
@@ -27,7 +27,6 @@ from okulo.exchange.dicom_ids import LONGEST_PATIENT_ID, fits_in, make_uid, stud
 
 OWN_TITLE = "OKULO"
 SYNTAXES = [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
-SEXES = {"female": "F", "male": "M", "other": "O"}
 LONGEST_ACCESSION_NUMBER = 16
 
 
@@ -93,7 +92,7 @@ def encapsulated(message: Message, pdf: bytes, authority: str) -> Dataset:
         "IssuerOfPatientID": authority,
         "PatientName": dicom_name(patient.name),
         "PatientBirthDate": patient.birth.replace("-", "") if "-" in patient.birth else "",
-        "PatientSex": SEXES.get(patient.sex, ""),
+        "PatientSex": DICOM_SEXES.get(patient.sex, ""),
         "TimezoneOffsetFromUTC": "+0000",
         "StudyDate": f"{taken:%Y%m%d}",
         "StudyTime": f"{taken:%H%M%S}",

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from okulo.accounts.models import User
-from okulo.campaigns.access import Ability, campaigns_for
+from okulo.campaigns.access import Ability, campaign_ids
 from okulo.care.models import HAS_AN_UNTOLD_RESULT, IS_REFERRAL, NEEDS_A_DOCTOR, NextStep, NextStepQuerySet
 from okulo.care.telling import NEAR
 from okulo.clinical.progress import Status
@@ -48,5 +48,5 @@ def in_order(name: str, steps: NextStepQuerySet) -> NextStepQuerySet:
 
 def people_to_name(user: User, steps: Sequence[NextStep]) -> list[Person]:
     """Leaves out anyone whose photographs the user may yet have to read."""
-    graded = set(campaigns_for(user, Ability.grade).values_list("id", flat=True))
+    graded = set(campaign_ids(user, Ability.grade))
     return [step.person for step in steps if step.kind != Kind.AWAITING_GRADE or step.campaign_id not in graded]

@@ -11,14 +11,13 @@ from anyascii import anyascii
 from pydicom import DataElement, Dataset
 
 from okulo.common.file_headers import NOON
-from okulo.common.person_names import dicom_name
+from okulo.common.person_names import DICOM_SEXES, dicom_name
 from okulo.station.patients import Patient
 from okulo.station.visits import Visit, still_to_come
 
 # What retinal cameras and OCT scanners call themselves. An item is for whichever of them asks.
 MODALITIES = ("OP", "OPT", "XC", "OT", "SC")
 DESCRIPTION = "Diabetic eye screening"
-SEXES = {"female": "F", "male": "M", "other": "O"}
 LATIN_1 = "ISO_IR 100"
 UTF_8 = "ISO_IR 192"
 
@@ -73,7 +72,7 @@ def _described(item: Item, modality: str, station: str) -> Dataset:
     whole.PatientName = dicom_name(patient.title)
     whole.PatientID = patient.id_for_camera
     whole.PatientBirthDate = f"{patient.born_on:%Y%m%d}" if patient.born_on else ""
-    whole.PatientSex = SEXES.get(patient.sex, "")
+    whole.PatientSex = DICOM_SEXES.get(patient.sex, "")
     whole.AccessionNumber = number
     whole.RequestedProcedureID = number
     whole.RequestedProcedureDescription = DESCRIPTION
